@@ -1,0 +1,13 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{src,scripts,simulation,compat-tests}/**/*.test.ts"],
+    // Tests wait on conditions, so these limits only end a test that is truly stuck.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    expect: { poll: { timeout: 60_000, interval: 25 } },
+    // Most of the time goes to waiting on child processes, so even a small machine runs several files.
+    maxWorkers: 3,
+  },
+});
