@@ -1,0 +1,4 @@
+/** Input that cannot be read, or a value that cannot be written. The message is fit to show to its sender. */
+export class WireError extends Error {
+  override readonly name: string = "WireError";
+}

@@ -1,0 +1,71 @@
+/** The descriptions of messages that the generated modules hold and the codecs read. */
+
+/** A 64-bit integer. The codecs give a bigint only where a number would not be exact. */
+export type Int64 = number | bigint;
+
+export type ScalarKind = "bool" | "bytes" | "double" | "int32" | "int64" | "string" | "uint32" | "uint64";
+
+export interface EnumType<Name extends string = string> {
+  readonly kind: "enum";
+  readonly name: string;
+  readonly numbers: ReadonlyMap<string, number>;
+  readonly names: ReadonlyMap<number, Name>;
+}
+
+export interface MessageType<T = unknown> {
+  readonly kind: "message";
+  /** The full protobuf name, such as `mesos.v1.TaskInfo`. */
+  readonly name: string;
+  /** In field number order. */
+  readonly fields: readonly Field[];
+  /** Never set: it only ties the description to the type of its values. */
+  readonly valueType?: T;
+}
+
+export type FieldType = ScalarKind | EnumType | MessageType;
+
+export interface Field {
+  readonly name: string;
+  readonly number: number;
+  /** The keys of a map are strings, and `type` describes its values. */
+  readonly label: "optional" | "required" | "repeated" | "map";
+  readonly type: FieldType;
+  readonly default?: boolean | number | string;
+  readonly deprecated?: boolean;
+  /** At most one of the fields that share this name is set. */
+  readonly oneof?: string;
+}
+
+export type ValueOf<Type> = Type extends MessageType<infer T> ? T : never;
+
+/** The key under which a decoded message keeps the bytes of fields that the schema lacks. */
+export const UNKNOWN_FIELDS: unique symbol = Symbol("unknown fields");
+
+/** A message as the codecs see it. */
+export interface AnyMessage {
+  [field: string]: unknown;
+  [UNKNOWN_FIELDS]?: Uint8Array;
+}
+
+/** The fields are listed on first use, so that types can refer to each other and start-up stays quick. */
+export function messageType<T>(name: string, listFields: () => readonly Field[]): MessageType<T> {
+  let fields: readonly Field[] | undefined;
+  return {
+    kind: "message",
+    name,
+    get fields() {
+      fields ??= listFields();
+      return fields;
+    },
+  };
+}
+
+export function enumType<Name extends string>(name: string, values: Record<Name, number>): EnumType<Name> {
+  const entries = Object.entries(values) as [Name, number][];
+  return {
+    kind: "enum",
+    name,
+    numbers: new Map(entries),
+    names: new Map(entries.map(([valueName, number]) => [number, valueName])),
+  };
+}
