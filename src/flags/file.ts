@@ -1,0 +1,42 @@
+import { closeSync, openSync, readSync } from "node:fs";
+
+/** Far above the largest ACL file, and stops `file:///dev/zero` from filling memory. */
+export const MAX_FLAG_FILE_BYTES = 16 * 1024 * 1024;
+
+const CHUNK_BYTES = 64 * 1024;
+
+/**
+ * The text of a flag's file, without what editors add: a byte-order mark, CRs and surrounding blank space.
+ * It reads to the end instead of trusting the size, so a pipe such as `file:///dev/stdin` works.
+ */
+export function readFlagFile(path: string): string {
+  const descriptor = openSync(path, "r");
+  try {
+    const chunks: Buffer[] = [];
+    for (let totalBytes = 0; totalBytes <= MAX_FLAG_FILE_BYTES; ) {
+      const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
+      const readBytes = readSync(descriptor, chunk);
+      if (readBytes === 0) return decodeText(Buffer.concat(chunks)).replace(/\r\n?/g, "\n").trim();
+      chunks.push(Buffer.from(chunk.subarray(0, readBytes)));
+      totalBytes += readBytes;
+    }
+    throw new Error(`it is larger than ${MAX_FLAG_FILE_BYTES / 1024 / 1024} MB`);
+  } finally {
+    closeSync(descriptor);
+  }
+}
+
+function decodeText(content: Buffer): string {
+  const mark = content.subarray(0, 2).toString("hex");
+  const encoding = mark === "fffe" ? "utf-16le" : mark === "feff" ? "utf-16be" : "utf-8";
+  let decoded: string;
+  try {
+    decoded = new TextDecoder(encoding, { fatal: true }).decode(content);
+  } catch {
+    throw new Error(`it is not valid ${encoding.toUpperCase()} text; save it as UTF-8`);
+  }
+  if (decoded.includes("\0")) {
+    throw new Error("it has NUL bytes, as binary files and unmarked UTF-16 do; save it as UTF-8");
+  }
+  return decoded;
+}

@@ -1,0 +1,85 @@
+import { describeError, FatalError, fatal } from "../system/errors.js";
+import { readFlagFile } from "./file.js";
+import { type Environment, fromArguments, fromEnvironment, type Given, quote } from "./sources.js";
+import type { ConfigOf, FlagTable, Setting, Unsupported } from "./table.js";
+import type { ValueType } from "./values.js";
+
+export interface ParsedFlags<Config> {
+  readonly config: Config;
+  /** A line for each flag that was accepted but has no effect, for the log. */
+  readonly notices: readonly string[];
+}
+
+/** Reads flags as Mesos does; an argument wins over a variable. Throws a `FatalError` that names the cure. */
+export function parseFlags<Table extends FlagTable>(
+  table: Table,
+  args: readonly string[],
+  env: Environment = {},
+): ParsedFlags<ConfigOf<Table>> {
+  const typed = fromArguments(table, args);
+  const given = new Map([...typed, ...fromEnvironment(table, env, typed)]);
+  refuseVariables(table, env);
+
+  const notices: string[] = [];
+  for (const [entry, value] of given) {
+    if (entry.kind === "ignored") notices.push(`${value.origin} has no effect: ${entry.reason}.`);
+    if (entry.kind === "refused" && !isHarmless(entry, value.text)) throw refusal(value.origin, entry.reason);
+  }
+
+  const values: Record<string, unknown> = {};
+  const flags: Record<string, string> = {};
+  for (const [key, entry] of Object.entries(table.settings)) {
+    const source = given.get(entry) ?? defaultOf(entry);
+    const loaded = source && load(entry.type, source);
+    values[key] = loaded?.value;
+    if (loaded) flags[entry.name] = entry.type.isSwitch ? String(loaded.value) : loaded.text;
+  }
+  return { config: { ...values, flags } as ConfigOf<Table>, notices };
+}
+
+function defaultOf(entry: Setting<unknown>): Given | undefined {
+  if (entry.required)
+    throw new FatalError(`--${entry.name}=${entry.type.placeholder} is required. ${entry.help}`);
+  return entry.default === undefined ? undefined : { origin: `--${entry.name}`, text: entry.default };
+}
+
+function load<T>(type: ValueType<T>, given: Given): { value: T; text: string } {
+  const file = fileNamedBy(type, given.text);
+  let text = given.text;
+  try {
+    if (file !== undefined) text = readFlagFile(file);
+  } catch (error) {
+    throw fatal(`${given.origin} cannot be read from ${JSON.stringify(file)}`, error);
+  }
+  try {
+    return { value: type.parse(text), text };
+  } catch (error) {
+    const place = file === undefined ? "" : ` (from ${JSON.stringify(file)})`;
+    const cause = describeError(error).replace(/\s+/g, " ");
+    throw new FatalError(`${given.origin} cannot be ${quote(text)}${place}: ${cause}`, { cause: error });
+  }
+}
+
+function fileNamedBy(type: ValueType<unknown>, text: string): string | undefined {
+  if (type.files === "never") return undefined;
+  if (text.startsWith("file://")) return text.slice("file://".length);
+  return type.files === "also-bare-paths" && text.startsWith("/") ? text : undefined;
+}
+
+function isHarmless(entry: Unsupported, text: string): boolean {
+  if (!entry.isSwitch) return entry.harmless?.includes(text) ?? false;
+  const spelled = text === "0" ? "false" : text === "1" ? "true" : text;
+  return (entry.harmless ?? ["false"]).includes(spelled);
+}
+
+function refuseVariables(table: FlagTable, env: Environment): void {
+  for (const [variable, reason] of Object.entries(table.refusedVariables ?? {})) {
+    const value = env[variable];
+    if (value !== undefined && value !== "false" && value !== "0") throw refusal(variable, reason);
+  }
+}
+
+/** Never shows the value: it may be a credential. */
+function refusal(origin: string, reason: string): FatalError {
+  return new FatalError(`${origin} is not supported: ${reason}. Remove it to start without it.`);
+}

@@ -1,0 +1,62 @@
+import { mkdirSync, openSync, writeSync } from "node:fs";
+import { join } from "node:path";
+import { type DestinationStream, type Logger, pino } from "pino";
+import { describeError, fatal } from "../system/errors.js";
+import type { LogConfig } from "./flags.js";
+import { readableLine } from "./readable.js";
+
+export type { Logger };
+
+const LEVELS = { DEBUG: "debug", INFO: "info", WARNING: "warn", ERROR: "error" } as const;
+
+/** A logger for the program `name`. On stderr it writes readable lines at a terminal, and JSON otherwise. */
+export function createLogger(name: string, config: Partial<LogConfig> = {}): Logger {
+  const sinks: DestinationStream[] = [];
+  if (!config.quiet) sinks.push(stderrSink());
+  if (config.logDir !== undefined) sinks.push(fileSink(config.logDir, `holdfast-${name}.log`));
+  return pino(
+    {
+      level: sinks.length === 0 ? "silent" : LEVELS[config.loggingLevel ?? "INFO"],
+      timestamp: pino.stdTimeFunctions.isoTime,
+      formatters: { level: (level) => ({ level }) },
+      base: { name },
+    },
+    {
+      write(record) {
+        for (const sink of sinks) sink.write(record);
+      },
+    },
+  );
+}
+
+function stderrSink(): DestinationStream {
+  const { stderr } = process;
+  // A reader that went away must not take the cluster's master with it.
+  if (!stderr.listeners("error").includes(dropLine)) stderr.on("error", dropLine);
+  return { write: (record) => stderr.write(stderr.isTTY ? readableLine(record) : record) };
+}
+
+function dropLine(): void {}
+
+function fileSink(directory: string, fileName: string): DestinationStream {
+  const file = join(directory, fileName);
+  let descriptor: number;
+  try {
+    mkdirSync(directory, { recursive: true });
+    descriptor = openSync(file, "a");
+  } catch (error) {
+    throw fatal(`Cannot write the log ${file} (--log_dir)`, error);
+  }
+  let isFailing = false;
+  return {
+    write(record) {
+      try {
+        writeSync(descriptor, record);
+        isFailing = false;
+      } catch (error) {
+        if (!isFailing) console.error(`Dropping log lines meant for ${file}: ${describeError(error)}`);
+        isFailing = true;
+      }
+    },
+  };
+}
