@@ -1,0 +1,54 @@
+import { ignored, refused, type Unsupported } from "../flags/table.js";
+
+const ONE_MASTER = "Holdfast runs as one master, without ZooKeeper";
+const NO_AUTHENTICATION = "Holdfast does not authenticate, so anyone would be let in";
+const NO_MODULES = "Holdfast cannot load C++ modules";
+const LOCAL_REGISTRY = "the registry is a local database in --work_dir";
+const NO_RECOVERY_PAUSE = "every claim is known after a restart, so offers need no pause";
+const ONLY_DRF = "offers are always sorted by DRF";
+const NO_CONSTRAINTS = "offer constraints are not applied";
+
+/** The flags of `mesos-master` that Holdfast does not honour. */
+export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
+  ignored("registry", LOCAL_REGISTRY),
+  ignored("quorum", LOCAL_REGISTRY),
+  ignored("registry_strict", LOCAL_REGISTRY, { isSwitch: true }),
+  ignored("registry_fetch_timeout", LOCAL_REGISTRY),
+  ignored("registry_store_timeout", LOCAL_REGISTRY),
+  ignored("log_auto_initialize", LOCAL_REGISTRY, { isSwitch: true }),
+  ignored("zk_session_timeout", ONE_MASTER),
+  ignored("allocator_agent_recovery_factor", NO_RECOVERY_PAUSE),
+  ignored("allocator_recovery_timeout", NO_RECOVERY_PAUSE),
+  ignored("role_sorter", ONLY_DRF, { alias: "user_sorter" }),
+  ignored("framework_sorter", ONLY_DRF),
+  ignored("offer_constraints_re2_max_mem", NO_CONSTRAINTS),
+  ignored("offer_constraints_re2_max_program_size", NO_CONSTRAINTS),
+  ignored("authentication_v0_timeout", "nobody is authenticated"),
+  ignored("max_operator_event_stream_subscribers", "there is no operator event stream"),
+  ignored("publish_per_framework_metrics", "there are no metrics for each framework", { isSwitch: true }),
+  ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
+  ignored("webui_dir", "Mesos's web pages are not served"),
+
+  refused("zk", ONE_MASTER),
+  refused("authenticate_frameworks", NO_AUTHENTICATION, { isSwitch: true, alias: "authenticate" }),
+  refused("authenticate_agents", NO_AUTHENTICATION, { isSwitch: true, alias: "authenticate_slaves" }),
+  refused("authenticate_http_readwrite", NO_AUTHENTICATION, { isSwitch: true, alias: "authenticate_http" }),
+  refused("authenticate_http_readonly", NO_AUTHENTICATION, { isSwitch: true }),
+  refused("authenticate_http_frameworks", NO_AUTHENTICATION, { isSwitch: true }),
+  refused("credentials", NO_AUTHENTICATION),
+  refused("acls", "Holdfast does not authorize, so anything would be allowed"),
+  refused("firewall_rules", "no endpoint would be disabled"),
+  refused("rate_limits", "no framework would be throttled"),
+  refused("whitelist", "every agent would be offered", { harmless: ["*"] }),
+  refused("max_executors_per_agent", "executors would not be limited", { alias: "max_executors_per_slave" }),
+  refused("modules", NO_MODULES),
+  refused("modules_dir", NO_MODULES),
+  refused("hooks", NO_MODULES, { harmless: [""] }),
+  refused("allocator", NO_MODULES, { harmless: ["hierarchical", "HierarchicalDRF"] }),
+  refused("authenticators", NO_MODULES, { harmless: ["crammd5"] }),
+  refused("authorizers", NO_MODULES, { harmless: ["local"] }),
+  refused("http_authenticators", NO_MODULES, { harmless: ["basic"] }),
+  refused("http_framework_authenticators", NO_MODULES, { harmless: ["basic"] }),
+  refused("master_contender", NO_MODULES),
+  refused("master_detector", NO_MODULES),
+];

@@ -1,0 +1,198 @@
+import { type ParsedFlags, parseFlags } from "../flags/parse.js";
+import type { Environment } from "../flags/sources.js";
+import { type ConfigOf, type FlagTable, flag, optional, required } from "../flags/table.js";
+import {
+  boolean,
+  duration,
+  integer,
+  listOf,
+  oneOf,
+  path,
+  percentage,
+  positiveDuration,
+  rate,
+  refine,
+  text,
+} from "../flags/values.js";
+import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
+import { addressSettings, TLS_VARIABLES } from "../system/address.js";
+import { FatalError } from "../system/errors.js";
+import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
+import { domain, quantities, resourceName, role, weights } from "./flags-values.js";
+
+export const DEFAULT_MASTER_PORT = 5050;
+
+const OFFER_SETTINGS = {
+  offerTimeoutMs: optional(
+    "offer_timeout",
+    positiveDuration,
+    "Take back an offer that goes unanswered this long.",
+  ),
+  allocationIntervalMs: flag(
+    "allocation_interval",
+    positiveDuration,
+    "1secs",
+    "The soonest that a framework is offered again what it declined. Other offers are made at once.",
+  ),
+  roles: optional("roles", listOf(role), "The only roles, besides *, that frameworks may use."),
+  weights: optional("weights", weights, "Each role's weight in fair sharing. A role not listed has 1."),
+  minAllocatableResources: flag(
+    "min_allocatable_resources",
+    listOf(quantities, "|"),
+    "cpus:0.01|mem:32",
+    "An offer must hold at least one of these sets, each written like cpus:1;mem:64.",
+  ),
+  fairSharingExcludedResourceNames: optional(
+    "fair_sharing_excluded_resource_names",
+    listOf(resourceName),
+    "Resources that do not count toward a share, such as gpus.",
+  ),
+  filterGpuResources: flag(
+    "filter_gpu_resources",
+    boolean,
+    "true",
+    "Offer agents that have GPUs only to frameworks with the GPU_RESOURCES capability.",
+  ),
+};
+
+const AGENT_SETTINGS = {
+  agentPingTimeoutMs: flag(
+    "agent_ping_timeout",
+    refine(duration, (ms) => ms >= 1000 && ms <= 900_000, "expected a duration from 1secs to 15mins"),
+    "15secs",
+    "How long an agent has to answer each ping.",
+    { alias: "slave_ping_timeout" },
+  ),
+  maxAgentPingTimeouts: flag(
+    "max_agent_ping_timeouts",
+    integer(1),
+    "5",
+    "How many pings in a row an agent may miss before it is unreachable.",
+    { alias: "max_slave_ping_timeouts" },
+  ),
+  agentReregisterTimeoutMs: flag(
+    "agent_reregister_timeout",
+    positiveDuration,
+    "10mins",
+    "How long an agent has to return, after a disconnection or a master restart, before it is unreachable.",
+    { alias: "slave_reregister_timeout" },
+  ),
+  agentRemovalRateLimit: optional(
+    "agent_removal_rate_limit",
+    rate,
+    "The fastest that agents are marked unreachable, such as 1/10mins.",
+    { alias: "slave_removal_rate_limit" },
+  ),
+  /** A fraction from 0 to 1. */
+  recoveryAgentRemovalLimit: flag(
+    "recovery_agent_removal_limit",
+    percentage,
+    "100%",
+    "If more than this share of agents stay away after a restart, the master stops and marks none unreachable.",
+    { alias: "recovery_slave_removal_limit" },
+  ),
+  agentOrphanTimeoutMs: flag(
+    "agent_orphan_timeout",
+    positiveDuration,
+    "2weeks",
+    "How long an agent may be unreachable before its tasks are written off and removals stop waiting for it.",
+  ),
+  lostTaskPolicy: flag(
+    "lost_task_policy",
+    oneOf("keep", "kill"),
+    "keep",
+    "What to do with a task that returns after a framework that is not partition-aware was told it was lost.",
+  ),
+  agentLaunchWindow: flag(
+    "agent_launch_window",
+    integer(1),
+    "32",
+    "How many of one framework's launches may be unanswered on one agent. The rest wait in the master.",
+  ),
+  domain: optional("domain", domain, "The master's region and zone, as a DomainInfo."),
+  requireAgentDomain: flag(
+    "require_agent_domain",
+    boolean,
+    "false",
+    "Turn away agents that have no --domain.",
+  ),
+};
+
+const FRAMEWORK_SETTINGS = {
+  rootSubmissions: flag("root_submissions", boolean, "true", "Let frameworks subscribe with the user root."),
+  frameworkReregisterTimeoutMs: flag(
+    "framework_reregister_timeout",
+    positiveDuration,
+    "10mins",
+    "How long a framework has to return after a master restart, if that is longer than its failover timeout.",
+  ),
+};
+
+const HISTORY_SETTINGS = {
+  registryGcIntervalMs: flag(
+    "registry_gc_interval",
+    positiveDuration,
+    "15mins",
+    "How often the registry is pruned.",
+  ),
+  registryMaxAgentAgeMs: flag(
+    "registry_max_agent_age",
+    duration,
+    "2weeks",
+    "How long the registry remembers agents that have left, and removed frameworks.",
+  ),
+  registryMaxAgentCount: flag(
+    "registry_max_agent_count",
+    integer(),
+    "102400",
+    "The most agents that the registry remembers after they have left.",
+  ),
+  maxCompletedFrameworks: flag(
+    "max_completed_frameworks",
+    integer(),
+    "50",
+    "How many removed frameworks are shown.",
+  ),
+  maxCompletedTasksPerFramework: flag(
+    "max_completed_tasks_per_framework",
+    integer(),
+    "1000",
+    "How many ended tasks are shown for each framework.",
+  ),
+  maxUnreachableTasksPerFramework: flag(
+    "max_unreachable_tasks_per_framework",
+    integer(),
+    "1000",
+    "How many unreachable tasks are shown for each framework.",
+  ),
+};
+
+/** Every flag of `mesos-master`, and Holdfast's own. */
+export const MASTER_FLAGS = {
+  settings: {
+    workDir: required("work_dir", path, "The directory that holds the registry. It must outlive a reboot."),
+    cluster: optional("cluster", text, "A name for the cluster, shown in /state."),
+    ...addressSettings(DEFAULT_MASTER_PORT),
+    ...OFFER_SETTINGS,
+    ...AGENT_SETTINGS,
+    ...FRAMEWORK_SETTINGS,
+    ...HISTORY_SETTINGS,
+    ...LOG_SETTINGS,
+  },
+  unsupported: [...MASTER_UNSUPPORTED, ...LOG_UNSUPPORTED],
+  refusedVariables: TLS_VARIABLES,
+} satisfies FlagTable;
+
+export type MasterConfig = ConfigOf<typeof MASTER_FLAGS>;
+
+/** Reads the master's flags, and checks them against each other. */
+export function parseMasterFlags(args: readonly string[], env: Environment = {}): ParsedFlags<MasterConfig> {
+  const parsed = parseFlags(MASTER_FLAGS, args, env);
+  const { roles, weights } = parsed.config;
+  for (const name of weights?.keys() ?? []) {
+    if (roles !== undefined && name !== "*" && !roles.includes(name)) {
+      throw new FatalError(`--weights names the role ${name}. Add it to --roles, or leave --roles out.`);
+    }
+  }
+  return parsed;
+}
