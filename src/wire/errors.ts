@@ -2,3 +2,8 @@
 export class WireError extends Error {
   override readonly name: string = "WireError";
 }
+
+/** Input past a stated size. HTTP answers it with 413. */
+export class TooLargeError extends WireError {
+  override readonly name = "TooLargeError";
+}

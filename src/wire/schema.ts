@@ -44,7 +44,8 @@ export const UNKNOWN_FIELDS: unique symbol = Symbol("unknown fields");
 /** A message as the codecs see it. */
 export interface AnyMessage {
   [field: string]: unknown;
-  [UNKNOWN_FIELDS]?: Uint8Array;
+  /** One character for each byte: a string is immutable, and cheap to extend. */
+  [UNKNOWN_FIELDS]?: string;
 }
 
 /** The fields are listed on first use, so that types can refer to each other and start-up stays quick. */

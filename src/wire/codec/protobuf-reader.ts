@@ -1,0 +1,278 @@
+import protobuf, { type Long, type Reader } from "protobufjs/minimal.js";
+import { asBuffer } from "../bytes.js";
+import {
+  type AnyMessage,
+  type Field,
+  type FieldType,
+  type Int64,
+  type MessageType,
+  messageType,
+  UNKNOWN_FIELDS,
+} from "../schema.js";
+import { FieldError, missingField, within } from "./field-error.js";
+import { MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
+import { bytesToText } from "./text.js";
+import { asList, asMap, rivalsOf, toInt64 } from "./values.js";
+import {
+  LENGTH_DELIMITED,
+  MAP_KEY_NUMBER,
+  MAP_VALUE_NUMBER,
+  tagOf,
+  VARINT,
+  wireTypeOf,
+} from "./wire-type.js";
+
+/** What to do on meeting a tag. A known field with the wrong wire type has none, and counts as unknown. */
+interface Slot {
+  readonly field: Field;
+  readonly form: "single" | "element" | "packed" | "entry";
+  /** The field's type; for a map, the type of its entries. */
+  readonly type: FieldType;
+  readonly rivals: readonly Field[];
+}
+
+interface Layout {
+  readonly slotsByTag: readonly (Slot | undefined)[];
+  readonly required: readonly string[];
+}
+
+const layouts = new WeakMap<MessageType, Layout>();
+
+function layoutOf(type: MessageType): Layout {
+  let layout = layouts.get(type);
+  if (!layout) {
+    layout = buildLayout(type);
+    layouts.set(type, layout);
+  }
+  return layout;
+}
+
+function buildLayout(owner: MessageType): Layout {
+  const slotsByTag: Slot[] = [];
+  for (const field of owner.fields) {
+    const type = field.label === "map" ? entryTypeOf(field) : field.type;
+    const form = field.label === "map" ? "entry" : field.label === "repeated" ? "element" : "single";
+    const rivals = rivalsOf(owner, field);
+    // For a list of strings or messages, the second line replaces the first: only numbers are packed.
+    if (form === "element")
+      slotsByTag[tagOf(field.number, LENGTH_DELIMITED)] = { field, form: "packed", type, rivals };
+    slotsByTag[tagOf(field.number, wireTypeOf(type))] = { field, form, type, rivals };
+  }
+  const required = owner.fields.filter(({ label }) => label === "required").map(({ name }) => name);
+  return { slotsByTag, required };
+}
+
+function entryTypeOf(map: Field): MessageType {
+  return messageType(`${map.name} entry`, () => [
+    { name: "key", number: MAP_KEY_NUMBER, label: "optional", type: "string" },
+    { name: "value", number: MAP_VALUE_NUMBER, label: "optional", type: map.type },
+  ]);
+}
+
+export function readProtobuf(type: MessageType, bytes: Uint8Array): AnyMessage {
+  const decoder = new Decoder(asBuffer(bytes));
+  const message = decoder.readMessage(type, {}, 1);
+  if (decoder.mayLackRequiredField) checkRequiredFields(type, message);
+  return message;
+}
+
+class Decoder {
+  /** Only a suspicion until the end: a later occurrence of a message merges into it, and may bring the field. */
+  mayLackRequiredField = false;
+  private readonly reader: Reader;
+  private objectsLeft: number;
+
+  constructor(private readonly input: Buffer) {
+    this.reader = protobuf.Reader.create(input);
+    this.objectsLeft = maxObjectsIn(input.length);
+  }
+
+  /** Reads fields into `message` up to the reader's limit. */
+  readMessage(type: MessageType, message: AnyMessage, depth: number): AnyMessage {
+    if (depth > MAX_DEPTH) throw new FieldError(TOO_DEEP);
+    const { reader } = this;
+    const { slotsByTag, required } = layoutOf(type);
+    while (reader.pos < reader.len) {
+      const start = reader.pos;
+      let slot: Slot | undefined;
+      try {
+        const tag = reader.tag();
+        slot = slotsByTag[tag];
+        if (!slot) reader.skipType(tag & 7, depth, tag >>> 3);
+        if (!slot || !this.readField(slot, message, depth)) {
+          this.keepUnknown(message, this.input.toString("latin1", start, reader.pos));
+        }
+      } catch (error) {
+        const problem = error instanceof FieldError ? error : malformedAt(start);
+        throw slot ? within(slot.field, problem) : problem;
+      }
+    }
+    for (const name of required) {
+      if (message[name] === undefined) this.mayLackRequiredField = true;
+    }
+    return message;
+  }
+
+  /** Returns false for an enum number that the schema lacks. */
+  private readField(slot: Slot, message: AnyMessage, depth: number): boolean {
+    const { name } = slot.field;
+    switch (slot.form) {
+      case "single": {
+        const value = this.readValue(slot.type, message[name], depth);
+        if (value === undefined) return false;
+        for (const rival of slot.rivals) delete message[rival.name];
+        message[name] = value;
+        return true;
+      }
+      case "element":
+        return this.readElement(slot, message, depth);
+      case "packed":
+        this.readPacked(slot, message, depth);
+        return true;
+      case "entry": {
+        const entry = this.readValue(slot.type, undefined, depth) as { key?: string; value?: unknown };
+        message[name] ??= new Map();
+        (message[name] as Map<string, unknown>).set(
+          entry.key ?? "",
+          entry.value ?? this.zeroOf(slot.field.type),
+        );
+        return true;
+      }
+    }
+  }
+
+  private readElement({ field, type }: Slot, message: AnyMessage, depth: number): boolean {
+    const list = message[field.name] as unknown[] | undefined;
+    try {
+      const value = this.readValue(type, undefined, depth);
+      if (value === undefined) return false;
+      if (list) list.push(value);
+      else message[field.name] = [value];
+      return true;
+    } catch (error) {
+      throw within(list?.length ?? 0, error);
+    }
+  }
+
+  private readPacked(slot: Slot, message: AnyMessage, depth: number): void {
+    const { reader } = this;
+    const outerLimit = reader.len;
+    reader.len = this.readEnd();
+    while (reader.pos < reader.len) {
+      const start = reader.pos;
+      this.countObject();
+      if (this.readElement(slot, message, depth)) continue;
+      const unpacked = protobuf.Writer.create().uint32(tagOf(slot.field.number, VARINT));
+      this.keepUnknown(
+        message,
+        asBuffer(unpacked.raw(reader.raw(start, reader.pos)).finish()).toString("latin1"),
+      );
+    }
+    reader.len = outerLimit;
+  }
+
+  private readValue(type: FieldType, earlier: unknown, depth: number): unknown {
+    const { reader } = this;
+    if (typeof type === "object") {
+      if (type.kind === "enum") return type.names.get(reader.int32());
+      this.countObject();
+      const outerLimit = reader.len;
+      reader.len = this.readEnd();
+      const message = this.readMessage(type, (earlier ?? {}) as AnyMessage, depth + 1);
+      reader.len = outerLimit;
+      return message;
+    }
+    switch (type) {
+      case "string":
+      case "bytes":
+        return this.readDelimited(type);
+      case "double":
+        return reader.double();
+      case "bool":
+        return reader.bool();
+      case "int32":
+        return reader.int32();
+      case "uint32":
+        return reader.uint32();
+      case "int64":
+        return fromLong(reader.int64());
+      case "uint64":
+        return fromLong(reader.uint64());
+    }
+  }
+
+  private readDelimited(type: "string" | "bytes"): string | Uint8Array {
+    const end = this.readEnd();
+    const start = this.reader.pos;
+    this.reader.pos = end;
+    if (type === "string") return bytesToText(this.input, start, end);
+    this.countObject();
+    return new Uint8Array(this.input.subarray(start, end));
+  }
+
+  /** Reads a length, and returns where the value that it measures ends. */
+  private readEnd(): number {
+    const { reader } = this;
+    const start = reader.pos;
+    const end = reader.size() + reader.pos;
+    if (end > reader.len) throw malformedAt(start);
+    return end;
+  }
+
+  /** The value of a map entry that has none. */
+  private zeroOf(type: FieldType): unknown {
+    if (typeof type === "object") {
+      if (type.kind === "enum") return type.names.get(0);
+      this.mayLackRequiredField = true;
+      return {};
+    }
+    if (type === "bytes") return new Uint8Array();
+    return type === "string" ? "" : type === "bool" ? false : 0;
+  }
+
+  private keepUnknown(message: AnyMessage, field: string): void {
+    this.countObject();
+    message[UNKNOWN_FIELDS] = (message[UNKNOWN_FIELDS] ?? "") + field;
+  }
+
+  private countObject(): void {
+    if (--this.objectsLeft < 0) throw new FieldError(TOO_MANY_OBJECTS);
+  }
+}
+
+function malformedAt(offset: number): FieldError {
+  return new FieldError(`is cut short or malformed at byte ${offset}. Send one whole protobuf message.`);
+}
+
+function fromLong({ low, high, unsigned }: Long): Int64 {
+  const upper = unsigned ? high >>> 0 : high;
+  const number = upper * 2 ** 32 + (low >>> 0);
+  return Number.isSafeInteger(number) ? number : toInt64((BigInt(upper) << 32n) + BigInt(low >>> 0));
+}
+
+function checkRequiredFields(type: MessageType, message: AnyMessage): void {
+  for (const field of type.fields) {
+    const value = message[field.name];
+    try {
+      if (value !== undefined) checkRequiredFieldsInside(field, value);
+      else if (field.label === "required") throw missingField();
+    } catch (error) {
+      throw within(field, error);
+    }
+  }
+}
+
+function checkRequiredFieldsInside({ type, label }: Field, value: unknown): void {
+  if (typeof type !== "object" || type.kind !== "message") return;
+  if (label !== "map" && label !== "repeated") {
+    checkRequiredFields(type, value as AnyMessage);
+    return;
+  }
+  for (const [step, child] of label === "map" ? asMap(value) : asList(value).entries()) {
+    try {
+      checkRequiredFields(type, child as AnyMessage);
+    } catch (error) {
+      throw within(step, error);
+    }
+  }
+}

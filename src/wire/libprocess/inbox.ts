@@ -1,0 +1,134 @@
+/** The receiving half of libprocess: the messages of one connection, in the order they arrived. */
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { describe } from "../codec/field-error.js";
+import { TooLargeError, WireError } from "../errors.js";
+import { collectBody, lastHeader } from "../request.js";
+import { parsePid } from "./pid.js";
+
+export interface Connection {
+  /** Larger for a connection that was accepted later. */
+  readonly id: number;
+  /** The peer's IP address. */
+  readonly remoteAddress: string;
+  /** The pids whose messages were delivered from this connection. */
+  readonly senders: ReadonlySet<string>;
+}
+
+export interface Message {
+  /** A well-formed pid, as the sender gave it. */
+  readonly from: string;
+  readonly actor: string;
+  readonly name: string;
+  readonly body: Uint8Array;
+  readonly connection: Connection;
+}
+
+export interface InboxLimits {
+  readonly maxMessageBytes: number;
+  readonly maxSendersPerConnection: number;
+}
+
+export interface InboxHandlers {
+  onMessage(message: Message): void;
+  /** A message was malformed or too large. Its connection closes, and delivers nothing more. */
+  onMessageRefused?(connection: Connection, reason: string): void;
+}
+
+interface Arrival {
+  readonly response: ServerResponse;
+  /** Unset while the body is being read. */
+  outcome?: Message | WireError;
+}
+
+const USER_AGENT_PREFIX = "libprocess/";
+const MESSAGE_PATH = /^\/([^/?]+)\/([^?]+)/;
+
+/** Who a request says it is from, if it is a libprocess message. Old senders only set `User-Agent`. */
+export function senderOf(request: IncomingMessage): string | undefined {
+  if (request.method !== "POST") return undefined;
+  const from = lastHeader(request, "libprocess-from");
+  if (from !== undefined) return from;
+  const userAgent = lastHeader(request, "user-agent");
+  return userAgent?.startsWith(USER_AGENT_PREFIX) ? userAgent.slice(USER_AGENT_PREFIX.length) : undefined;
+}
+
+export class Inbox {
+  readonly connection: Connection;
+  private readonly senders = new Set<string>();
+  /** Node can finish a short pipelined request before the long one ahead of it. This holds one read's worth. */
+  private readonly arrivals: Arrival[] = [];
+  private isStopped = false;
+
+  constructor(
+    peer: Omit<Connection, "senders">,
+    private readonly handlers: InboxHandlers,
+    private readonly limits: InboxLimits,
+  ) {
+    this.connection = { ...peer, senders: this.senders };
+  }
+
+  receive(from: string, request: IncomingMessage, response: ServerResponse): void {
+    if (this.isStopped) return;
+    const arrival: Arrival = { response };
+    this.arrivals.push(arrival);
+    collectBody(request, this.limits.maxMessageBytes, (body) => {
+      arrival.outcome = body instanceof WireError ? body : this.toMessage(from, request.url ?? "", body);
+      this.deliverInOrder();
+    });
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.arrivals.length = 0;
+  }
+
+  private toMessage(from: string, url: string, body: Uint8Array): Message | WireError {
+    if (!this.senders.has(from) && !parsePid(from)) {
+      return new WireError(
+        `The sender ${describe(from)} is not a pid. Send 'Libprocess-From: actor@ip:port'.`,
+      );
+    }
+    const [, encodedActor, name] = MESSAGE_PATH.exec(url) ?? [];
+    const actor = encodedActor && percentDecode(encodedActor);
+    if (!actor || !name) return new WireError(`The path ${describe(url)} must be /<actor>/<message name>.`);
+    return { from, actor, name, body, connection: this.connection };
+  }
+
+  private deliverInOrder(): void {
+    for (let next = this.arrivals[0]; next?.outcome; next = this.arrivals[0]) {
+      this.arrivals.shift();
+      if (next.outcome instanceof WireError) this.refuse(next.outcome, next.response);
+      else this.deliver(next.outcome, next.response);
+    }
+  }
+
+  private deliver(message: Message, response: ServerResponse): void {
+    const { maxSendersPerConnection } = this.limits;
+    if (this.senders.size >= maxSendersPerConnection && !this.senders.has(message.from)) {
+      const reason = `One connection may carry at most ${maxSendersPerConnection} senders. Open another.`;
+      this.refuse(new WireError(reason), response);
+      return;
+    }
+    this.senders.add(message.from);
+    response.sendDate = false;
+    response.writeHead(202, ["Content-Length", "0"]).end();
+    this.handlers.onMessage(message);
+  }
+
+  /** Senders do not read responses. Only a broken link tells them that a message was lost. */
+  private refuse(error: WireError, response: ServerResponse): void {
+    this.stop();
+    const status = error instanceof TooLargeError ? 413 : 400;
+    response.writeHead(status, { "Content-Type": "text/plain; charset=utf-8", Connection: "close" });
+    response.end(`${error.message}\n`);
+    this.handlers.onMessageRefused?.(this.connection, error.message);
+  }
+}
+
+function percentDecode(text: string): string | undefined {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,98 @@
+/** The sending half of libprocess: one pipelined connection to each peer. */
+import { describe } from "../codec/field-error.js";
+import { WireError } from "../errors.js";
+import { Link, type LinkLimits } from "./link.js";
+import { addressOf, parsePid } from "./pid.js";
+
+export const LINK_LIMITS: LinkLimits = {
+  /** Long enough for the kernel to repeat a lost SYN three times. */
+  connectTimeoutMs: 10_000,
+  /** Twice the largest message. A peer this far behind has stopped reading, and its link breaks. */
+  maxQueuedBytes: 128 * 1024 * 1024,
+  /** How long a link that is being closed may take to deliver its last messages. */
+  lingerMs: 1_000,
+};
+
+const MESSAGE_NAME = /^[\w.]+$/;
+
+export interface LinksOptions {
+  /**
+   * Called once for each connection that broke or never opened, and never from inside another method.
+   * Anything sent to the address before the call may be lost. Nothing is resent.
+   */
+  onBroken(address: string, reason: string): void;
+  readonly limits?: Partial<LinkLimits>;
+}
+
+export class Links {
+  private readonly open = new Map<string, Link>();
+  private readonly lingering = new Map<string, Link>();
+  private readonly limits: LinkLimits;
+  private isClosed = false;
+
+  constructor(private readonly options: LinksOptions) {
+    this.limits = { ...LINK_LIMITS, ...options.limits };
+  }
+
+  /** Messages to one address arrive in order. A malformed `toPid` is a peer that cannot be reached. */
+  send(fromPid: string, toPid: string, name: string, body: Uint8Array): void {
+    if (!parsePid(fromPid) || !MESSAGE_NAME.test(name)) {
+      throw new WireError(
+        `Cannot send ${describe(name)} from ${describe(fromPid)}: one of them is malformed.`,
+      );
+    }
+    const to = parsePid(toPid);
+    if (!to) {
+      this.link(toPid);
+      return;
+    }
+    this.linkTo(toPid)?.write(
+      `POST /${to.actor}/${name} HTTP/1.1\r\nUser-Agent: libprocess/${fromPid}\r\n` +
+        `Libprocess-From: ${fromPid}\r\nConnection: Keep-Alive\r\nHost: ${addressOf(to)}\r\n` +
+        `Content-Length: ${body.length}\r\n\r\n`,
+      body,
+    );
+  }
+
+  /** Connects without sending, so that `onBroken` tells when the peer goes. */
+  link(toPid: string): void {
+    this.linkTo(toPid);
+  }
+
+  /** Closes a link without `onBroken`. What was sent on it gets a short time to arrive. */
+  drop(address: string): void {
+    const link = this.open.get(address);
+    if (!link) return;
+    this.open.delete(address);
+    this.lingering.set(address, link);
+    link.finish();
+  }
+
+  /** Drops every link and ignores later sends. Resolves when no socket is left. */
+  async close(): Promise<void> {
+    this.isClosed = true;
+    for (const address of this.open.keys()) this.drop(address);
+    await Promise.all(Array.from(this.lingering.values(), (link) => link.closed));
+  }
+
+  private linkTo(pid: string): Link | undefined {
+    if (this.isClosed) return undefined;
+    const address = addressOf(pid);
+    return this.open.get(address) ?? this.connect(address, pid);
+  }
+
+  private connect(address: string, pid: string): Link {
+    // Messages stuck on a dropped link must not turn up after those of its successor.
+    this.lingering.get(address)?.abort("a new link replaced it");
+    const link = new Link(parsePid(pid), this.limits);
+    this.open.set(address, link);
+    // A broken link stays listed until it is reported, so no message gets past a gap that nobody knows of.
+    void link.closed.then((reason) => {
+      if (this.lingering.get(address) === link) this.lingering.delete(address);
+      if (this.open.get(address) !== link) return;
+      this.open.delete(address);
+      this.options.onBroken(address, reason);
+    });
+    return link;
+  }
+}

@@ -1,0 +1,25 @@
+/** A pid names an actor in a process: `slave(1)@10.0.0.7:5051`. */
+export interface Pid {
+  readonly actor: string;
+  readonly host: string;
+  readonly port: number;
+}
+
+/**
+ * An actor is printable ASCII without `#`, `/`, `?` or `@`, so it is safe in a request line and in a header.
+ * A host is an IPv4 address or a name: libprocess has no IPv6 pids. Neither is longer than a DNS name.
+ */
+const PID = /^([!"$-.0->A-~]{1,255})@([\w.-]{1,255}):([1-9]\d{0,4})$/;
+
+const MAX_PORT = 65_535;
+
+export function parsePid(text: string): Pid | undefined {
+  const [, actor, host, port] = PID.exec(text) ?? [];
+  if (actor === undefined || host === undefined || Number(port) > MAX_PORT) return undefined;
+  return { actor, host, port: Number(port) };
+}
+
+/** The "ip:port" that all the actors of one process share. */
+export function addressOf(pid: Pid | string): string {
+  return typeof pid === "string" ? pid.slice(pid.indexOf("@") + 1) : `${pid.host}:${pid.port}`;
+}

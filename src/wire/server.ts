@@ -1,0 +1,147 @@
+/** One port that takes both libprocess messages and ordinary HTTP requests. */
+import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
+import type { AddressInfo, Socket } from "node:net";
+import type { Duplex } from "node:stream";
+import {
+  type Connection,
+  Inbox,
+  type InboxHandlers,
+  type InboxLimits,
+  senderOf,
+} from "./libprocess/inbox.js";
+import { TCP_KEEP_ALIVE_DELAY_MS } from "./libprocess/link.js";
+
+export type { Connection, Message } from "./libprocess/inbox.js";
+export { lastHeader, readBody } from "./request.js";
+
+export interface ServerLimits extends InboxLimits {
+  readonly headersTimeoutMs: number;
+  readonly requestTimeoutMs: number;
+}
+
+export const SERVER_LIMITS: ServerLimits = {
+  /** Protobuf's customary ceiling. The re-registration of a large agent can be tens of megabytes. */
+  maxMessageBytes: 64 * 1024 * 1024,
+  /** A process has a few actors that send, and gains one for each attempt to authenticate. */
+  maxSendersPerConnection: 10_000,
+  /** From the first byte of a request to the end of its headers. Idle time does not count. */
+  headersTimeoutMs: 60_000,
+  /** From the first byte of a request to its last: the largest at 2 Mbit/s. The response may take for ever. */
+  requestTimeoutMs: 300_000,
+};
+
+/** Every agent connects at once after a failover. The kernel lowers this to its own limit. */
+const ACCEPT_BACKLOG = 65_535;
+
+const LISTEN_PROBLEMS: Readonly<Record<string, string>> = {
+  EADDRINUSE: "the port is in use. Stop the program that has it, or choose another port.",
+  EADDRNOTAVAIL: "this machine has no such address. Choose one of its own.",
+  EACCES: "permission denied. Choose a port above 1023.",
+};
+
+const CLIENT_ERROR_STATUSES: Readonly<Record<string, string>> = {
+  ERR_HTTP_REQUEST_TIMEOUT: "408 Request Timeout",
+  HPE_HEADER_OVERFLOW: "431 Request Header Fields Too Large",
+};
+
+export interface ListenOptions extends InboxHandlers {
+  readonly host: string;
+  /** 0 picks a free one. */
+  readonly port: number;
+  /** Called once for every connection, after its last message. Not called for those that `close` ends. */
+  onConnectionClosed(connection: Connection): void;
+  /** Must answer every request: one without an answer holds up all that follow on its connection. */
+  onRequest(request: IncomingMessage, response: ServerResponse): void;
+  readonly limits?: Partial<ServerLimits>;
+}
+
+export interface Listener {
+  readonly port: number;
+  /** Stops listening and closes every connection, streams included. */
+  close(): Promise<void>;
+}
+
+interface Peer {
+  readonly inbox: Inbox;
+  lastResponse?: ServerResponse;
+}
+
+export async function listen(options: ListenOptions): Promise<Listener> {
+  const limits = { ...SERVER_LIMITS, ...options.limits };
+  const server = createHttpServer(limits);
+  const peers = new Map<Duplex, Peer>();
+  let lastConnectionId = 0;
+
+  server.on("connection", (socket: Socket) => {
+    const inbox = new Inbox(
+      { id: ++lastConnectionId, remoteAddress: socket.remoteAddress ?? "" },
+      options,
+      limits,
+    );
+    peers.set(socket, { inbox });
+    socket.once("close", () => {
+      inbox.stop();
+      if (peers.delete(socket)) options.onConnectionClosed(inbox.connection);
+    });
+  });
+  server.on("request", (request, response) => {
+    const peer = peers.get(request.socket);
+    if (!peer) return;
+    peer.lastResponse = response;
+    const from = senderOf(request);
+    if (from === undefined) options.onRequest(request, response);
+    else peer.inbox.receive(from, request, response);
+  });
+  server.on("clientError", (error, socket) => {
+    onClientError(error, socket as Socket, peers.get(socket)?.lastResponse);
+  });
+
+  await bind(server, options);
+  return {
+    port: (server.address() as AddressInfo).port,
+    close: () =>
+      new Promise((resolve) => {
+        server.close(() => resolve());
+        for (const [socket, { inbox }] of peers) {
+          inbox.stop();
+          socket.destroy();
+        }
+        peers.clear();
+      }),
+  };
+}
+
+function createHttpServer({ headersTimeoutMs, requestTimeoutMs }: ServerLimits): Server {
+  return createServer({
+    // Peers take a closed connection for a lost master, so an idle one stays open.
+    keepAliveTimeout: 0,
+    keepAlive: true,
+    keepAliveInitialDelay: TCP_KEEP_ALIVE_DELAY_MS,
+    headersTimeout: headersTimeoutMs,
+    requestTimeout: requestTimeoutMs,
+    connectionsCheckingInterval: Math.ceil(headersTimeoutMs / 4),
+    requireHostHeader: false,
+  });
+}
+
+function bind(server: Server, { host, port }: ListenOptions): Promise<void> {
+  return new Promise((resolve, reject) => {
+    // The listener stays: a later error is one connection that could not be accepted, and its peer tries again.
+    server.on("error", (cause: NodeJS.ErrnoException) => {
+      const problem = LISTEN_PROBLEMS[cause.code ?? ""] ?? cause.message;
+      reject(new Error(`Cannot listen on ${host}:${port}: ${problem}`, { cause }));
+    });
+    server.listen({ host, port, backlog: ACCEPT_BACKLOG }, resolve);
+  });
+}
+
+function onClientError(error: NodeJS.ErrnoException, socket: Socket, last: ServerResponse | undefined): void {
+  // Node times a new connection from the moment it opens, but a link may stay silent for as long as it likes.
+  if (error.code === "ERR_HTTP_REQUEST_TIMEOUT" && socket.bytesRead === 0) return;
+  const isBetweenResponses = !last || last.writableFinished || (last.socket === socket && !last.headersSent);
+  if (socket.writable && isBetweenResponses) {
+    const status = CLIENT_ERROR_STATUSES[error.code ?? ""] ?? "400 Bad Request";
+    socket.write(`HTTP/1.1 ${status}\r\nConnection: close\r\nContent-Length: 0\r\n\r\n`);
+  }
+  socket.destroy();
+}
