@@ -44,6 +44,12 @@ function defaultOf(entry: Setting<unknown>): Given | undefined {
 }
 
 function load<T>(type: ValueType<T>, given: Given): { value: T; text: string } {
+  const { value, text } = loadOne(type, given);
+  if (!given.earlier || !type.merge) return { value, text };
+  return { value: type.merge(load(type, given.earlier).value, value), text };
+}
+
+function loadOne<T>(type: ValueType<T>, given: Given): { value: T; text: string } {
   const file = fileNamedBy(type, given.text);
   let text = given.text;
   try {

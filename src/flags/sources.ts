@@ -8,6 +8,8 @@ export type Environment = Readonly<Record<string, string | undefined>>;
 export interface Given {
   readonly origin: string;
   readonly text: string;
+  /** The use before this one, of a flag that may be repeated. */
+  readonly earlier?: Given;
 }
 
 /** Enough of a value to recognise it, and short enough to keep an error on one line. */
@@ -36,11 +38,11 @@ function lookUp(names: ReadonlyMap<string, Flag>, name: string): Flag {
 
 function add(given: Map<Flag, Given>, entry: Flag, value: Given): void {
   const earlier = given.get(entry);
-  if (earlier !== undefined) {
+  if (earlier !== undefined && !(entry.kind === "setting" && entry.type.merge)) {
     const both = earlier.origin === value.origin ? "" : ` (as ${earlier.origin} and ${value.origin})`;
     throw new FatalError(`--${entry.name} is given twice${both}. Keep one.`);
   }
-  given.set(entry, value);
+  given.set(entry, { ...value, earlier });
 }
 
 export function fromArguments(table: FlagTable, args: readonly string[]): Map<Flag, Given> {

@@ -6,6 +6,8 @@ export interface ValueType<T> {
   readonly placeholder: string;
   /** Throws an `Error` that says what was expected. */
   parse(text: string): T;
+  /** Lets the flag be given more than once. */
+  merge?(earlier: T, later: T): T;
   /** A switch needs no value, and has a `--no-` form. */
   readonly isSwitch?: boolean;
   /**

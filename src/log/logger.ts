@@ -9,6 +9,9 @@ export type { Logger };
 
 const LEVELS = { DEBUG: "debug", INFO: "info", WARNING: "warn", ERROR: "error" } as const;
 
+/** Lines are dropped while stderr's reader is this far behind, so that a stuck one cannot fill memory. */
+const MAX_UNREAD_BYTES = 16 * 1024 * 1024;
+
 /** A logger for the program `name`. On stderr it writes readable lines at a terminal, and JSON otherwise. */
 export function createLogger(name: string, config: Partial<LogConfig> = {}): Logger {
   const sinks: DestinationStream[] = [];
@@ -33,7 +36,12 @@ function stderrSink(): DestinationStream {
   const { stderr } = process;
   // A reader that went away must not take the cluster's master with it.
   if (!stderr.listeners("error").includes(dropLine)) stderr.on("error", dropLine);
-  return { write: (record) => stderr.write(stderr.isTTY ? readableLine(record) : record) };
+  return {
+    write(record) {
+      if (stderr.writableLength < MAX_UNREAD_BYTES)
+        stderr.write(stderr.isTTY ? readableLine(record) : record);
+    },
+  };
 }
 
 function dropLine(): void {}

@@ -1,0 +1,113 @@
+import { Agent, type Dispatcher, request } from "undici";
+import { describeError } from "../system/errors.js";
+import type { MediaType } from "../wire/media.js";
+import { MasterError } from "./errors.js";
+
+/** How calls and events are encoded. */
+export type Format = "json" | "protobuf";
+
+export function mediaTypeOf(format: Format = "json"): MediaType {
+  return format === "json" ? "application/json" : "application/x-protobuf";
+}
+
+const DEFAULT_PORT = "5050";
+
+/** A standby redirects once. More than a few hops is a loop among masters that have no leader. */
+const MAX_REDIRECTS = 5;
+
+/** A master that has sent nothing for this long is taken to be out of reach. */
+const SILENCE_TIMEOUT_MS = 75_000;
+
+/** Just under the longest string that Node can hold. The state of 100,000 tasks is about a fifth of it. */
+const MAX_RESPONSE_BYTES = 500 * 1024 * 1024;
+
+/** A refusal is one sentence. Anything longer is some other server's error page. */
+const MAX_REFUSAL_CHARS = 1000;
+
+/** Its idle sockets do not keep a process alive, so it needs no closing. */
+const dispatcher = new Agent({ headersTimeout: SILENCE_TIMEOUT_MS, bodyTimeout: SILENCE_TIMEOUT_MS });
+
+/** Takes `host`, `host:port`, `master@host:port` or an HTTP URL. */
+export function masterUrl(master: string): URL {
+  const address = master.trim().replace(/^master@/, "");
+  const withScheme = address.includes("://") ? address : `http://${address}`;
+  const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
+  if (url === undefined || !/^https?:$/.test(url.protocol) || url.username !== "") {
+    const shown = JSON.stringify(address.replace(/[^/]*@/, ""));
+    throw new MasterError(`Cannot use ${shown} as a master's address. Give host:port or an http:// URL.`);
+  }
+  if (withScheme !== address && !/:\d+(\/|$)/.test(address)) url.port = DEFAULT_PORT;
+  if (!url.pathname.endsWith("/")) url.pathname += "/";
+  return url;
+}
+
+export interface Request {
+  readonly headers?: Readonly<Record<string, string>>;
+  /** Makes it a POST. */
+  readonly body?: Uint8Array | string;
+  readonly signal?: AbortSignal;
+  /** The caller watches the response's body for silence itself. */
+  readonly isStream?: boolean;
+}
+
+export interface Reply extends Pick<Dispatcher.ResponseData, "headers" | "body"> {
+  /** Where the reply came from, after any redirects. */
+  readonly url: URL;
+}
+
+/** Follows redirects, and throws a `MasterError` for anything but success. The caller consumes the body. */
+export async function send(firstUrl: URL, { headers, body, signal, isStream }: Request = {}): Promise<Reply> {
+  const method = body === undefined ? "GET" : "POST";
+  const options = { dispatcher, method, headers, body, signal, bodyTimeout: isStream ? 0 : undefined };
+  let url = firstUrl;
+  for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
+    const response = await request(url, options).catch((error: unknown) => {
+      throw noAnswer(url, error);
+    });
+    const reply = { url, headers: response.headers, body: response.body };
+    const status = response.statusCode;
+    if (status < 300) return reply;
+    const text = (await readBody(reply)).toString().trim().slice(0, MAX_REFUSAL_CHARS);
+    const { location } = response.headers;
+    if (status !== 307 || typeof location !== "string" || !URL.canParse(location, url.href)) {
+      throw new MasterError(`${url.host} answered ${status}${text && `: ${text}`}`, status);
+    }
+    url = new URL(location, url);
+  }
+  throw new MasterError(`No master behind ${firstUrl.host} leads: it redirected over ${MAX_REDIRECTS} times`);
+}
+
+export async function readBody({ url, body }: Reply): Promise<Buffer> {
+  const chunks: Buffer[] = [];
+  let totalBytes = 0;
+  try {
+    for await (const chunk of body) {
+      totalBytes += chunk.length;
+      if (totalBytes > MAX_RESPONSE_BYTES)
+        throw new Error(`the response is over ${MAX_RESPONSE_BYTES} bytes`);
+      chunks.push(chunk);
+    }
+  } catch (error) {
+    throw noAnswer(url, error);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Reads a JSON endpoint, trusting it to have the shape `T`. */
+export async function getJson<T>(url: URL, signal?: AbortSignal): Promise<T> {
+  const body = await readBody(await send(url, { signal }));
+  return understand(url, () => JSON.parse(body.toString()));
+}
+
+/** Runs a decoder, and blames the sender if it throws. */
+export function understand<T>(sender: URL, decode: () => T): T {
+  try {
+    return decode();
+  } catch (cause) {
+    throw new MasterError(`Cannot understand ${sender.host}: ${describeError(cause)}`, undefined, { cause });
+  }
+}
+
+export function noAnswer(url: URL, cause: unknown): MasterError {
+  return new MasterError(`No answer from ${url.host}: ${describeError(cause)}`, undefined, { cause });
+}

@@ -1,0 +1,14 @@
+export type { Call as OperatorCall, Response as OperatorResponse } from "../wire/generated/master.js";
+export type {
+  FrameworkInfo,
+  Offer,
+  Resource,
+  TaskInfo,
+  TaskState,
+  TaskStatus,
+} from "../wire/generated/mesos.js";
+export type { Call as SchedulerCall } from "../wire/generated/scheduler.js";
+export { MasterError } from "./errors.js";
+export type { SchedulerEvent } from "./events.js";
+export { Operator, type OperatorOptions } from "./operator.js";
+export { Scheduler, type SchedulerOptions } from "./scheduler.js";
