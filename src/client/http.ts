@@ -1,13 +1,13 @@
 import { Agent, type Dispatcher, request } from "undici";
 import { describeError } from "../system/errors.js";
-import type { MediaType } from "../wire/media.js";
+import { MediaType } from "../wire/media.js";
 import { MasterError } from "./errors.js";
 
 /** How calls and events are encoded. */
 export type Format = "json" | "protobuf";
 
 export function mediaTypeOf(format: Format = "json"): MediaType {
-  return format === "json" ? "application/json" : "application/x-protobuf";
+  return MediaType[format];
 }
 
 const DEFAULT_PORT = "5050";
@@ -44,7 +44,7 @@ export function masterUrl(master: string): URL {
 export interface Request {
   readonly headers?: Readonly<Record<string, string>>;
   /** Makes it a POST. */
-  readonly body?: Uint8Array | string;
+  readonly body?: Uint8Array;
   readonly signal?: AbortSignal;
   /** The caller watches the response's body for silence itself. */
   readonly isStream?: boolean;
