@@ -1,0 +1,25 @@
+import { createLogger } from "../log/logger.js";
+import { MASTER_FLAGS, parseMasterFlags } from "../master/flags.js";
+import { startMaster } from "../master/master.js";
+import type { Command } from "./command.js";
+import { stopRequested } from "./signals.js";
+
+export const command: Command = {
+  usage: "master --work_dir=PATH [FLAGS]",
+  description: "Starts a master. Stopping it stops no task.",
+  example: "holdfast master --work_dir=/var/lib/holdfast --ip=10.0.0.5",
+  flags: MASTER_FLAGS,
+
+  async run(args) {
+    const { config, notices } = parseMasterFlags(args, process.env);
+    const log = createLogger("master", config);
+    for (const notice of notices) log.warn(notice);
+
+    const stopping = stopRequested();
+    const master = await startMaster(config, log);
+    const signal = await Promise.race([stopping, master.done]);
+    log.info({ signal }, "Stopping");
+    await master.stop();
+    return 0;
+  },
+};

@@ -1,0 +1,91 @@
+import { userInfo } from "node:os";
+import { basename } from "node:path";
+import { MasterError } from "../client/errors.js";
+import { masterUrl } from "../client/http.js";
+import { Scheduler } from "../client/scheduler.js";
+import { parseFlags } from "../flags/parse.js";
+import { describeError, FatalError, fatal } from "../system/errors.js";
+import { type Command, tell } from "./command.js";
+import { RUN_FLAGS, type RunConfig } from "./run/flags.js";
+import { Session } from "./run/session.js";
+import { commandOf, outcomeOf, statusForSignal } from "./run/task.js";
+import { hangUpWithNpm, onStopRequest } from "./signals.js";
+
+/** Long enough to ride out a broken connection, and short enough that a killed `run` leaves no task for long. */
+const FAILOVER_TIMEOUT_SECONDS = 30;
+
+export const command: Command = {
+  usage: "run [FLAGS] -- COMMAND [ARGUMENT...]",
+  description:
+    "Runs a command as a task, copies its output here, and exits with its status. Ctrl-C kills it.",
+  example: "holdfast run --cpus=0.5 --env=WHO=world --shell -- 'echo hello $WHO'",
+  flags: RUN_FLAGS,
+
+  async run(args) {
+    const divider = args.indexOf("--");
+    const words = divider === -1 ? [] : args.slice(divider + 1);
+    if (!words[0]) throw new FatalError("Put the command after --, as in: holdfast run -- echo hello");
+    const { config } = parseFlags(RUN_FLAGS, args.slice(0, divider), process.env);
+    const name = config.name ?? basename(words[0].trim().split(/\s/)[0] ?? "");
+
+    const scheduler = await subscribe(config, name);
+    const session = new Session(scheduler, config, { name, command: commandOf(words, config) });
+    const interruption = killOnInterrupt(session, scheduler);
+    try {
+      const last = await session.run();
+      if (interruption.signal) return statusForSignal(interruption.signal);
+      if (last === undefined) throw new FatalError("The subscription ended before the task did.");
+      const { status, explanation } = outcomeOf(last);
+      if (explanation) tell(explanation);
+      return status;
+    } finally {
+      // If this fails, the failover timeout removes the framework instead.
+      await scheduler.teardown().catch(() => scheduler.close());
+    }
+  },
+};
+
+async function subscribe({ master, role, user }: RunConfig, taskName: string): Promise<Scheduler> {
+  const { host } = masterUrl(master);
+  const framework = {
+    name: `holdfast run: ${taskName}`,
+    user: user ?? ownUser(),
+    role,
+    checkpoint: true,
+    failover_timeout: FAILOVER_TIMEOUT_SECONDS,
+  };
+  const onDisconnected = (error: MasterError) => tell(`${error.message}. Trying again.`);
+  try {
+    return await Scheduler.subscribe({ master, framework, onDisconnected });
+  } catch (error) {
+    if (!(error instanceof MasterError) || error.status !== undefined) throw error;
+    const cure = "Start one with `holdfast local`, or name yours with --master or MESOS_MASTER.";
+    throw new FatalError(`No master answers at ${host}: ${describeError(error.cause ?? error)}. ${cure}`);
+  }
+}
+
+function ownUser(): string {
+  try {
+    return userInfo().username;
+  } catch (error) {
+    throw fatal("Cannot tell your user name, so give --user", error);
+  }
+}
+
+/** The first interruption kills the task and waits for its end. The second stops waiting. */
+function killOnInterrupt(session: Session, scheduler: Scheduler): { readonly signal?: NodeJS.Signals } {
+  const interruption: { signal?: NodeJS.Signals } = {};
+  const interrupt = (signal: NodeJS.Signals) => {
+    interruption.signal ??= signal;
+    void session.kill();
+  };
+  hangUpWithNpm();
+  onStopRequest((signal) => {
+    if (interruption.signal) return scheduler.close();
+    tell("Stopping. Press Ctrl-C again to leave without waiting.");
+    interrupt(signal);
+  });
+  // As in any pipeline, the command ends when its reader does.
+  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => interrupt("SIGPIPE"));
+  return interruption;
+}
