@@ -1,0 +1,117 @@
+import { DEFAULT_ROLE, validateRole } from "../../resources/roles.js";
+import {
+  FrameworkInfo,
+  type FrameworkInfo_Capability_Type,
+  type OfferFilters,
+} from "../../wire/generated/mesos.js";
+import type { OfferConstraints } from "../../wire/generated/scheduler.js";
+import { equals } from "../../wire/protobuf.js";
+import { validateId } from "./ids.js";
+import { firstProblem, firstRepeated, type Problem, quote } from "./problem.js";
+
+/** Agents hold durations as 64-bit nanoseconds. */
+const MAX_DURATION_SECONDS = 2 ** 63 / 1e9;
+
+const SMALLEST_NORMAL_DOUBLE = 2 ** -1022;
+
+export function hasCapability(info: FrameworkInfo, capability: FrameworkInfo_Capability_Type): boolean {
+  return info.capabilities?.some(({ type }) => type === capability) ?? false;
+}
+
+export function rolesOf(info: FrameworkInfo): string[] {
+  return hasCapability(info, "MULTI_ROLE") ? [...new Set(info.roles)] : [info.role ?? DEFAULT_ROLE];
+}
+
+export function validateFrameworkInfo(info: FrameworkInfo): Problem {
+  return (
+    validateRoles(info) ??
+    (info.id?.value ? validateId("framework_info.id", info.id.value) : undefined) ??
+    firstProblem(info.offer_filters, ([role, filters]) => validateOfferFilters(role, filters)) ??
+    validateFailoverTimeout(info.failover_timeout ?? 0)
+  );
+}
+
+function validateRoles(info: FrameworkInfo): Problem {
+  const isMultiRole = hasCapability(info, "MULTI_ROLE");
+  if (isMultiRole && info.role !== undefined) {
+    return "'framework_info.role' is not for a MULTI_ROLE framework; use 'roles'";
+  }
+  if (!isMultiRole && info.roles?.length) {
+    return "'framework_info.roles' needs the MULTI_ROLE capability; add it, or use 'role'";
+  }
+  const repeated = firstRepeated(info.roles ?? [], (role) => role);
+  if (repeated !== undefined) return `'framework_info.roles' must list ${quote(repeated)} only once`;
+  const problem = firstProblem(rolesOf(info), validateRole);
+  return problem && `'framework_info.${isMultiRole ? "roles" : "role"}' is invalid: ${problem}`;
+}
+
+function validateOfferFilters(role: string, filters: OfferFilters): Problem {
+  const problem = firstProblem(filters.min_allocatable_resources?.quantities, ({ quantities }) => {
+    if (!quantities?.size) return "each of 'quantities' must name at least one resource";
+    return firstProblem(quantities, ([name, { value }]) =>
+      value === 0 || (value >= SMALLEST_NORMAL_DOUBLE && Number.isFinite(value))
+        ? undefined
+        : `the quantity of ${quote(name)} must be 0 or an ordinary positive number, not ${value}`,
+    );
+  });
+  return problem && `'framework_info.offer_filters' is invalid for role ${quote(role)}: ${problem}`;
+}
+
+/** Mesos lets NaN through to an undefined conversion. No deadline can be made of it, so it is refused. */
+function validateFailoverTimeout(seconds: number): Problem {
+  if (Math.abs(seconds) <= MAX_DURATION_SECONDS) return undefined;
+  return `'framework_info.failover_timeout' must be from 0 to ${Math.floor(MAX_DURATION_SECONDS)} seconds, not ${seconds}`;
+}
+
+export function validateFrameworkUpdate(stored: FrameworkInfo, next: FrameworkInfo): Problem {
+  const cannotChange = (field: string, original: string) =>
+    `'framework_info.${field}' cannot change; send ${original}, or subscribe as a new framework`;
+  // The stored principal is not shown: the caller may be somebody else.
+  if (next.principal !== stored.principal) return cannotChange("principal", "the original one");
+  if (next.user !== stored.user) return cannotChange("user", quote(stored.user));
+  const checkpoint = stored.checkpoint ?? false;
+  return (next.checkpoint ?? false) === checkpoint ? undefined : cannotChange("checkpoint", `${checkpoint}`);
+}
+
+/** A new subscription that changes `user` or `checkpoint` is let in, and keeps the old values. */
+export function preserveImmutableFields(stored: FrameworkInfo, next: FrameworkInfo): FrameworkInfo {
+  const checkpoint = stored.checkpoint ?? false;
+  const preserved = { ...next, user: stored.user };
+  return (next.checkpoint ?? false) === checkpoint ? preserved : { ...preserved, checkpoint };
+}
+
+export function validateSuppressedRoles(
+  roles: Iterable<string>,
+  suppressed: Iterable<string> | undefined,
+): Problem {
+  return validateOwnRoles("suppressed_roles", suppressed, new Set(roles));
+}
+
+export function validateConstraintRoles(
+  roles: Iterable<string>,
+  constraints: OfferConstraints | undefined,
+): Problem {
+  const named = constraints?.role_constraints?.keys();
+  return validateOwnRoles("offer_constraints.role_constraints", named, new Set(roles));
+}
+
+function validateOwnRoles(field: string, named: Iterable<string> | undefined, own: Set<string>): Problem {
+  return firstProblem(named, (role) =>
+    own.has(role) ? undefined : `'${field}' may name only the framework's own roles, not ${quote(role)}`,
+  );
+}
+
+/** Equal but for the order of roles and capabilities. */
+export function sameFrameworkInfo(a: FrameworkInfo, b: FrameworkInfo): boolean {
+  return equals(FrameworkInfo, inOrder(a), inOrder(b));
+}
+
+function inOrder(info: FrameworkInfo): FrameworkInfo {
+  return {
+    ...info,
+    roles: info.roles?.toSorted(),
+    capabilities: info.capabilities?.toSorted(({ type: a = "" }, { type: b = "" }) =>
+      a === b ? 0 : a < b ? -1 : 1,
+    ),
+  };
+}
