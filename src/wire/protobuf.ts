@@ -5,7 +5,7 @@ import { readProtobuf } from "./codec/protobuf-reader.js";
 import { writeProtobuf } from "./codec/protobuf-writer.js";
 import type { AnyMessage, MessageType } from "./schema.js";
 
-/** Writes fields in number order, then unknown ones. Throws `WireError` for a value that breaks the schema. */
+/** Writes fields in number order, and unknown ones where they were. Throws `WireError` for a value that breaks the schema. */
 export function encode<T>(type: MessageType<T>, value: NoInfer<T>): Uint8Array {
   try {
     return writeProtobuf(type, value);

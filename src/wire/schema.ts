@@ -41,11 +41,18 @@ export type ValueOf<Type> = Type extends MessageType<infer T> ? T : never;
 /** The key under which a decoded message keeps the bytes of fields that the schema lacks. */
 export const UNKNOWN_FIELDS: unique symbol = Symbol("unknown fields");
 
+/** Unknown fields that came one after another. */
+export interface UnknownRun {
+  /** The number of the known field before them, or 0. They go back there, so a message leaves as it came. */
+  readonly after: number;
+  /** One character for each byte: a string is compact, and cheap to extend. */
+  bytes: string;
+}
+
 /** A message as the codecs see it. */
 export interface AnyMessage {
   [field: string]: unknown;
-  /** One character for each byte: a string is immutable, and cheap to extend. */
-  [UNKNOWN_FIELDS]?: string;
+  [UNKNOWN_FIELDS]?: UnknownRun[];
 }
 
 /** The fields are listed on first use, so that types can refer to each other and start-up stays quick. */

@@ -3,9 +3,13 @@ import { asBytes, asList, asMap } from "./values.js";
 
 export function messagesEqual(type: MessageType, a: AnyMessage, b: AnyMessage): boolean {
   return (
-    a[UNKNOWN_FIELDS] === b[UNKNOWN_FIELDS] &&
+    unknownBytesOf(a) === unknownBytesOf(b) &&
     type.fields.every((field) => fieldsEqual(field, a[field.name], b[field.name]))
   );
+}
+
+function unknownBytesOf(message: AnyMessage): string | undefined {
+  return message[UNKNOWN_FIELDS]?.map(({ bytes }) => bytes).join("");
 }
 
 function fieldsEqual({ label, type }: Field, a: unknown, b: unknown): boolean {

@@ -92,6 +92,7 @@ class Decoder {
     if (depth > MAX_DEPTH) throw new FieldError(TOO_DEEP);
     const { reader } = this;
     const { slotsByTag, required } = layoutOf(type);
+    let lastKnownNumber = 0;
     while (reader.pos < reader.len) {
       const start = reader.pos;
       let slot: Slot | undefined;
@@ -99,9 +100,8 @@ class Decoder {
         const tag = reader.tag();
         slot = slotsByTag[tag];
         if (!slot) reader.skipType(tag & 7, depth, tag >>> 3);
-        if (!slot || !this.readField(slot, message, depth)) {
-          this.keepUnknown(message, this.input.toString("latin1", start, reader.pos));
-        }
+        if (slot && this.readField(slot, message, depth)) lastKnownNumber = slot.field.number;
+        else this.keepUnknown(message, lastKnownNumber, this.input.subarray(start, reader.pos));
       } catch (error) {
         const problem = error instanceof FieldError ? error : malformedAt(start);
         throw slot ? within(slot.field, problem) : problem;
@@ -162,11 +162,11 @@ class Decoder {
       const start = reader.pos;
       this.countObject();
       if (this.readElement(slot, message, depth)) continue;
-      const unpacked = protobuf.Writer.create().uint32(tagOf(slot.field.number, VARINT));
-      this.keepUnknown(
-        message,
-        asBuffer(unpacked.raw(reader.raw(start, reader.pos)).finish()).toString("latin1"),
-      );
+      const { number } = slot.field;
+      const unpacked = protobuf.Writer.create()
+        .uint32(tagOf(number, VARINT))
+        .raw(reader.raw(start, reader.pos));
+      this.keepUnknown(message, number, unpacked.finish());
     }
     reader.len = outerLimit;
   }
@@ -230,9 +230,14 @@ class Decoder {
     return type === "string" ? "" : type === "bool" ? false : 0;
   }
 
-  private keepUnknown(message: AnyMessage, field: string): void {
+  private keepUnknown(message: AnyMessage, after: number, field: Uint8Array): void {
     this.countObject();
-    message[UNKNOWN_FIELDS] = (message[UNKNOWN_FIELDS] ?? "") + field;
+    const bytes = asBuffer(field).toString("latin1");
+    const runs = message[UNKNOWN_FIELDS];
+    const lastRun = runs?.at(-1);
+    if (lastRun?.after === after) lastRun.bytes += bytes;
+    else if (runs) runs.push({ after, bytes });
+    else message[UNKNOWN_FIELDS] = [{ after, bytes }];
   }
 
   private countObject(): void {

@@ -1,5 +1,12 @@
 import protobuf, { type Writer } from "protobufjs/minimal.js";
-import { type Field, type FieldType, type Int64, type MessageType, UNKNOWN_FIELDS } from "../schema.js";
+import {
+  type Field,
+  type FieldType,
+  type Int64,
+  type MessageType,
+  UNKNOWN_FIELDS,
+  type UnknownRun,
+} from "../schema.js";
 import { within } from "./field-error.js";
 import { isWellFormed, textToBytes } from "./text.js";
 import * as values from "./values.js";
@@ -13,11 +20,14 @@ export function writeProtobuf(type: MessageType, value: unknown): Uint8Array {
 
 function writeMessage(writer: Writer, type: MessageType, given: unknown, depth: number): void {
   const message = values.asMessage(given, depth);
+  const unknownRuns = message[UNKNOWN_FIELDS];
+  let runsWritten = 0;
   for (const field of type.fields) {
     const value = message[field.name];
     try {
       values.checkPresence(type, field, message, value);
       if (value === undefined) continue;
+      if (unknownRuns) runsWritten = writeRunsBefore(field.number, writer, unknownRuns, runsWritten);
       if (field.label === "repeated") writeList(writer, field, values.asList(value), depth);
       else if (field.label === "map") writeMap(writer, field, values.asMap(value), depth);
       else writeValue(writer, field.number, field.type, value, depth);
@@ -25,8 +35,16 @@ function writeMessage(writer: Writer, type: MessageType, given: unknown, depth: 
       throw within(field, error);
     }
   }
-  const unknownFields = message[UNKNOWN_FIELDS];
-  if (unknownFields !== undefined) writer.raw(Buffer.from(unknownFields, "latin1"));
+  if (unknownRuns) writeRunsBefore(Infinity, writer, unknownRuns, runsWritten);
+}
+
+/** Returns the index of the first run that is still to be written. */
+function writeRunsBefore(number: number, writer: Writer, runs: readonly UnknownRun[], from: number): number {
+  let index = from;
+  for (let run = runs[index]; run && run.after < number; run = runs[++index]) {
+    writer.raw(Buffer.from(run.bytes, "latin1"));
+  }
+  return index;
 }
 
 function writeList(writer: Writer, field: Field, list: readonly unknown[], depth: number): void {
