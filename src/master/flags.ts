@@ -1,3 +1,4 @@
+import { domain, quantities, resourceName, role, weights } from "../flags/cluster-values.js";
 import { type ParsedFlags, parseFlags } from "../flags/parse.js";
 import type { Environment } from "../flags/sources.js";
 import { type ConfigOf, type FlagTable, flag, optional, required } from "../flags/table.js";
@@ -18,7 +19,6 @@ import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { addressSettings, TLS_VARIABLES } from "../system/address.js";
 import { FatalError } from "../system/errors.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
-import { domain, quantities, resourceName, role, weights } from "./flags-values.js";
 
 export const DEFAULT_MASTER_PORT = 5050;
 

@@ -1,8 +1,10 @@
-import { json, listOf, number, refine, type ValueType } from "../flags/values.js";
+/** Value types for Mesos's own notions. */
+
 import { Quantities } from "../resources/quantities.js";
 import { validateRole } from "../resources/roles.js";
 import { DomainInfo } from "../wire/generated/mesos.js";
 import { fromJsonValue } from "../wire/json.js";
+import { json, listOf, number, refine, type ValueType } from "./values.js";
 
 export const role: ValueType<string> = {
   placeholder: "ROLE",
