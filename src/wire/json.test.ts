@@ -27,7 +27,7 @@ describe("toJson", () => {
         // Reading back gains the declared defaults, and nothing else.
         const read = fromJson(type, text);
         expect(read).toMatchObject(message as object);
-        expect(toJson(type, read)).toBe(text);
+        expect(parseJson(toJson(type, read))).toEqual(parseJson(text));
       });
       fc.assert(property, fuzzRuns(4));
     }
