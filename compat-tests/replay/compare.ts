@@ -3,7 +3,10 @@ import type { Variables } from "./variables.js";
 
 /** Keys that must be there, with any value. */
 const SKIPPED_VALUES =
-  /^(timestamp|.+_time|version|build_.+|git_.+|flags|port|ip|ip_address|master_info|leader_info)$/;
+  /^(timestamp|.+_time|version|build_.+|flags|port|ip|ip_address|master_info|leader_info)$/;
+
+/** Build data that only a master built from a git checkout has. */
+const GIT_KEYS = ["git_sha", "git_branch", "git_tag"];
 
 /** Schedulers match on these. Any other `message` may be worded differently. */
 const EXACT_MESSAGES: ReadonlySet<string> = new Set(["Framework has been removed", "Framework failed over"]);
@@ -59,6 +62,7 @@ function below(context: Context, step: string | number, variables: Variables): C
 function compareObjects(recorded: JsonObject, actual: JsonObject, context: Context): Variables | Difference {
   const keys = new Set([...Object.keys(recorded), ...(context.allowsAddedKeys ? [] : Object.keys(actual))]);
   if (context.path?.at(-1) === "agent_info") keys.delete("checkpoint");
+  for (const key of GIT_KEYS) keys.delete(key);
   let { variables } = context;
   for (const key of keys) {
     if (key in recorded && key in actual && isSkipped(key, recorded[key])) continue;

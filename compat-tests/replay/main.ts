@@ -1,6 +1,7 @@
 import { Command } from "commander";
+import { splitCommand } from "../support/master.js";
 import { loadRecording, recordingNames } from "./recording.js";
-import { ReplayError, replay, splitCommand } from "./replay.js";
+import { ReplayError, replay } from "./replay.js";
 
 const program = new Command("npx tsx compat-tests/replay/main.ts")
   .description("Replay recordings of Mesos against a master.")

@@ -51,10 +51,6 @@ export class ReplayError extends Error {
   }
 }
 
-export function splitCommand(command: string | undefined): string[] | undefined {
-  return command?.match(/\S+/g) ?? undefined;
-}
-
 /** Plays a recording against a new master. Rejects with a `ReplayError` at the first line that differs. */
 export async function replay(recording: Recording, options: ReplayOptions = {}): Promise<void> {
   if (!recording.replay)
@@ -64,10 +60,9 @@ export async function replay(recording: Recording, options: ReplayOptions = {}):
     const outputs = new Outputs((channel, output) =>
       options.transcript?.(`   <- ${channel}: ${JSON.stringify(output)}`),
     );
-    const command = options.master ?? splitCommand(process.env.HOLDFAST_REPLAY_MASTER);
     const player = new Player(
       recording,
-      await setStage(cluster, recording, command, outputs),
+      await setStage(cluster, recording, options.master, outputs),
       outputs,
       options,
     );

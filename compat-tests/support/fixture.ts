@@ -3,9 +3,9 @@ import { TestCluster } from "./cluster.js";
 
 /** Vitest's `test`, with a `cluster` that is cleaned up afterwards and whose logs are shown on a failure. */
 export const test = base.extend<{ cluster: TestCluster }>({
-  cluster: async ({ onTestFailed }, use) => {
+  cluster: async ({ onTestFailed, task }, use) => {
     const cluster = new TestCluster();
-    onTestFailed(() => console.error(cluster.logs));
+    onTestFailed(() => console.error(`Logs of "${task.name}":\n${cluster.logs}`));
     await use(cluster);
     await cluster.close();
   },

@@ -32,11 +32,18 @@ export interface Removal {
   }[];
 }
 
+export function splitCommand(command: string | undefined): string[] | undefined {
+  return command?.match(/\S+/g) ?? undefined;
+}
+
+/** Setting the variable to a stock master checks the tests themselves against Mesos. */
+const DEFAULT_COMMAND = splitCommand(process.env.HOLDFAST_REPLAY_MASTER) ?? [...HOLDFAST, "master"];
+
 export interface MasterOptions {
   readonly port: number;
   readonly workDir: string;
   readonly flags?: Flags;
-  /** Holdfast's master, unless given. */
+  /** The default is `HOLDFAST_REPLAY_MASTER`, or else Holdfast's master. */
   readonly command?: readonly string[];
   /** An `Authorization` header, for a master whose operator API asks for one. */
   readonly authorization?: string;
@@ -47,7 +54,7 @@ export class Master extends Daemon {
   readonly port: number;
   readonly workDir: string;
 
-  constructor({ port, workDir, flags, command = [...HOLDFAST, "master"], authorization }: MasterOptions) {
+  constructor({ port, workDir, flags, command = DEFAULT_COMMAND, authorization }: MasterOptions) {
     const args = formatFlags({ ip: LOOPBACK, port, work_dir: workDir, ...flags });
     super("master", [...command, ...args], () => hasRecovered(port, authorization));
     this.port = port;
