@@ -30,18 +30,13 @@ export const command: Command = {
 
     const scheduler = await subscribe(config, name);
     const session = new Session(scheduler, config, { name, command: commandOf(words, config) });
-    const interruption = killOnInterrupt(session, scheduler);
-    try {
-      const last = await session.run();
-      if (interruption.signal) return statusForSignal(interruption.signal);
-      if (last === undefined) throw new FatalError("The subscription ended before the task did.");
-      const { status, explanation } = outcomeOf(last);
-      if (explanation) tell(explanation);
-      return status;
-    } finally {
-      // If this fails, the failover timeout removes the framework instead.
-      await scheduler.teardown().catch(() => scheduler.close());
-    }
+    const interruption = killOnInterrupt(session);
+    const last = await session.run();
+    if (interruption.signal) return statusForSignal(interruption.signal);
+    if (last === undefined) throw new FatalError("The subscription ended before the task did.");
+    const { status, explanation } = outcomeOf(last);
+    if (explanation) tell(explanation);
+    return status;
   },
 };
 
@@ -73,7 +68,7 @@ function ownUser(): string {
 }
 
 /** The first interruption kills the task and waits for its end. The second stops waiting. */
-function killOnInterrupt(session: Session, scheduler: Scheduler): { readonly signal?: NodeJS.Signals } {
+function killOnInterrupt(session: Session): { readonly signal?: NodeJS.Signals } {
   const interruption: { signal?: NodeJS.Signals } = {};
   const interrupt = (signal: NodeJS.Signals) => {
     interruption.signal ??= signal;
@@ -81,7 +76,7 @@ function killOnInterrupt(session: Session, scheduler: Scheduler): { readonly sig
   };
   hangUpWithNpm();
   onStopRequest((signal) => {
-    if (interruption.signal) return scheduler.close();
+    if (interruption.signal) return session.abandon();
     tell("Stopping. Press Ctrl-C again to leave without waiting.");
     interrupt(signal);
   });

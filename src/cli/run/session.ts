@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { EventEmitter, once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { MasterError } from "../../client/errors.js";
 import type { Scheduler } from "../../client/scheduler.js";
 import { FatalError } from "../../system/errors.js";
@@ -8,10 +10,14 @@ import { TaskOutput } from "./output.js";
 import { hasEnded, takeFrom, wantedBy } from "./task.js";
 import { explainWait } from "./waiting.js";
 
+/** If the master does not hear the teardown, the failover timeout removes the framework instead. */
+const TEARDOWN_TIMEOUT_MS = 5000;
+
 /** Takes one task from its first offer to its end. */
 export class Session {
   readonly #taskId = `run-${randomUUID()}`;
   readonly #waiting = new AbortController();
+  readonly #abandoned = new EventEmitter();
   #output: TaskOutput | undefined;
   #isKillWanted = false;
 
@@ -25,32 +31,44 @@ export class Session {
     return this.#output !== undefined;
   }
 
-  /** The task's last status, once its output is copied. There is none if the scheduler was closed first. */
+  /** Gives the task's last status once its output is copied, or nothing if abandoned. Removes the framework. */
   async run(): Promise<TaskStatus | undefined> {
     void explainWait(this.config, this.#waiting.signal);
     try {
-      for await (const event of this.scheduler) {
-        if (event.type === "ERROR")
-          throw new FatalError(`The master dropped this run: ${event.error.message}`);
-        if (event.type === "SUBSCRIBED") await this.#catchUp();
-        if (event.type === "OFFERS") for (const offer of event.offers.offers ?? []) await this.#answer(offer);
-        if (event.type === "UPDATE" && hasEnded(event.update.status)) {
-          await this.#output?.finish();
-          await this.scheduler.acknowledge(event.update.status).catch(leaveToCatchUp);
-          return event.update.status;
-        }
-      }
-      return undefined;
+      return await Promise.race([
+        this.#followEvents(),
+        once(this.#abandoned, "abandon").then(() => undefined),
+      ]);
     } finally {
       this.#waiting.abort();
+      await Promise.race([this.scheduler.teardown().catch(() => {}), sleep(TEARDOWN_TIMEOUT_MS)]);
     }
+  }
+
+  /** Makes `run` end without waiting for the task. */
+  abandon(): void {
+    this.#abandoned.emit("abandon");
+  }
+
+  async #followEvents(): Promise<TaskStatus | undefined> {
+    for await (const event of this.scheduler) {
+      if (event.type === "ERROR") throw new FatalError(`The master dropped this run: ${event.error.message}`);
+      if (event.type === "SUBSCRIBED") await this.#catchUp();
+      if (event.type === "OFFERS") for (const offer of event.offers.offers ?? []) await this.#answer(offer);
+      if (event.type === "UPDATE" && hasEnded(event.update.status)) {
+        await this.#output?.finish();
+        await this.scheduler.acknowledge(event.update.status).catch(leaveToCatchUp);
+        return event.update.status;
+      }
+    }
+    return undefined;
   }
 
   /** Stops the task, or the wait for an offer. */
   async kill(): Promise<void> {
     this.#isKillWanted = true;
     if (this.#isLaunched) await this.scheduler.kill(this.#taskId).catch(leaveToCatchUp);
-    else this.scheduler.close();
+    else this.abandon();
   }
 
   async #answer(offer: Offer): Promise<void> {
