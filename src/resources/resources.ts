@@ -208,10 +208,9 @@ export class Resources {
     return total;
   }
 
-  forEachScalar(visit: (kind: Kind, thousandths: number) => void): void {
-    for (const entry of this.entries) {
-      if (typeof entry.amount === "number") visit(entry.kind, thousandthsOf(entry));
-    }
+  /** Visits the parts that `quantities()` adds up. */
+  forEachQuantity(visit: (kind: Kind, thousandths: number) => void): void {
+    for (const entry of this.entries) visit(entry.kind, thousandthsOf(entry));
   }
 
   /**

@@ -13,7 +13,7 @@ const labelOf = (name: string, revocable: boolean): string => (revocable ? `${na
 /** Totals by name, whatever their reservation. Revocable resources are listed apart, as "cpus_revocable". */
 export function summarizeResources(resources: Resources): Summary {
   const thousandths = new Map(ALWAYS_LISTED.map((name) => [name, 0]));
-  resources.forEachScalar((kind, amount) => {
+  resources.scalars().forEachQuantity((kind, amount) => {
     const name = labelOf(kind.name, kind.revocable);
     thousandths.set(name, (thousandths.get(name) ?? 0) + amount);
   });

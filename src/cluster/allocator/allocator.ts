@@ -1,0 +1,322 @@
+import type { Resources } from "../../resources/resources.js";
+import { summarizeAttributes } from "../../resources/summary.js";
+import type { AgentId, FrameworkId } from "../ids.js";
+import { Agent } from "./agent.js";
+import { Checks } from "./checks.js";
+import { Dealer } from "./dealer.js";
+import { Filters } from "./filters.js";
+import { Framework } from "./framework.js";
+import { Quotas, validateQuota } from "./quotas.js";
+import type { Account, Role } from "./role.js";
+import { RoleTree } from "./role-tree.js";
+import type {
+  AgentSettings,
+  Allocation,
+  AllocatorOptions,
+  Books,
+  FrameworkSettings,
+  Obstacle,
+  Quota,
+  RoleView,
+} from "./types.js";
+import type { Hold } from "./usage.js";
+import { earliestOf, Worklist } from "./worklist.js";
+
+export type * from "./types.js";
+
+/** Keeps one call to `allocate` short even when each agent must be tried on a thousand frameworks. */
+const DEFAULT_AGENTS_PER_CALL = 256;
+
+/** Expiring a filter costs far less than examining an agent. */
+const EXPIRIES_PER_AGENT = 16;
+
+/**
+ * Keeps the books of every agent, and decides who is offered what: weighted hierarchical DRF, with quota.
+ *
+ * Every method but `allocate` only records a change, at a cost that follows the size of the change.
+ * Calls that name an unknown agent or framework do nothing, unless their comment says otherwise.
+ */
+export class Allocator {
+  private readonly agents = new Map<AgentId, Agent>();
+  private readonly frameworks = new Map<FrameworkId, Framework>();
+  private readonly tree: RoleTree;
+  private readonly quotas: Quotas;
+  private readonly worklist: Worklist;
+  private readonly filters: Filters;
+  private readonly checks: Checks;
+
+  constructor(private readonly options: AllocatorOptions) {
+    this.tree = new RoleTree(options.fairSharingExcluded, (role) => this.quotaUseChanged(role));
+    this.quotas = new Quotas(this.tree);
+    this.worklist = new Worklist(this.quotas, options.allocationIntervalMs);
+    this.filters = new Filters((agent) => this.worklist.agentChanged(agent));
+    this.checks = new Checks(options, this.filters, this.quotas);
+  }
+
+  /** Adds a framework, inactive, or updates it. A role that stops being suppressed loses its filters. */
+  setFramework(id: FrameworkId, settings: FrameworkSettings): void {
+    const framework = this.frameworks.get(id) ?? new Framework();
+    this.frameworks.set(id, framework);
+    framework.setTerms(settings);
+    this.trackOwnMinimum(framework);
+
+    const roles = new Set(settings.roles);
+    for (const [role, account] of framework.accounts)
+      if (!roles.has(role)) this.unsubscribe(framework, account);
+    for (const role of roles) {
+      const account = this.tree.openAccount(id, role);
+      account.subscriber = framework;
+      framework.accounts.set(role, account);
+      if (settings.suppressedRoles.has(role)) framework.suppressedRoles.add(role);
+      else if (framework.suppressedRoles.delete(role)) this.clearFilters(framework, account);
+      this.updateDemand(framework, account);
+    }
+  }
+
+  /** Going inactive clears its filters. */
+  setFrameworkActive(id: FrameworkId, active: boolean): void {
+    const framework = this.frameworks.get(id);
+    if (!framework || framework.active === active) return;
+    framework.active = active;
+    for (const account of framework.accounts.values()) {
+      if (!active) this.clearFilters(framework, account);
+      this.updateDemand(framework, account);
+    }
+  }
+
+  /** It gets no more offers. What it holds stays charged to it and its roles until that is released. */
+  removeFramework(id: FrameworkId): void {
+    const framework = this.frameworks.get(id);
+    if (!framework) return;
+    for (const account of framework.accounts.values()) this.unsubscribe(framework, account);
+    this.filters.clearOwner(framework);
+    this.checks.ownMinimums.delete(framework);
+    this.frameworks.delete(id);
+  }
+
+  /** No roles means all of its roles. */
+  suppress(id: FrameworkId, roles: Iterable<string>): void {
+    const framework = this.frameworks.get(id);
+    if (!framework) return;
+    for (const account of framework.accountsIn(roles)) {
+      framework.suppressedRoles.add(account.role.name);
+      this.updateDemand(framework, account);
+    }
+  }
+
+  /** Ends the suppression of these roles and clears their filters. No roles means all of its roles. */
+  revive(id: FrameworkId, roles: Iterable<string>): void {
+    const framework = this.frameworks.get(id);
+    if (!framework) return;
+    for (const account of framework.accountsIn(roles)) {
+      this.clearFilters(framework, account);
+      if (framework.suppressedRoles.delete(account.role.name)) this.updateDemand(framework, account);
+    }
+  }
+
+  suppressedRoles(id: FrameworkId): ReadonlySet<string> {
+    return new Set(this.frameworks.get(id)?.suppressedRoles);
+  }
+
+  /** Adds an agent, counted but not offerable, or updates it. New attributes clear the filters on it. */
+  setAgent(id: AgentId, settings: AgentSettings): void {
+    const agent = this.agents.get(id);
+    if (!agent) {
+      this.agents.set(id, new Agent(id, settings));
+      this.tree.countTotal(settings.total, 1);
+      return;
+    }
+    const before = agent.settings;
+    agent.settings = settings;
+    if (agent.counted && !before.total.equals(settings.total)) {
+      this.tree.countTotal(settings.total, 1);
+      this.tree.countTotal(before.total, -1);
+    }
+    if (before.info !== settings.info && attributesOf(before) !== attributesOf(settings)) {
+      this.filters.clearAgent(agent);
+    }
+    this.worklist.agentChanged(agent);
+  }
+
+  setAgentOfferable(id: AgentId, offerable: boolean): void {
+    const agent = this.agents.get(id);
+    if (!agent || agent.offerable === offerable) return;
+    agent.offerable = offerable;
+    this.worklist.agentChanged(agent);
+  }
+
+  /** An agent that is not counted keeps its books, but is not offered and adds to no pool, share or quota. */
+  setAgentCounted(id: AgentId, counted: boolean): void {
+    const agent = this.agents.get(id);
+    if (!agent || agent.counted === counted) return;
+    agent.counted = counted;
+    const sign = counted ? 1 : -1;
+    this.tree.countTotal(agent.settings.total, sign);
+    for (const [account, hold, resources] of agent.holds())
+      this.tree.charge(account, id, hold, resources, sign);
+    this.worklist.agentChanged(agent);
+  }
+
+  /** Anything still held on it goes with it. */
+  removeAgent(id: AgentId): void {
+    const agent = this.agents.get(id);
+    if (!agent) return;
+    for (const [account, hold, resources] of agent.holds()) this.takeBack(agent, account, hold, resources);
+    this.setAgentCounted(id, false);
+    this.filters.clearAgent(agent);
+    this.worklist.spare.setMember(agent, false);
+    this.agents.delete(id);
+  }
+
+  /**
+   * The framework need not be known, and the resources need not be free. The agent must be known:
+   * this throws rather than lose a claim.
+   */
+  claim({ agentId, frameworkId, role, resources }: Allocation): void {
+    const agent = this.knownAgent(agentId);
+    if (resources.isEmpty) return;
+    const account = this.tree.openAccount(frameworkId, role);
+    agent.addClaim(account, resources);
+    if (agent.counted) this.tree.charge(account, agentId, "claimed", resources, 1);
+  }
+
+  /** Does nothing unless that framework claims all of it in that role, so it cannot free what another holds. */
+  release(allocation: Allocation): void {
+    this.giveBack("claimed", allocation);
+  }
+
+  /** The whole offer comes back. Claim what was accepted before the next call to `allocate`. */
+  returnOffer(allocation: Allocation): void {
+    this.giveBack("offered", allocation);
+  }
+
+  /**
+   * Keeps the unused part of a returned offer from that role of the framework for `refuseMs`, and from all
+   * of its roles for at least the allocation interval, so that a zero filter cannot spin.
+   */
+  decline({ agentId, frameworkId, role, resources }: Allocation, nowMs: number, refuseMs: number): void {
+    const agent = this.agents.get(agentId);
+    const framework = this.frameworks.get(frameworkId);
+    const account = framework?.accounts.get(role);
+    if (!agent || !framework || !account || resources.isEmpty) return;
+
+    const intervalMs = this.options.allocationIntervalMs;
+    this.filters.add(account, agent, resources, nowMs + Math.max(refuseMs || 0, intervalMs));
+    if (framework.accounts.size > 1) this.filters.add(framework, agent, resources, nowMs + intervalMs);
+    agent.round = (agent.round ?? new Set()).add(account);
+    this.worklist.agentChanged(agent);
+  }
+
+  /** Makes offers from up to `maxAgents` agents and books them: at most one for each agent, framework and role. */
+  allocate(nowMs: number, maxAgents: number = DEFAULT_AGENTS_PER_CALL): Allocation[] {
+    this.filters.expire(nowMs, maxAgents * EXPIRIES_PER_AGENT);
+    const dealer = new Dealer(this.tree, this.quotas, this.checks, this.worklist);
+    this.worklist.run(nowMs, maxAgents, (agent) => dealer.examine(agent));
+    return dealer.allocations();
+  }
+
+  /** When `allocate` should next be called: a time that has passed if work is waiting, undefined if none is foreseen. */
+  nextWakeMs(): number | undefined {
+    return earliestOf([this.worklist.dueMs(), this.filters.nextExpiryMs]);
+  }
+
+  /** Throws if the agent is unknown. */
+  books(agentId: AgentId): Books {
+    return this.knownAgent(agentId).books;
+  }
+
+  /** What keeps the agent from the framework in that role, or undefined if only the wait for its turn does. */
+  explain(agentId: AgentId, frameworkId: FrameworkId, role: string): Obstacle | undefined {
+    const agent = this.agents.get(agentId);
+    if (!agent) return { reason: "agent-not-offerable" };
+    return this.checks.explain(agent, this.frameworks.get(frameworkId), role);
+  }
+
+  /** The weight must be above 0. */
+  setWeight(roleName: string, weight: number): void {
+    this.tree.configure(roleName, (role) => {
+      role.weight = weight;
+    });
+  }
+
+  /** An empty quota removes the role's quota. Returns why, and changes nothing, if the role cannot have it. */
+  setQuota(roleName: string, quota: Quota): string | undefined {
+    const problem = validateQuota(roleName, quota);
+    if (problem) return problem;
+    this.tree.configure(roleName, (role) => {
+      role.quota = quota.guarantees.isEmpty && quota.limits.isEmpty ? undefined : quota;
+      this.quotas.update(role);
+      this.worklist.quotaWaits.forget(role);
+    });
+    this.worklist.demandChanged();
+    return undefined;
+  }
+
+  /** Every role that has a framework, a claim, a reservation, a weight or a quota, and those above it, by name. */
+  roles(): RoleView[] {
+    return this.tree.views();
+  }
+
+  /** The number of filters in force. */
+  get filterCount(): number {
+    return this.filters.size;
+  }
+
+  private knownAgent(id: AgentId): Agent {
+    const agent = this.agents.get(id);
+    if (!agent) throw new Error(`The allocator does not know agent ${id}; call setAgent first`);
+    return agent;
+  }
+
+  private giveBack(hold: Hold, { agentId, frameworkId, role, resources }: Allocation): void {
+    const agent = this.agents.get(agentId);
+    const account = this.tree.findAccount(frameworkId, role);
+    if (agent && account) this.takeBack(agent, account, hold, resources);
+  }
+
+  private takeBack(agent: Agent, account: Account, hold: Hold, resources: Resources): void {
+    if (!agent.remove(account, hold, resources)) return;
+    if (agent.counted) this.tree.charge(account, agent.id, hold, resources, -1);
+    this.tree.closeAccountIfUnused(account);
+    this.worklist.agentChanged(agent);
+  }
+
+  private unsubscribe(framework: Framework, account: Account): void {
+    framework.accounts.delete(account.role.name);
+    framework.suppressedRoles.delete(account.role.name);
+    account.subscriber = undefined;
+    this.filters.clearOwner(account);
+    this.updateDemand(framework, account);
+    this.tree.closeAccountIfUnused(account);
+  }
+
+  private clearFilters(framework: Framework, account: Account): void {
+    this.filters.clearOwner(account);
+    this.filters.clearOwner(framework);
+  }
+
+  private updateDemand(framework: Framework, account: Account): void {
+    const wantsOffers = framework.wantsOffers(account.role.name);
+    this.tree.setWantsOffers(account, wantsOffers);
+    if (wantsOffers) this.worklist.demandChanged();
+  }
+
+  private trackOwnMinimum(framework: Framework): void {
+    const { ownMinimums } = this.checks;
+    if (framework.minAllocatable.size === 0) {
+      ownMinimums.delete(framework);
+      return;
+    }
+    // Until now, agents with less than the cluster's minimum were not kept as spare.
+    if (ownMinimums.size === 0) for (const agent of this.agents.values()) this.worklist.agentChanged(agent);
+    ownMinimums.add(framework);
+  }
+
+  private quotaUseChanged(role: Role): void {
+    this.quotas.update(role);
+    this.worklist.quotaWaits.watch(role);
+  }
+}
+
+const attributesOf = ({ info }: AgentSettings): string =>
+  JSON.stringify(summarizeAttributes(info.attributes));

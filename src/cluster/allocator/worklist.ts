@@ -1,0 +1,83 @@
+import type { Agent } from "./agent.js";
+import { QuotaWaits } from "./quota-waits.js";
+import type { Quotas } from "./quotas.js";
+import { SpareAgents, Sweep } from "./sweep.js";
+
+/** Changed agents come first, but sweeps get one turn in this many, so that they finish under any load. */
+const TURNS_PER_SWEEP_STEP = 8;
+
+/**
+ * Which agents are worth examining. An agent is examined when it changes. If something of it is left over
+ * it is kept as spare, and examined again only when a sweep is called for: a framework comes to want more,
+ * or quota makes room.
+ */
+export class Worklist {
+  readonly spare = new SpareAgents();
+  readonly quotaWaits: QuotaWaits;
+  private readonly demandSweep: Sweep;
+  /** A queue, as two stacks. */
+  private arriving: Agent[] = [];
+  private leaving: Agent[] = [];
+  private turns = 0;
+  private sweepSteps = 0;
+
+  constructor(quotas: Quotas, longestRestMs: number) {
+    const newSweep = () => new Sweep(this.spare, longestRestMs);
+    this.demandSweep = newSweep();
+    this.quotaWaits = new QuotaWaits(quotas, newSweep);
+  }
+
+  agentChanged(agent: Agent): void {
+    if (agent.queued) return;
+    agent.queued = true;
+    this.arriving.push(agent);
+  }
+
+  demandChanged(): void {
+    this.demandSweep.request();
+  }
+
+  /** When there is next an agent to examine; 0 if there is one now. */
+  dueMs(): number | undefined {
+    if (this.anyChanged) return 0;
+    return earliestOf(this.sweeps().map((sweep) => sweep.dueMs));
+  }
+
+  /** Examines up to `most` agents. `examine` says whether it made an offer. */
+  run(nowMs: number, most: number, examine: (agent: Agent) => boolean): void {
+    for (let left = most; left > 0; left--) {
+      const sweepsTurn = !this.anyChanged || ++this.turns % TURNS_PER_SWEEP_STEP === 0;
+      if (sweepsTurn && this.stepSweep(nowMs, examine)) continue;
+      const agent = this.nextChanged();
+      if (!agent) return;
+      examine(agent);
+    }
+  }
+
+  private get anyChanged(): boolean {
+    return this.arriving.length + this.leaving.length > 0;
+  }
+
+  private nextChanged(): Agent | undefined {
+    if (this.leaving.length === 0) [this.leaving, this.arriving] = [this.arriving.reverse(), this.leaving];
+    const agent = this.leaving.pop();
+    if (agent) agent.queued = false;
+    return agent;
+  }
+
+  private sweeps(): Sweep[] {
+    return [this.demandSweep, ...this.quotaWaits.openSweeps()];
+  }
+
+  private stepSweep(nowMs: number, examine: (agent: Agent) => boolean): boolean {
+    const due = this.sweeps().filter(({ dueMs }) => dueMs !== undefined && dueMs <= nowMs);
+    if (due.length === 0) return false;
+    due[this.sweepSteps++ % due.length]?.step(nowMs, examine);
+    return true;
+  }
+}
+
+export function earliestOf(timesMs: readonly (number | undefined)[]): number | undefined {
+  const known = timesMs.filter((timeMs) => timeMs !== undefined);
+  return known.length > 0 ? known.reduce((a, b) => Math.min(a, b)) : undefined;
+}
