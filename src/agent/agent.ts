@@ -1,0 +1,114 @@
+import { lookup } from "node:dns/promises";
+import { resolve } from "node:path";
+import type { Logger } from "../log/logger.js";
+import { resolveAddress } from "../system/address.js";
+import { describeError, FatalError, fatal } from "../system/errors.js";
+import { lockWorkDir } from "../system/work-dir.js";
+import type { AgentRecord } from "../wire/generated/checkpoint.js";
+import type { AgentID, AgentInfo } from "../wire/generated/mesos.js";
+import { type Listener, listen } from "../wire/server.js";
+import { detectMachine, forbiddenChange, resourcesOf } from "./agent-info.js";
+import { agentFileOf, readCheckpoints } from "./checkpoint/store.js";
+import type { AgentConfig } from "./flags.js";
+import { Agent } from "./lifecycle.js";
+import { systemProcesses } from "./process/table.js";
+
+export interface RunningAgent {
+  /** The port it listens on. */
+  readonly port: number;
+  /** The agent's id, once the master has accepted it. Rejects if the agent ends first. */
+  readonly registered: Promise<string>;
+  /** Settles when the agent has ended. Rejects with one line if it had to. */
+  readonly done: Promise<void>;
+  /**
+   * Ends the agent, which keeps its id. Tasks of checkpointing frameworks run on unless `killTasks` is set.
+   * It may be called again, or after `done`, to stop those as well.
+   */
+  stop(options: { readonly killTasks: boolean }): Promise<void>;
+  /** Stops every task, then takes the agent out of the cluster and ends it. */
+  leave(): Promise<void>;
+}
+
+/** Resolves once the agent listens and has found its tasks again. Rejects with one line if it cannot start. */
+export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise<RunningAgent> {
+  const config = { ...givenConfig, workDir: resolve(givenConfig.workDir) };
+  const masterPid = await resolveMaster(config.master);
+  const { bindIp, advertisedIp, hostname } = await resolveAddress(config);
+  const lock = await lockWorkDir(config.workDir);
+  let agent: Agent | undefined;
+  let listener: Listener | undefined;
+  try {
+    const checkpoints = await readCheckpoints(config.workDir);
+    const resources = resourcesOf(config, await detectMachine(config.workDir));
+    const processes = systemProcesses();
+    const bootId = processes.bootId();
+    listener = await bind(bindIp, config, checkpoints.agent, () => agent);
+
+    const { attributes, domain, advertisePort = listener.port } = config;
+    const described = { hostname, port: advertisePort, resources, attributes, domain };
+    const info = { ...described, id: idToKeep(checkpoints.agent, described, bootId, config, log) };
+    agent = new Agent({ config, info, ip: advertisedIp, masterPid, bootId, processes, listener, lock, log });
+    agent.start(checkpoints.tasks);
+    return agent;
+  } catch (error) {
+    await listener?.close();
+    await lock.release();
+    throw error;
+  }
+}
+
+/** A master's pid holds its address, never its name. */
+async function resolveMaster({ host, port }: AgentConfig["master"]): Promise<string> {
+  const { address } = await lookup(host, { family: 4 }).catch((error: unknown) => {
+    throw fatal(`Cannot find the address of ${host}, given in --master`, error);
+  });
+  return `master@${address}:${port}`;
+}
+
+/** With --port=0 the last run's port is tried first, since the master and its clients know that one. */
+async function bind(
+  host: string,
+  config: AgentConfig,
+  earlier: AgentRecord | undefined,
+  agent: () => Agent | undefined,
+): Promise<Listener> {
+  const listenOn = (port: number) =>
+    listen({
+      host,
+      port,
+      onMessage: (message) => agent()?.protocol.receive(message),
+      onConnectionClosed: () => {},
+      onRequest: (request, response) =>
+        (agent()?.serve ?? (() => response.writeHead(503).end()))(request, response),
+    });
+  const lastPort = config.port === 0 && config.advertisePort === undefined ? earlier?.info.port : undefined;
+  const reused = lastPort === undefined ? undefined : await listenOn(lastPort).catch(() => undefined);
+  return (
+    reused ??
+    listenOn(config.port).catch((cause: unknown) => {
+      throw new FatalError(describeError(cause), { cause });
+    })
+  );
+}
+
+function idToKeep(
+  earlier: AgentRecord | undefined,
+  now: AgentInfo,
+  bootId: string,
+  config: AgentConfig,
+  log: Logger,
+): AgentID | undefined {
+  if (earlier === undefined || config.recover === "cleanup") return earlier?.info.id;
+  const before = config.port === 0 ? { ...earlier.info, port: now.port } : earlier.info;
+  const change = forbiddenChange(before, now, config.reconfigurationPolicy);
+  if (change === undefined) return before.id;
+  if (earlier.boot_id !== bootId) {
+    // No task survives a reboot, and changing the machine may have been the point of it.
+    log.warn(`Registering as a new agent: the machine rebooted, and ${change}`);
+    return undefined;
+  }
+  throw new FatalError(
+    `This agent cannot keep its id: ${change}, which --reconfiguration_policy=${config.reconfigurationPolicy} forbids. ` +
+      `Undo the change, or delete ${agentFileOf(config.workDir)} to stop its tasks and start as a new agent.`,
+  );
+}

@@ -1,0 +1,93 @@
+import { open, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import { type FatalError, fatal } from "../../system/errors.js";
+
+export const DRAFT_SUFFIX = ".draft";
+
+/** Enough to keep the thread pool busy, and far below any limit on open files. */
+const MAX_PARALLEL_WRITES = 16;
+
+/** Gives a file's content when it is written, so that many changes in one turn cost one encoding. */
+type Content = () => Uint8Array;
+
+/**
+ * Replaces the files of one directory atomically and durably, a batch at a time, and holds back effects
+ * until the changes behind them are on disk. After a failed write nothing more is written.
+ */
+export class Journal {
+  private changes = new Map<string, Content | undefined>();
+  private effects: ((isDurable: boolean) => void)[] = [];
+  private flushing: Promise<void> | undefined;
+  private isWritable = true;
+
+  constructor(
+    private readonly directory: string,
+    private readonly onFailure: (error: FatalError) => void,
+  ) {}
+
+  /** Without content, deletes the file. */
+  put(name: string, content: Content | undefined): void {
+    this.changes.set(name, content);
+    this.flushing ??= this.flush();
+  }
+
+  /** Runs `effect` once this turn's changes and all earlier ones are durable, or never will be. Keeps order. */
+  afterWrites(effect: (isDurable: boolean) => void): void {
+    this.effects.push(effect);
+    this.flushing ??= this.flush();
+  }
+
+  async close(): Promise<void> {
+    await this.flushing;
+    this.isWritable = false;
+  }
+
+  private async flush(): Promise<void> {
+    do {
+      await nextTurn();
+      const { changes, effects } = this;
+      this.changes = new Map();
+      this.effects = [];
+      if (this.isWritable && changes.size > 0) await this.commit(changes);
+      for (const effect of effects) effect(this.isWritable);
+    } while (this.changes.size > 0 || this.effects.length > 0);
+    this.flushing = undefined;
+  }
+
+  private async commit(changes: ReadonlyMap<string, Content | undefined>): Promise<void> {
+    try {
+      const files = [...changes].map(([name, content]) => [join(this.directory, name), content?.()] as const);
+      for (let start = 0; start < files.length; start += MAX_PARALLEL_WRITES) {
+        const slice = files.slice(start, start + MAX_PARALLEL_WRITES);
+        await Promise.all(
+          slice.map(([path, bytes]) => (bytes ? replaceFile(path, bytes) : rm(path, { force: true }))),
+        );
+      }
+      await syncDirectory(this.directory);
+    } catch (error) {
+      this.isWritable = false;
+      this.onFailure(fatal(`Cannot write a checkpoint in ${this.directory}`, error));
+    }
+  }
+}
+
+async function replaceFile(path: string, bytes: Uint8Array): Promise<void> {
+  const draft = await open(path + DRAFT_SUFFIX, "w", 0o600);
+  try {
+    await draft.writeFile(bytes);
+    await draft.datasync();
+  } finally {
+    await draft.close();
+  }
+  await rename(path + DRAFT_SUFFIX, path);
+}
+
+export async function syncDirectory(path: string): Promise<void> {
+  const directory = await open(path, "r");
+  try {
+    await directory.sync();
+  } finally {
+    await directory.close();
+  }
+}

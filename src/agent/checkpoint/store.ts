@@ -1,0 +1,88 @@
+import { createHash } from "node:crypto";
+import { existsSync } from "node:fs";
+import { mkdir, readdir, readFile, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { FatalError, fatal } from "../../system/errors.js";
+import { AgentRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
+import { decodeCheckpoint, encodeCheckpoint } from "./format.js";
+import { DRAFT_SUFFIX, Journal, syncDirectory } from "./journal.js";
+
+const AGENT_FILE = "agent";
+const TASK_SUFFIX = ".task";
+const EXIT_SUFFIX = ".exit";
+
+export interface Checkpoints {
+  readonly agent?: AgentRecord;
+  readonly tasks: readonly TaskRecord[];
+}
+
+const directoryOf = (workDir: string) => join(workDir, "checkpoints");
+
+export const agentFileOf = (workDir: string) => join(directoryOf(workDir), AGENT_FILE);
+
+/** Where a run's wrapper records how the command ended. */
+export const exitFileOf = (workDir: string, runId: string) => join(directoryOf(workDir), runId + EXIT_SUFFIX);
+
+/** Named for the task's id, so that a new task replaces an ended one of the same id in one step. */
+function fileNameOf({ framework, task }: TaskRecord): string {
+  const ids = JSON.stringify([framework.id?.value, task.task_id.value]);
+  return createHash("sha256").update(ids).digest("hex") + TASK_SUFFIX;
+}
+
+/** Reads what the last agent left. A directory that cannot be read whole is refused untouched. */
+export async function readCheckpoints(workDir: string): Promise<Checkpoints> {
+  if (existsSync(join(workDir, "meta", "slaves", "latest"))) {
+    throw new FatalError(
+      `The work directory ${workDir} is a stock mesos-agent's, whose tasks this agent cannot take over. Use another --work_dir.`,
+    );
+  }
+  const directory = directoryOf(workDir);
+  try {
+    // Task records hold environment variables, which may be secret.
+    await mkdir(directory, { recursive: true, mode: 0o700 });
+    await syncDirectory(workDir);
+    const names = await readdir(directory);
+    let agent: AgentRecord | undefined;
+    const tasks: TaskRecord[] = [];
+    for (const name of names) {
+      const path = join(directory, name);
+      if (name === AGENT_FILE) agent = decodeCheckpoint(AgentRecord, await readFile(path), path);
+      if (name.endsWith(TASK_SUFFIX)) tasks.push(decodeCheckpoint(TaskRecord, await readFile(path), path));
+    }
+    await removeDebris(directory, names, tasks);
+    return { agent, tasks };
+  } catch (error) {
+    throw error instanceof FatalError ? error : fatal(`Cannot read the checkpoints in ${directory}`, error);
+  }
+}
+
+/** A crash can leave drafts, and the exit files of runs that were never recorded or are long over. */
+async function removeDebris(directory: string, names: readonly string[], tasks: readonly TaskRecord[]) {
+  const wanted = new Set(tasks.map(({ run }) => run && run.id + EXIT_SUFFIX));
+  for (const name of names) {
+    const isDebris = name.endsWith(DRAFT_SUFFIX) || (name.endsWith(EXIT_SUFFIX) && !wanted.has(name));
+    if (isDebris) await rm(join(directory, name), { force: true });
+  }
+}
+
+export class CheckpointStore extends Journal {
+  constructor(workDir: string, onFailure: (error: FatalError) => void) {
+    super(directoryOf(workDir), onFailure);
+  }
+
+  saveAgent(record: AgentRecord): void {
+    this.put(AGENT_FILE, () => encodeCheckpoint(AgentRecord, record));
+  }
+
+  deleteAgent(): void {
+    this.put(AGENT_FILE, undefined);
+  }
+
+  saveTask(record: TaskRecord): void {
+    this.put(fileNameOf(record), () => encodeCheckpoint(TaskRecord, record));
+  }
+
+  deleteTask(record: TaskRecord): void {
+    this.put(fileNameOf(record), undefined);
+  }
+}

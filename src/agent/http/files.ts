@@ -1,0 +1,72 @@
+import { constants } from "node:fs";
+import { type FileHandle, open, readlink, realpath } from "node:fs/promises";
+import { join, normalize, relative } from "node:path";
+import { HTTPException } from "hono/http-exception";
+import { errorCode } from "../../system/errors.js";
+
+/** The most that Mesos returns from one read. */
+const MAX_READ_BYTES = 64 * 1024;
+
+/** A path, relative to the work directory, of a sandbox or of something in it. */
+const IN_SANDBOX = /^(slaves\/[^/]+\/frameworks\/[^/]+\/executors\/[^/]+\/runs\/[^/]+)(?:\/|$)/;
+
+const ABSENT = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG", "ENXIO"]);
+
+export interface Sandboxes {
+  readonly workDir: string;
+  readonly agentId: string | undefined;
+}
+
+const badRequest = (message: string) => new HTTPException(400, { message });
+const notFound = () => new HTTPException(404, { message: "No sandbox has a file at this path." });
+
+/** The body of an answer to `/files/read`. With no offset, or none of the file asked for, it gives the size. */
+export async function readSandboxFile(sandboxes: Sandboxes, query: Record<string, string>): Promise<Buffer> {
+  const { path } = query;
+  if (!path || path.includes("\0")) throw badRequest("Give the file as path=<sandbox directory>/<name>.");
+  const offset = countIn(query, "offset");
+  const length =
+    offset === undefined ? 0 : Math.min(countIn(query, "length") ?? MAX_READ_BYTES, MAX_READ_BYTES);
+  const file = await openInSandbox(sandboxes, path).catch((error: unknown) => {
+    throw ABSENT.has(errorCode(error) ?? "") ? notFound() : error;
+  });
+  try {
+    const stats = await file.stat();
+    if (!stats.isFile()) throw badRequest("The path is not a regular file.");
+    const { buffer, bytesRead } = await file.read(Buffer.alloc(length), 0, length, offset ?? 0);
+    // As in Mesos the bytes go into the string as they are, so that a client can count them for its next offset.
+    const answer = { data: buffer.toString("latin1", 0, bytesRead), offset: offset ?? stats.size };
+    return Buffer.from(JSON.stringify(answer), "latin1");
+  } finally {
+    await file.close();
+  }
+}
+
+/** -1 means the same as leaving it out. */
+function countIn(query: Record<string, string>, name: string): number | undefined {
+  const text = query[name] ?? "-1";
+  if (text === "-1") return undefined;
+  if (!/^\d{1,15}$/.test(text)) throw badRequest(`'${name}' must be a number of bytes, or -1.`);
+  return Number(text);
+}
+
+async function openInSandbox({ workDir, agentId }: Sandboxes, requested: string): Promise<FileHandle> {
+  // Mesos also serves a sandbox under /frameworks/<id>/executors/<id>/runs/latest.
+  const isVirtual = requested.startsWith("/frameworks/") && agentId !== undefined;
+  const path = isVirtual ? join(workDir, "slaves", agentId, requested) : normalize(`/${requested}`);
+  const named = IN_SANDBOX.exec(relative(workDir, path))?.[1];
+  if (named === undefined) throw notFound();
+  const realWorkDir = await realpath(workDir);
+  const sandbox = relative(realWorkDir, await realpath(join(workDir, named)));
+  const isInside = (realPath: string) => IN_SANDBOX.exec(relative(realWorkDir, realPath))?.[1] === sandbox;
+
+  const realPath = await realpath(path);
+  if (!isInside(realPath)) throw notFound();
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const file = await open(realPath, constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK);
+  // The task may have swapped a directory for a link since the check, so ask what was really opened.
+  const opened = await readlink(`/proc/self/fd/${file.fd}`).catch(() => realpath(realPath).catch(() => "/"));
+  if (isInside(opened)) return file;
+  await file.close();
+  throw notFound();
+}

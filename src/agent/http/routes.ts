@@ -1,0 +1,97 @@
+import type { IncomingMessage, RequestListener } from "node:http";
+import { getRequestListener, type HttpBindings } from "@hono/node-server";
+import { Hono } from "hono";
+import { HTTPException } from "hono/http-exception";
+import type { Logger } from "../../log/logger.js";
+import { describeError } from "../../system/errors.js";
+import { TooLargeError, WireError } from "../../wire/errors.js";
+import { Response as Answer, Call, type Response_GetTasks } from "../../wire/generated/agent.js";
+import { decodeAs, encodeAs, MediaType, negotiate, parseContentType } from "../../wire/media.js";
+import { lastHeader, readBody } from "../../wire/request.js";
+import { AGENT_ACTOR } from "../protocol.js";
+import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
+import { hasEnded } from "../tasks/statuses.js";
+import { wireTaskOf } from "../tasks/wire-task.js";
+import { readSandboxFile } from "./files.js";
+import { type AgentView, stateOf, VERSION } from "./state.js";
+
+/** Every call that this agent answers is a few bytes. */
+const MAX_CALL_BYTES = 1024 * 1024;
+
+const EITHER_TYPE = `${MediaType.json} or ${MediaType.protobuf}`;
+
+export function createHttpHandler(agent: AgentView & { readonly log: Logger }): RequestListener {
+  const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
+  for (const prefix of ["", `/${AGENT_ACTOR}`]) {
+    app.all(`${prefix}/health`, (c) => c.body(null));
+    app.all(`${prefix}/state`, (c) => c.json(stateOf(agent)));
+    app.post(`${prefix}/api/v1`, (c) => serveCall(agent, c.env.incoming));
+    app.all(`${prefix}/api/v1`, (c) => c.text("Send calls with POST.", 405, { Allow: "POST" }));
+  }
+  app.all("/version", (c) => c.json(VERSION));
+  app.all("/files/read", async (c) => {
+    const sandboxes = { workDir: agent.config.workDir, agentId: agent.info().id?.value };
+    return respond(MediaType.json, await readSandboxFile(sandboxes, c.req.query()));
+  });
+  app.onError((error, c) => {
+    if (error instanceof HTTPException) return c.text(error.message, error.status);
+    if (error instanceof WireError) return c.text(error.message, error instanceof TooLargeError ? 413 : 400);
+    agent.log.error({ err: error, path: c.req.path }, "An HTTP request failed");
+    return c.text(describeError(error), 500);
+  });
+  return getRequestListener(app.fetch, { hostname: "localhost", overrideGlobalObjects: false });
+}
+
+function respond(mediaType: MediaType, body: Uint8Array): Response {
+  return new Response(body, { headers: { "Content-Type": mediaType } });
+}
+
+async function serveCall(agent: AgentView, request: IncomingMessage): Promise<Response> {
+  const header = lastHeader(request, "content-type");
+  const contentType = parseContentType(header);
+  if (contentType === undefined) {
+    throw new HTTPException(header === undefined ? 400 : 415, {
+      message: `Set Content-Type to ${EITHER_TYPE}.`,
+    });
+  }
+  const accepted = negotiate(lastHeader(request, "accept"));
+  if (accepted === undefined) throw new HTTPException(406, { message: `Let Accept allow ${EITHER_TYPE}.` });
+  const call = decodeAs(contentType, Call, await readBody(request, MAX_CALL_BYTES));
+  return respond(accepted, encodeAs(accepted, Answer, answer(agent, call)));
+}
+
+function answer(agent: AgentView, { type }: Call): Answer {
+  switch (type) {
+    case "GET_HEALTH":
+      return { type, get_health: { healthy: true } };
+    case "GET_FRAMEWORKS": {
+      const { frameworks, completedFrameworks } = agent.inventory();
+      const entryOf = ({ info }: FrameworkView) => ({ framework_info: info });
+      const get_frameworks = {
+        frameworks: frameworks.map(entryOf),
+        completed_frameworks: completedFrameworks.map(entryOf),
+      };
+      return { type, get_frameworks };
+    }
+    case "GET_TASKS":
+      return { type, get_tasks: tasksOf(agent.inventory()) };
+    case undefined:
+      throw new HTTPException(400, { message: "The call has no known 'type'." });
+    default:
+      throw new HTTPException(501, {
+        message: `This agent does not answer ${type}, only GET_HEALTH, GET_FRAMEWORKS and GET_TASKS.`,
+      });
+  }
+}
+
+function tasksOf({ frameworks, completedFrameworks }: Inventory): Response_GetTasks {
+  const held = frameworks.flatMap((framework) => framework.held.map(wireTaskOf));
+  return {
+    pending_tasks: held.filter(({ state }) => state === "TASK_STAGING"),
+    launched_tasks: held.filter(({ state }) => state !== "TASK_STAGING" && !hasEnded(state)),
+    terminated_tasks: held.filter(({ state }) => hasEnded(state)),
+    completed_tasks: [...frameworks, ...completedFrameworks].flatMap(({ completed }) =>
+      completed.map(wireTaskOf),
+    ),
+  };
+}

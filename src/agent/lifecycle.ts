@@ -1,0 +1,220 @@
+import type { RequestListener } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "../log/logger.js";
+import { FatalError } from "../system/errors.js";
+import type { WorkDirLock } from "../system/work-dir.js";
+import type { TaskRecord } from "../wire/generated/checkpoint.js";
+import type { AgentID, AgentInfo } from "../wire/generated/mesos.js";
+import type { Listener } from "../wire/server.js";
+import { CheckpointStore } from "./checkpoint/store.js";
+import type { AgentConfig } from "./flags.js";
+import { createHttpHandler } from "./http/routes.js";
+import { MasterLink } from "./master-link.js";
+import type { ProcessSource } from "./process/table.js";
+import { ProcessWatcher } from "./process/watcher.js";
+import { AGENT_ACTOR, Protocol } from "./protocol.js";
+import { Frameworks } from "./tasks/frameworks.js";
+import { Launcher } from "./tasks/launcher.js";
+
+/**
+ * How long a restarted agent waits for stopped tasks before it re-registers all the same, listing those that
+ * are left. One process that cannot die must not cost the other tasks the master's ten minutes of patience.
+ */
+const MAX_RECOVERY_WAIT_MS = 60_000;
+
+const WHOLE_GRACE_PERIOD = Number.POSITIVE_INFINITY;
+
+export interface AgentParts {
+  readonly config: AgentConfig;
+  /** With the id to go on under, if there is one. */
+  readonly info: AgentInfo;
+  readonly ip: string;
+  readonly masterPid: string;
+  readonly bootId: string;
+  readonly processes: ProcessSource;
+  readonly listener: Listener;
+  readonly lock: WorkDirLock;
+  readonly log: Logger;
+}
+
+const outlivesAgent = ({ framework, run }: TaskRecord) => framework.checkpoint === true && run !== undefined;
+
+/** Joins the agent's parts, and leads them through recovery and through each way of ending. */
+export class Agent {
+  readonly protocol: Protocol;
+  readonly serve: RequestListener;
+  private readonly store: CheckpointStore;
+  private readonly watcher: ProcessWatcher;
+  private readonly master: MasterLink;
+  private readonly frameworks: Frameworks;
+  private readonly registration = deferred<string>();
+  private readonly outcome = deferred<void>();
+  private info: AgentInfo;
+  private failure: Error | undefined;
+  private isEnding = false;
+  private endsUnderWay = 0;
+  private closing: Promise<void> | undefined;
+
+  constructor(private readonly parts: AgentParts) {
+    const { config, ip, masterPid, bootId, processes, log } = parts;
+    const agentAddress = `${ip}:${parts.info.port}`;
+    const ownPid = `${AGENT_ACTOR}@${agentAddress}`;
+    const info = () => this.info;
+    this.info = parts.info;
+    this.store = new CheckpointStore(config.workDir, (error) => this.fail(error));
+    this.watcher = new ProcessWatcher(processes, log);
+    this.master = new MasterLink({
+      ...{ masterPid, ownPid, log },
+      backoffFactorMs: config.registrationBackoffMs,
+      journal: this.store,
+      register: () => this.protocol.register(),
+    });
+    this.frameworks = new Frameworks({
+      ...{ ip, bootId, log },
+      workDir: config.workDir,
+      shutdownGraceMs: config.shutdownGraceMs,
+      maxCompletedTasks: config.maxCompletedTasks,
+      store: this.store,
+      watcher: this.watcher,
+      launcher: new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes }),
+      sendUpdate: (...update) => this.protocol.sendUpdate(...update),
+      confirmShutdown: (frameworkId) => this.protocol.confirmShutdown(frameworkId),
+    });
+    this.protocol = new Protocol({
+      ...{ ownPid, info, log },
+      master: this.master,
+      frameworks: this.frameworks,
+      onRegistered: (id) => this.onRegistered(id),
+      onShutdown: (reason) => this.onShutdown(reason),
+    });
+    this.serve = createHttpHandler({
+      config,
+      ownPid,
+      info,
+      log,
+      inventory: () => this.frameworks.inventory(),
+    });
+  }
+
+  get port(): number {
+    return this.parts.listener.port;
+  }
+
+  get registered(): Promise<string> {
+    return this.registration.promise;
+  }
+
+  get done(): Promise<void> {
+    return this.outcome.promise;
+  }
+
+  start(recorded: readonly TaskRecord[]): void {
+    const { config, masterPid, log } = this.parts;
+    log.info({ port: this.port, master: masterPid, tasks: recorded.length }, "The agent has started");
+    this.frameworks.recover(recorded);
+    if (config.recover === "cleanup") void this.stop({ killTasks: true });
+    else {
+      void this.stopAbandonedTasks().then(() => {
+        if (!this.isEnding) this.master.start();
+      });
+    }
+  }
+
+  stop({ killTasks }: { readonly killTasks: boolean }): Promise<void> {
+    const isChosen = (record: TaskRecord) => killTasks || !outlivesAgent(record);
+    return this.end(() =>
+      this.frameworks.stopTasks("AGENT_RESTART", this.parts.config.shutdownGraceMs, isChosen),
+    );
+  }
+
+  leave(): Promise<void> {
+    return this.end(async () => {
+      // The master frees everything on hearing that the agent has left, so that must come last.
+      await this.frameworks.stopTasks("AGENT_REMOVAL", WHOLE_GRACE_PERIOD);
+      this.frameworks.retireEnded();
+      this.master.stop();
+      this.store.deleteAgent();
+      this.protocol.unregister();
+    });
+  }
+
+  /** A stock master has written these tasks off, and offers their resources as soon as the agent is back. */
+  private async stopAbandonedTasks(): Promise<void> {
+    const graceMs = this.parts.config.shutdownGraceMs;
+    if (this.info.id === undefined) {
+      // They ran under an id that is gone, so no inventory can ever account for them.
+      this.store.deleteAgent();
+      await this.frameworks.stopTasks("AGENT_REMOVAL", graceMs);
+      this.frameworks.retireEnded();
+      return;
+    }
+    const stopped = this.frameworks.stopTasks("AGENT_RESTART", graceMs, (record) => !outlivesAgent(record));
+    await Promise.race([stopped, sleep(MAX_RECOVERY_WAIT_MS, undefined, { ref: false })]);
+  }
+
+  private onRegistered(id: AgentID): void {
+    this.info = { ...this.info, id };
+    this.store.saveAgent({ info: this.info, boot_id: this.parts.bootId });
+    this.store.afterWrites((isDurable) => {
+      if (isDurable) this.registration.resolve(id.value);
+    });
+    this.parts.log.info({ agent: id.value }, "Registered with the master");
+  }
+
+  private onShutdown(reason: string | undefined): void {
+    const because = reason ? `: ${reason.replace(/[\s\p{Cc}]+/gu, " ").replace(/\.$/, "")}` : "";
+    this.failure ??= new FatalError(
+      `The master shut this agent down${because}. It will start again as a new agent.`,
+    );
+    this.master.stop();
+    // First, so that after a crash the next agent stops whatever is left.
+    this.store.deleteAgent();
+    void this.end(async () => {
+      await this.frameworks.stopTasks("AGENT_REMOVAL", WHOLE_GRACE_PERIOD);
+      this.frameworks.retireEnded();
+    });
+  }
+
+  private fail(error: Error): void {
+    this.failure ??= error;
+    this.master.stop();
+    void this.stop({ killTasks: false });
+  }
+
+  /** Ends may overlap, as when Ctrl-C follows SIGUSR1. The last one to finish closes the agent. */
+  private async end(stopTasks: () => Promise<void>): Promise<void> {
+    this.isEnding = true;
+    this.endsUnderWay++;
+    this.frameworks.refuseLaunches();
+    this.watcher.resume();
+    await stopTasks();
+    if (--this.endsUnderWay === 0) {
+      this.watcher.pause();
+      this.closing ??= this.close().catch(this.outcome.reject);
+    }
+    await this.done.catch(() => {});
+  }
+
+  private async close(): Promise<void> {
+    this.master.stop();
+    await this.parts.listener.close();
+    await this.store.close();
+    this.frameworks.detach();
+    await this.master.close();
+    await this.parts.lock.release();
+    this.registration.reject(this.failure ?? new Error("The agent ended before it was registered."));
+    if (this.failure) throw this.failure;
+    this.outcome.resolve();
+  }
+}
+
+/** A promise that nobody has to listen to. */
+function deferred<T>() {
+  let resolve: (value: T) => void = () => {};
+  let reject: (error: unknown) => void = () => {};
+  const promise = new Promise<T>((...settlers) => {
+    [resolve, reject] = settlers;
+  });
+  promise.catch(() => {});
+  return { promise, resolve, reject };
+}

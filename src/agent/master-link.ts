@@ -1,0 +1,162 @@
+import type { Logger } from "../log/logger.js";
+import type { MasterSlaveConnection } from "../wire/generated/internal.js";
+import { Links } from "../wire/libprocess/links.js";
+import { addressOf } from "../wire/libprocess/pid.js";
+import { encode } from "../wire/protobuf.js";
+import type { MessageType } from "../wire/schema.js";
+import type { Message } from "../wire/server.js";
+import type { Journal } from "./checkpoint/journal.js";
+
+/** Mesos's values. A master gives its own ping timeout when it accepts the agent. */
+const DEFAULT_PING_TIMEOUT_MS = 75_000;
+const MAX_BACKOFF_MS = 60_000;
+
+/** So that a back-off factor of zero, or a tiny ping timeout, cannot make the agent spin. */
+const MIN_RETRY_MS = 100;
+
+/** Keeps a master's absurd ping timeout within what `setTimeout` can wait. */
+const MAX_PING_TIMEOUT_MS = 14 * 86_400_000;
+
+export interface MasterLinkOptions {
+  readonly masterPid: string;
+  readonly ownPid: string;
+  readonly backoffFactorMs: number;
+  readonly journal: Journal;
+  readonly log: Logger;
+  /** Sends one registration or re-registration. */
+  register(): void;
+}
+
+/** The agent's standing with its master: when to register, whom to listen to, and the way out for messages. */
+export class MasterLink {
+  private state: "idle" | "registering" | "registered" = "idle";
+  private readonly links = new Links({ onBroken: (_address, reason) => this.onBroken(reason) });
+  private readonly masterAddress: string;
+  private newestConnectionId = 0;
+  private pingTimeoutMs = DEFAULT_PING_TIMEOUT_MS;
+  private pingTimer: NodeJS.Timeout | undefined;
+  private attemptTimer: NodeJS.Timeout | undefined;
+  private attemptAtMs = Number.POSITIVE_INFINITY;
+  private backoffMs = 0;
+  private lastComplaint: string | undefined;
+
+  constructor(private readonly options: MasterLinkOptions) {
+    this.masterAddress = addressOf(options.masterPid);
+  }
+
+  get isRegistered(): boolean {
+    return this.state === "registered";
+  }
+
+  start(): void {
+    this.state = "registering";
+    this.awaitPing();
+    this.restartBackoff();
+  }
+
+  /** Ends registration and the ping timeout. Messages can still be sent. */
+  stop(): void {
+    this.state = "idle";
+    clearTimeout(this.pingTimer);
+    this.cancelAttempt();
+  }
+
+  close(): Promise<void> {
+    return this.links.close();
+  }
+
+  /** Messages leave in order, each once the checkpoints behind it are durable. */
+  send<T>(type: MessageType<T>, message: NoInfer<T>, toPid = this.options.masterPid): void {
+    const body = encode(type, message);
+    this.options.journal.afterWrites((isDurable) => {
+      if (isDurable) this.links.send(this.options.ownPid, toPid, type.name, body);
+    });
+  }
+
+  /** Whether to act on a message. Only pings may come from the master's other actors. */
+  admits({ from, connection }: Message, isPing: boolean): boolean {
+    const { masterPid } = this.options;
+    if (isPing ? addressOf(from) !== this.masterAddress : from !== masterPid) {
+      this.complain(`Ignoring messages from ${from}: the master is ${masterPid} (see --master)`);
+      return false;
+    }
+    if (connection.id < this.newestConnectionId) {
+      // It may be a launch that a shutdown has overtaken. The inventory tells the master that it was lost.
+      this.reconnect("a message came late on an old connection");
+      return false;
+    }
+    this.newestConnectionId = connection.id;
+    return true;
+  }
+
+  /** The master has accepted a registration. Returns false if the agent no longer wants that. */
+  accepted(connection: MasterSlaveConnection | undefined): boolean {
+    if (this.state === "idle") return false;
+    const timeoutMs = (connection?.total_ping_timeout_seconds ?? 0) * 1000 || DEFAULT_PING_TIMEOUT_MS;
+    this.pingTimeoutMs = Math.min(Math.max(timeoutMs, MIN_RETRY_MS), MAX_PING_TIMEOUT_MS);
+    this.state = "registered";
+    this.lastComplaint = undefined;
+    this.cancelAttempt();
+    this.awaitPing();
+    return true;
+  }
+
+  pinged(isConnected: boolean): void {
+    if (this.state === "idle") return;
+    this.awaitPing();
+    if (!isConnected) this.reconnect("the master asked for it");
+  }
+
+  private reconnect(reason: string): void {
+    if (this.state === "idle") return;
+    if (this.state === "registered") this.options.log.info(`Registering again: ${reason}`);
+    this.state = "registering";
+    this.restartBackoff();
+  }
+
+  private onBroken(reason: string): void {
+    if (this.state === "registered") this.reconnect(`the link to the master broke (${reason})`);
+    else if (this.state === "registering") {
+      this.complain(`Cannot reach the master at ${this.masterAddress} (${reason}); still trying`);
+    }
+  }
+
+  private awaitPing(): void {
+    clearTimeout(this.pingTimer);
+    this.pingTimer = setTimeout(() => {
+      // The connection may be dead without the kernel knowing.
+      this.links.drop(this.masterAddress);
+      this.reconnect(`no ping for ${this.pingTimeoutMs / 1000} s`);
+      this.awaitPing();
+    }, this.pingTimeoutMs);
+  }
+
+  /** Random waits keep a cluster's agents from all arriving at once. */
+  private restartBackoff(): void {
+    this.backoffMs = Math.min(this.options.backoffFactorMs, MAX_BACKOFF_MS);
+    this.attemptWithin(Math.random() * this.backoffMs);
+  }
+
+  private attemptWithin(delayMs: number): void {
+    const attemptAtMs = performance.now() + delayMs;
+    if (attemptAtMs >= this.attemptAtMs) return;
+    this.cancelAttempt();
+    this.attemptAtMs = attemptAtMs;
+    this.attemptTimer = setTimeout(() => {
+      this.cancelAttempt();
+      this.options.register();
+      this.backoffMs = Math.min(Math.max(this.backoffMs * 2, MIN_RETRY_MS), MAX_BACKOFF_MS);
+      this.attemptWithin(Math.max(Math.random() * this.backoffMs, MIN_RETRY_MS));
+    }, delayMs);
+  }
+
+  private cancelAttempt(): void {
+    clearTimeout(this.attemptTimer);
+    this.attemptAtMs = Number.POSITIVE_INFINITY;
+  }
+
+  private complain(complaint: string): void {
+    if (complaint !== this.lastComplaint) this.options.log.warn(complaint);
+    this.lastComplaint = complaint;
+  }
+}
