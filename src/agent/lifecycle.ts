@@ -45,6 +45,7 @@ export class Agent {
   readonly serve: RequestListener;
   private readonly store: CheckpointStore;
   private readonly watcher: ProcessWatcher;
+  private readonly launcher: Launcher;
   private readonly master: MasterLink;
   private readonly frameworks: Frameworks;
   private readonly registration = deferred<string>();
@@ -63,6 +64,7 @@ export class Agent {
     this.info = parts.info;
     this.store = new CheckpointStore(config.workDir, (error) => this.fail(error));
     this.watcher = new ProcessWatcher(processes, log);
+    this.launcher = new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes });
     this.master = new MasterLink({
       ...{ masterPid, ownPid, log },
       backoffFactorMs: config.registrationBackoffMs,
@@ -76,7 +78,7 @@ export class Agent {
       maxCompletedTasks: config.maxCompletedTasks,
       store: this.store,
       watcher: this.watcher,
-      launcher: new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes }),
+      launcher: this.launcher,
       sendUpdate: (...update) => this.protocol.sendUpdate(...update),
       confirmShutdown: (frameworkId) => this.protocol.confirmShutdown(frameworkId),
     });
@@ -198,6 +200,7 @@ export class Agent {
   private async close(): Promise<void> {
     this.master.stop();
     await this.parts.listener.close();
+    await this.launcher.idle();
     await this.store.close();
     this.frameworks.detach();
     await this.master.close();

@@ -41,6 +41,16 @@ describe("a kill", () => {
     expect(master.states("t")).not.toContain("TASK_KILLING");
   });
 
+  it("reaches every child with SIGTERM, even of a task that is busy forking", async () => {
+    const { master, pidOf } = await createRegisteredFixture();
+    const forking = `${announce()}; i=0; while [ $((i += 1)) -le 200 ]; do sleep 600 & sleep 0.002; done; wait`;
+    master.launch(shellTask("t", forking, PATIENT));
+    await pidOf("t");
+    master.kill("t");
+    const { status } = await master.update("t", "TASK_KILLED");
+    expect(status.message).toBe("Command terminated with signal Terminated");
+  });
+
   it("waits out the grace period as TASK_KILLING, until a later kill shortens it", async () => {
     const { master, read, pidOf } = await createRegisteredFixture();
     master.launch(
@@ -190,7 +200,7 @@ describe("the agent", () => {
     expect(isRunning(pid)).toBe(false);
     master.received.length = 0;
     await startRegistered();
-    expect(master.received[0]?.name).toBe(internal.RegisterSlaveMessage.name);
+    expect((await master.nth(internal.RegisterSlaveMessage)).slave.id).toBeUndefined();
   });
 
   it("when stopped leaves only checkpointed tasks running, and none if told to kill them", async () => {

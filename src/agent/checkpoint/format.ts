@@ -7,7 +7,7 @@ import type { MessageType } from "../../wire/schema.js";
 
 export const FORMAT_VERSION = 1;
 
-const HEADER = /^holdfast-checkpoint (\d+) (.*)\n/;
+const HEADER = /^holdfast-checkpoint ([1-9]\d*) (.*)\n/;
 const MAX_HEADER_BYTES = 80;
 
 export function encodeCheckpoint<T>(type: MessageType<T>, record: T): Uint8Array {

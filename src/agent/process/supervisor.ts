@@ -1,7 +1,7 @@
 import type { Logger } from "../../log/logger.js";
 import { errorCode } from "../../system/errors.js";
 import type { Run } from "../../wire/generated/checkpoint.js";
-import type { LiveProcess } from "./table.js";
+import { identityOf, type LiveProcess } from "./table.js";
 import { ProcessTree, type Snapshot } from "./tree.js";
 import { IDLE_SCAN_MS, type ProcessWatcher, type Watched } from "./watcher.js";
 import { readExit, type Wrapper } from "./wrapper.js";
@@ -11,6 +11,9 @@ const EMPTY_SCANS_FOR_GONE = 2;
 
 /** Most processes obey a signal at once, so looks start this close together and then spread out. */
 const FIRST_RECHECK_MS = 10;
+
+/** One or two rounds freeze any tree, unless it forks from a process that the agent may not signal. */
+const MAX_FREEZE_ROUNDS = 5;
 
 /** SIGKILL normally takes milliseconds. Past this, an operator should hear why the task has not ended. */
 const STUCK_AFTER_MS = 10_000;
@@ -36,6 +39,8 @@ export class Supervisor implements Watched {
   private readonly tree: ProcessTree;
   private killAtMs: number | undefined;
   private lastSignal: "SIGTERM" | "SIGKILL" | undefined;
+  private readonly frozen = new Set<string>();
+  private freezeRounds = 0;
   private recheckMs = FIRST_RECHECK_MS;
   private emptyScans = 0;
   private hasWarned = false;
@@ -66,19 +71,37 @@ export class Supervisor implements Watched {
     const targets = members.filter((member) => !this.tree.isWrapper(member));
     if (targets.length > 0) this.options.onAlive();
     if (targets.length === members.length) this.killAtMs ??= Date.now() + this.options.leftoverGraceMs;
-    if (this.killAtMs === undefined) return IDLE_SCAN_MS;
+    return this.killAtMs === undefined
+      ? IDLE_SCAN_MS
+      : this.press(members, targets, this.killAtMs - Date.now());
+  }
 
-    const untilKillMs = this.killAtMs - Date.now();
-    // Only once: what the task starts in order to clean up must be left to run.
-    if (this.lastSignal === undefined && targets.length > 0) this.escalate("SIGTERM", targets);
+  /** Takes the next step in ending the run, and returns the time until the one after. */
+  private press(
+    members: readonly LiveProcess[],
+    targets: readonly LiveProcess[],
+    untilKillMs: number,
+  ): number {
+    // SIGTERM goes out only once: what the task starts in order to clean up must be left to run.
+    if (this.lastSignal === undefined && targets.length > 0) {
+      if (!this.freeze(targets)) return 0;
+      this.escalate("SIGTERM", targets);
+    }
     if (untilKillMs <= 0 && targets.length > 0) this.escalate("SIGKILL", targets);
-    // A stopped process acts on SIGTERM only once it is continued.
+    // A stopped process acts on SIGTERM, and a stopped wrapper ends, only once it is continued.
     signal(members, "SIGCONT");
     this.recheckMs = Math.min(this.recheckMs * 1.5, IDLE_SCAN_MS);
-    if (this.lastSignal === "SIGKILL" && this.recheckMs === IDLE_SCAN_MS && -untilKillMs > STUCK_AFTER_MS) {
-      this.warnOnce(members);
-    }
+    if (this.recheckMs === IDLE_SCAN_MS && -untilKillMs > STUCK_AFTER_MS) this.warnOnce(members);
     return untilKillMs > 0 ? Math.min(this.recheckMs, untilKillMs) : this.recheckMs;
+  }
+
+  /** Stops processes until a scan shows no new one, so that none is born between the scan and SIGTERM. */
+  private freeze(targets: readonly LiveProcess[]): boolean {
+    const moving = targets.filter((target) => !this.frozen.has(identityOf(target)));
+    if (moving.length === 0 || ++this.freezeRounds > MAX_FREEZE_ROUNDS) return true;
+    signal(moving, "SIGSTOP");
+    for (const target of moving) this.frozen.add(identityOf(target));
+    return false;
   }
 
   private confirmGone(): number {

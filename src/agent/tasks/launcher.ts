@@ -40,6 +40,11 @@ export class Launcher {
     return launched;
   }
 
+  /** Resolves when no launch is touching the work directory any more. */
+  async idle(): Promise<void> {
+    await this.queue;
+  }
+
   private async start(record: TaskRecord, isWanted: () => boolean): Promise<Launched | undefined> {
     const { config, bootId, processes } = this.options;
     const id = randomUUID();
