@@ -24,8 +24,11 @@ import { earliestOf, Worklist } from "./worklist.js";
 
 export type * from "./types.js";
 
-/** Keeps one call to `allocate` short even when each agent must be tried on a thousand frameworks. */
+/** Keeps one call to `allocate`, and the sending of its offers, to some milliseconds. */
 const DEFAULT_AGENTS_PER_CALL = 256;
+
+/** Ends a call sooner when each agent has to be tried on hundreds of roles or frameworks. */
+const MAX_CHECKS_PER_CALL = 10_000;
 
 /** Expiring a filter costs far less than examining an agent. */
 const EXPIRIES_PER_AGENT = 16;
@@ -47,7 +50,7 @@ export class Allocator {
 
   constructor(private readonly options: AllocatorOptions) {
     this.tree = new RoleTree(options.fairSharingExcluded, (role) => this.quotaUseChanged(role));
-    this.quotas = new Quotas(this.tree);
+    this.quotas = new Quotas(this.tree, options.minAllocatable);
     this.worklist = new Worklist(this.quotas, options.allocationIntervalMs);
     this.filters = new Filters((agent) => this.worklist.agentChanged(agent));
     this.checks = new Checks(options, this.filters, this.quotas);
@@ -211,7 +214,10 @@ export class Allocator {
   allocate(nowMs: number, maxAgents: number = DEFAULT_AGENTS_PER_CALL): Allocation[] {
     this.filters.expire(nowMs, maxAgents * EXPIRIES_PER_AGENT);
     const dealer = new Dealer(this.tree, this.quotas, this.checks, this.worklist);
-    this.worklist.run(nowMs, maxAgents, (agent) => dealer.examine(agent));
+    const examine = (agent: Agent) => dealer.examine(agent);
+    for (let left = maxAgents; left > 0 && dealer.checksMade < MAX_CHECKS_PER_CALL; left--) {
+      if (!this.worklist.step(nowMs, examine)) break;
+    }
     return dealer.allocations();
   }
 
@@ -313,8 +319,9 @@ export class Allocator {
   }
 
   private quotaUseChanged(role: Role): void {
+    const wasSpent = this.quotas.isSpent(role);
     this.quotas.update(role);
-    this.worklist.quotaWaits.watch(role);
+    this.worklist.quotaWaits.useChanged(role, wasSpent);
   }
 }
 

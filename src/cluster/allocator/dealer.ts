@@ -5,10 +5,13 @@ import { type Quotas, scopeOf } from "./quotas.js";
 import type { Account, Role } from "./role.js";
 import type { RoleTree } from "./role-tree.js";
 import type { Allocation } from "./types.js";
+import { isCommon } from "./usage.js";
 import type { Worklist } from "./worklist.js";
 
 /** Turns agents' available resources into offers, for the length of one call to `allocate`. */
 export class Dealer {
+  /** How many times a role or a framework has been tried on an agent. */
+  checksMade = 0;
   private readonly offers = new Map<Agent, Map<Account, Resources>>();
   private offersBooked = 0;
 
@@ -55,18 +58,23 @@ export class Dealer {
     if (this.quotas.anyUnmet && this.hasSpare(agent)) {
       this.tree.visitInOrder((top) => this.quotas.helpsGuarantee(top, agent.available), serve);
     }
-    if (this.hasSpare(agent)) this.tree.visitInOrder(() => true, serve);
+    if (!this.hasSpare(agent)) return;
+    const { available } = agent;
+    const limitsDecide = this.checks.ownMinimums.size === 0 && available.filterKinds(isCommon) === available;
+    this.tree.visitInOrder((top) => !(limitsDecide && this.quotas.isSpent(top)), serve);
   }
 
   /** Goes through the role's frameworks that have not had their turn in `round`. Says whether any got an offer. */
   private serve(agent: Agent, role: Role, round: Round | undefined): boolean {
     const noteCut = (name: string, room: number) =>
       this.worklist.quotaWaits.heldBack(scopeOf(role), name, room);
+    this.checksMade++;
     let portion = this.checks.portionFor(agent, role, noteCut);
     if (!this.checks.mayBeEnough(portion)) return false;
 
     let served = false;
     for (const account of role.members.ranking.inOrder(this.tree.pool)) {
+      this.checksMade++;
       if (!account.subscriber || round?.has(account)) continue;
       const verdict = this.checks.judge(agent, account, account.subscriber, portion);
       if (verdict.reason !== undefined) continue;

@@ -1,4 +1,5 @@
 import type { QuotaScope, Quotas } from "./quotas.js";
+import type { Role } from "./role.js";
 import type { Sweep } from "./sweep.js";
 
 /** One resource that quota has kept from one scope. */
@@ -39,9 +40,13 @@ export class QuotaWaits {
     this.watched.add(wait);
   }
 
-  /** To be called when what the scope holds has changed. */
-  watch(scope: QuotaScope): void {
-    for (const wait of this.waits.get(scope)?.values() ?? []) this.watched.add(wait);
+  /** To be called when what a role with a quota holds has changed. */
+  useChanged(role: Role, wasSpent: boolean): void {
+    if (wasSpent && !this.quotas.isSpent(role)) {
+      // A spent role is passed over without a look, so any agent may have been kept from it.
+      for (const [name] of role.quota?.limits.entries() ?? []) this.heldBack(role, name, 0);
+    }
+    for (const wait of this.waits.get(role)?.values() ?? []) this.watched.add(wait);
   }
 
   forget(scope: QuotaScope): void {

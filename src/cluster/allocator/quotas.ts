@@ -1,4 +1,5 @@
 import type { Kind } from "../../resources/kind.js";
+import type { Quantities } from "../../resources/quantities.js";
 import type { Resources } from "../../resources/resources.js";
 import { fromThousandths } from "../../resources/scalars.js";
 import { addTo } from "./pool.js";
@@ -35,8 +36,12 @@ export class Quotas {
   /** For every role with a quota, the unmet parts of its guarantees. */
   private readonly unmet = new Map<Role, Map<string, number>>();
   private readonly headroom = new Map<string, number>();
+  private readonly spent = new Set<Role>();
 
-  constructor(private readonly tree: RoleTree) {}
+  constructor(
+    private readonly tree: RoleTree,
+    private readonly minAllocatable: readonly Quantities[],
+  ) {}
 
   get anyUnmet(): boolean {
     return this.headroom.size > 0;
@@ -54,6 +59,15 @@ export class Quotas {
     }
     if (role.quota) this.unmet.set(role, unmet);
     else this.unmet.delete(role);
+
+    const isOutOfReach = (minimum: Quantities) => this.limitRulesOut(role, minimum);
+    if (this.minAllocatable.length > 0 && this.minAllocatable.every(isOutOfReach)) this.spent.add(role);
+    else this.spent.delete(role);
+  }
+
+  /** Whether the role's limits leave no room for even the cluster's smallest offer of unreserved resources. */
+  isSpent(top: Role): boolean {
+    return this.spent.has(top);
   }
 
   /** Whether any of `resources` would bring the role nearer to its guarantees. */
@@ -76,6 +90,14 @@ export class Quotas {
   /** Whether quota has any say in what the scope is offered. */
   rations(scope: QuotaScope): boolean {
     return scope !== undefined || this.anyUnmet;
+  }
+
+  private limitRulesOut(role: Role, minimum: Quantities): boolean {
+    for (const [name, amount] of minimum.entries()) {
+      // Limits bind scalars only, and the pool lists nothing else.
+      if (this.roomUnderLimit(role, name) < amount && this.tree.pool.common(name) > 0) return true;
+    }
+    return false;
   }
 
   private surplus(name: string): number {

@@ -43,15 +43,13 @@ export class Worklist {
     return earliestOf(this.sweeps().map((sweep) => sweep.dueMs));
   }
 
-  /** Examines up to `most` agents. `examine` says whether it made an offer. */
-  run(nowMs: number, most: number, examine: (agent: Agent) => boolean): void {
-    for (let left = most; left > 0; left--) {
-      const sweepsTurn = !this.anyChanged || ++this.turns % TURNS_PER_SWEEP_STEP === 0;
-      if (sweepsTurn && this.stepSweep(nowMs, examine)) continue;
-      const agent = this.nextChanged();
-      if (!agent) return;
-      examine(agent);
-    }
+  /** Has one agent examined, or returns false if none is due. `examine` says whether it made an offer. */
+  step(nowMs: number, examine: (agent: Agent) => boolean): boolean {
+    const sweepsTurn = !this.anyChanged || ++this.turns % TURNS_PER_SWEEP_STEP === 0;
+    if (sweepsTurn && this.stepSweep(nowMs, examine)) return true;
+    const agent = this.nextChanged();
+    if (agent) examine(agent);
+    return agent !== undefined;
   }
 
   private get anyChanged(): boolean {
