@@ -10,12 +10,11 @@ import {
   createFixture,
   createRegisteredFixture,
   isRunning,
+  PATIENT,
   STUBBORN,
   WAIT,
 } from "./testing/fixture.js";
-import { AGENT_ID, framework, graceOf, shellTask } from "./testing/scripted-master.js";
-
-const PATIENT = { kill_policy: graceOf(3600) };
+import { AGENT_ID, framework, shellTask } from "./testing/scripted-master.js";
 
 /** Edits what a stopped agent left, to stand for what happened to the machine meanwhile. */
 async function rewrite(workDir: string, edit: (record: TaskRecord) => TaskRecord, agentBootId?: string) {

@@ -2,10 +2,18 @@ import { existsSync, readdirSync } from "node:fs";
 import { describe, expect, it } from "vitest";
 import { ShutdownFrameworkAckMessage } from "../wire/generated/holdfast.js";
 import * as internal from "../wire/generated/internal.js";
-import { announce, createRegisteredFixture, isRunning, STUBBORN, WAIT } from "./testing/fixture.js";
+import {
+  announce,
+  createRegisteredFixture,
+  hasProgram,
+  isRunning,
+  PATIENT,
+  STUBBORN,
+  WAIT,
+} from "./testing/fixture.js";
 import { AGENT_ID, framework, graceOf, type ScriptedMaster, shellTask } from "./testing/scripted-master.js";
 
-const PATIENT = { kill_policy: graceOf(3600) };
+const HAS_SETSID = hasProgram("setsid", "util-linux");
 
 /** Shell text for a child that ignores SIGTERM. */
 const child = (name: string) => `sh -c 'trap "" TERM; ${announce(name)}; ${WAIT}'`;
@@ -69,18 +77,23 @@ describe("a kill", () => {
     expect(await read("t", "stderr")).not.toContain("Killed");
   });
 
-  it("ends children that left the session, lost their parent or cleared their environment", async () => {
-    const { master, pidOf } = await createRegisteredFixture();
-    const descendant = `setsid env -i ${child("descendant")} >/dev/null 2>&1 &`;
-    master.launch(shellTask("t", `${Object.values(ESCAPEES).join("; ")}; ${descendant} ${WAIT}`));
-    master.launch(shellTask("bystander", STUBBORN));
-    const pids = await Promise.all([...Object.keys(ESCAPEES), "descendant"].map((name) => pidOf("t", name)));
-    const bystander = await pidOf("bystander");
-    const survivors = survivorsAt(master, pids, () => master.states("t").includes("TASK_KILLED"));
-    master.kill("t", graceOf(0.2));
-    expect(await survivors).toEqual([]);
-    expect(isRunning(bystander)).toBe(true);
-  });
+  it.runIf(HAS_SETSID)(
+    "ends children that left the session, lost their parent or cleared their environment",
+    async () => {
+      const { master, pidOf } = await createRegisteredFixture();
+      const descendant = `setsid env -i ${child("descendant")} >/dev/null 2>&1 &`;
+      master.launch(shellTask("t", `${Object.values(ESCAPEES).join("; ")}; ${descendant} ${WAIT}`));
+      master.launch(shellTask("bystander", STUBBORN));
+      const pids = await Promise.all(
+        [...Object.keys(ESCAPEES), "descendant"].map((name) => pidOf("t", name)),
+      );
+      const bystander = await pidOf("bystander");
+      const survivors = survivorsAt(master, pids, () => master.states("t").includes("TASK_KILLED"));
+      master.kill("t", graceOf(0.2));
+      expect(await survivors).toEqual([]);
+      expect(isRunning(bystander)).toBe(true);
+    },
+  );
 
   it("that follows its launch at once starts nothing that outlives the update", async () => {
     const { master, sandbox } = await createRegisteredFixture();
@@ -105,18 +118,21 @@ describe("a kill", () => {
 });
 
 describe("a command that exits by itself", () => {
-  it("keeps its result, which is reported only when what it left behind is gone", async () => {
-    const { master, pidOf, read, release } = await createRegisteredFixture();
-    const leftover = `(setsid sh -c "${STUBBORN.replace("$$", "\\$\\$")}" &)`;
-    master.launch(shellTask("t", `${leftover}; until [ -e pid ]; do sleep 0.05; done`, PATIENT));
-    const pid = await pidOf("t");
-    await read("t", "termed");
-    master.kill("t");
-    expect((await master.inventory()).tasks).toMatchObject([{ state: "TASK_RUNNING" }]);
-    const survivors = survivorsAt(master, [pid], () => master.states("t").includes("TASK_FINISHED"));
-    await release("t");
-    expect(await survivors).toEqual([]);
-  });
+  it.runIf(HAS_SETSID)(
+    "keeps its result, which is reported only when what it left behind is gone",
+    async () => {
+      const { master, pidOf, read, release } = await createRegisteredFixture();
+      const leftover = `(setsid sh -c "${STUBBORN.replace("$$", "\\$\\$")}" &)`;
+      master.launch(shellTask("t", `${leftover}; until [ -e pid ]; do sleep 0.05; done`, PATIENT));
+      const pid = await pidOf("t");
+      await read("t", "termed");
+      master.kill("t");
+      expect((await master.inventory()).tasks).toMatchObject([{ state: "TASK_RUNNING" }]);
+      const survivors = survivorsAt(master, [pid], () => master.states("t").includes("TASK_FINISHED"));
+      await release("t");
+      expect(await survivors).toEqual([]);
+    },
+  );
 });
 
 describe("a framework's shutdown", () => {

@@ -1,11 +1,12 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { describe, expect, it, onTestFinished } from "vitest";
+import { hasProgram } from "../testing/fixture.js";
 import { ProcFileSystem, PsCommand, RUN_VARIABLE } from "./table.js";
 
 describe.each([
   ["/proc", new ProcFileSystem(), process.platform === "linux"],
-  ["ps", new PsCommand(), true],
+  ["ps", new PsCommand(), hasProgram("ps", "procps")],
 ])("the processes listed through %s", (_name, source, isAvailable) => {
   it.runIf(isAvailable)("have their parent, session and mark, and include no zombie", async () => {
     // The shell becomes a sleep, which never collects the child that it inherits.

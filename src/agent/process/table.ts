@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { existsSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
+import { closeSync, existsSync, openSync, readdirSync, readFileSync, readlinkSync, readSync } from "node:fs";
 import { errorCode } from "../../system/errors.js";
 
 /** Every process of a task inherits this variable, with the run's id as its value. */
@@ -76,8 +76,20 @@ export class ProcFileSystem implements ProcessSource {
   }
 }
 
+/** Several times a stat line. It is shared because `readFileSync` would allocate 64 KB for each process. */
+const statBuffer = Buffer.alloc(4096);
+
+function readStatLine(pid: number): string {
+  const fd = openSync(`/proc/${pid}/stat`, "r");
+  try {
+    return statBuffer.toString("latin1", 0, readSync(fd, statBuffer));
+  } finally {
+    closeSync(fd);
+  }
+}
+
 function readStat(pid: number): LiveProcess | undefined {
-  const stat = ifReadable(() => readFileSync(`/proc/${pid}/stat`, "latin1"));
+  const stat = ifReadable(() => readStatLine(pid));
   if (stat === "") return undefined;
   // The name, in parentheses, may hold any character. proc(5) numbers the field after it 3.
   const fields = stat.slice(stat.lastIndexOf(")") + 2).split(" ");

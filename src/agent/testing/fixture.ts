@@ -1,4 +1,4 @@
-import { execFileSync, spawn } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { chmod, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
@@ -8,9 +8,10 @@ import { fileURLToPath } from "node:url";
 import { onTestFinished } from "vitest";
 import { parseFlags } from "../../flags/parse.js";
 import { createLogger } from "../../log/logger.js";
+import { errorCode } from "../../system/errors.js";
 import { type RunningAgent, startAgent } from "../agent.js";
 import { AGENT_FLAGS } from "../flags.js";
-import { AGENT_ID, eventually, ScriptedMaster } from "./scripted-master.js";
+import { AGENT_ID, eventually, graceOf, ScriptedMaster } from "./scripted-master.js";
 
 const AGENT_PROCESS = fileURLToPath(new URL("agent-process.ts", import.meta.url));
 
@@ -23,15 +24,27 @@ export const announce = (name = "pid") => `echo $$ > ${name}.new; mv ${name}.new
 /** A command that only SIGKILL, or `release`, ends. It notes SIGTERM in the file `termed`. */
 export const STUBBORN = `trap 'echo 1 > termed' TERM; ${announce()}; ${WAIT}`;
 
+/** A kill policy that outlasts any test. */
+export const PATIENT = { kill_policy: graceOf(3600) };
+
+/** Asks the system in its own way, so that it does not share a fault with the agent. Zombies do not run. */
 export function isRunning(pid: number): boolean {
+  if (process.platform !== "linux") {
+    return /^\s*[^Z\s]/.test(spawnSync("ps", ["-o", "stat=", "-p", String(pid)]).stdout.toString());
+  }
   try {
-    return !execFileSync("ps", ["-o", "stat=", "-p", String(pid)], { encoding: "utf8" })
-      .trim()
-      .startsWith("Z");
+    return !/^State:\s+[ZX]/m.test(readFileSync(`/proc/${pid}/status`, "utf8"));
   } catch (error) {
-    if ((error as { status?: number }).status === 1) return false;
+    if (errorCode(error) === "ENOENT" || errorCode(error) === "ESRCH") return false;
     throw error;
   }
+}
+
+/** Whether to run a test that needs a program. In CI it always runs. */
+export function hasProgram(name: string, packageName: string): boolean {
+  if (process.env.CI || spawnSync("/bin/sh", ["-c", `command -v ${name}`]).status === 0) return true;
+  console.warn(`Skipping tests that need ${name}. Install ${packageName} to run them.`);
+  return false;
 }
 
 /** A scripted master and a work directory, with ways to start agents on them. All is undone after the test. */
