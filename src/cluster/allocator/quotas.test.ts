@@ -78,6 +78,20 @@ describe("a limit", () => {
     expect(scene.offerLines()).toEqual(["dev@idle cpus:2"]);
   });
 
+  it("brings back idle agents that were passed over while it was used up", () => {
+    const scene = new Scene();
+    scene.setQuota("dev", "", "cpus:1;mem:64");
+    scene.addAgent("draining", "cpus:1;mem:64");
+    scene.addAgent("idle", "cpus:8;mem:512");
+    scene.allocator.setAgentOfferable(agentId("draining"), false);
+    const task = allocation("draining", "dev", "dev", "cpus:1;mem:64");
+    scene.allocator.claim(task);
+    scene.addFramework("dev", "dev");
+    expect(scene.offerLines()).toEqual([]);
+    scene.allocator.release(task);
+    expect(scene.offerLines()).toEqual(["dev@idle cpus:1; mem:64"]);
+  });
+
   it("costs a look at two agents when a task ends, however many stand idle", () => {
     const scene = new Scene();
     scene.setQuota("dev", "", "cpus:1");
