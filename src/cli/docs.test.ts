@@ -1,0 +1,33 @@
+import { readFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import { AGENT_FLAGS } from "../agent/flags.js";
+import { type FlagTable, flagsOf } from "../flags/table.js";
+import { MASTER_FLAGS } from "../master/flags.js";
+import { command as local } from "./local.js";
+import { command as run } from "./run.js";
+
+function section(page: string, heading: string): string[] {
+  const text = readFileSync(new URL(`../../docs/${page}`, import.meta.url), "utf8");
+  return (text.split("\n## ").find((part) => part.startsWith(`${heading}\n`)) ?? "").split("\n");
+}
+
+test.each<[string, string, FlagTable]>([
+  ["configuration.md", "Master", MASTER_FLAGS],
+  ["configuration.md", "Agent", AGENT_FLAGS],
+  ["cli.md", "holdfast local", local.flags],
+  ["cli.md", "holdfast run", run.flags],
+])("docs/%s lists under %s exactly the flags there are, with their defaults", (page, heading, table) => {
+  const rows = section(page, heading)
+    .filter((line) => line.startsWith("| `--"))
+    .map((line) => line.slice(2).replaceAll("\\|", "|").split(" | "));
+  const listed = rows.flatMap(([names = ""]) => names.match(/(?<=`--)\w+/g) ?? []);
+  const actual = flagsOf(table).flatMap(({ name, alias }) => (alias ? [name, alias] : [name]));
+  expect(listed.sort()).toEqual(actual.sort());
+
+  for (const setting of Object.values(table.settings)) {
+    const [, shown] = rows.find(([names]) => names?.startsWith(`\`--${setting.name}\``)) ?? [];
+    expect(shown, setting.name).toBe(
+      setting.default ? `\`${setting.default}\`` : setting.required ? "required" : "",
+    );
+  }
+});
