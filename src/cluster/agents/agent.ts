@@ -1,0 +1,181 @@
+import { Resources } from "../../resources/resources.js";
+import type {
+  AgentInfo,
+  AgentInfo_Capability_Type,
+  ResourceProviderInfo,
+  UUID,
+} from "../../wire/generated/mesos.js";
+import { addressOf } from "../../wire/libprocess/pid.js";
+import { addTo, deleteFrom } from "../collections.js";
+import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../ids.js";
+import type { Offer } from "../offers/offers.js";
+import type { Operation } from "../operations/operation.js";
+import type { State } from "../state.js";
+import type { RecentAcknowledgement } from "../work/acknowledgements.js";
+import type { Tenancy } from "../work/tenancy.js";
+import { type Contact, newContact } from "./link.js";
+
+export type AgentState =
+  /** RECOVERED is known from the registry, and has not yet returned to this master. */
+  | { readonly name: "CONNECTED" | "DISCONNECTED" | "RECOVERED" }
+  | { readonly name: "UNREACHABLE"; readonly sinceMs: number; readonly orphanAtMs: number }
+  /** Written off. One that LEFT unregistered or was replaced. Only one that is GONE may not return. */
+  | { readonly name: "ORPHANED" | "LEFT" | "GONE"; readonly sinceMs: number };
+
+/** What an agent says of itself when it registers. */
+export interface Profile {
+  readonly info: AgentInfo;
+  readonly version: string;
+  readonly capabilities: ReadonlySet<AgentInfo_Capability_Type>;
+  readonly acknowledgesShutdown: boolean;
+}
+
+export interface Provider {
+  readonly info: ResourceProviderInfo;
+  readonly resourceVersion: UUID;
+}
+
+export interface WrittenOffWork {
+  readonly tasks: ReadonlySet<TaskId>;
+  readonly executors: ReadonlySet<ExecutorId>;
+}
+
+export interface Agent {
+  readonly kind: "agent";
+  readonly id: AgentId;
+  pid: string;
+  profile: Profile;
+  state: AgentState;
+  registeredMs: number;
+  reregisteredMs: number | undefined;
+  /** Whether it has used its id. Until then, a second registration is only a repeat of the first. */
+  knowsId: boolean;
+  readonly contact: Contact;
+
+  total: Resources;
+  resourceVersion: UUID | undefined;
+  providers: ReadonlyMap<string, Provider>;
+  /** The parts of `total` that a pending operation may or may not have changed. */
+  readonly doubtedResources: Set<"own" | "providers">;
+  /** Frameworks that have live work here whose resources the master does not know. */
+  readonly unaccounted: Set<FrameworkId>;
+
+  readonly offers: Set<Offer>;
+  readonly tenancies: Map<FrameworkId, Tenancy>;
+  readonly operations: Map<string, Operation>;
+  /** Of terminal updates, by the update's UUID, oldest first. */
+  readonly recentAcknowledgements: Map<string, RecentAcknowledgement>;
+  /** What it had when it was written off, to be stopped if it returns. */
+  readonly writtenOff: Map<FrameworkId, WrittenOffWork>;
+}
+
+export class AgentTable {
+  private readonly byId = new Map<AgentId, Agent>();
+  private readonly byPid = new Map<string, Agent>();
+  private readonly byAddress = new Map<string, Set<Agent>>();
+  private readonly byState = new Map<AgentState["name"], Set<Agent>>();
+
+  get(id: AgentId): Agent | undefined {
+    return this.byId.get(id);
+  }
+
+  values(): Iterable<Agent> {
+    return this.byId.values();
+  }
+
+  inState(name: AgentState["name"]): ReadonlySet<Agent> {
+    return this.byState.get(name) ?? NONE;
+  }
+
+  /** The agent that registered from this pid most recently. */
+  atPid(pid: string): Agent | undefined {
+    return this.byPid.get(pid);
+  }
+
+  atAddress(address: string): Agent[] {
+    return [...(this.byAddress.get(address) ?? [])];
+  }
+
+  ownsPid(agent: Agent): boolean {
+    return this.byPid.get(agent.pid) === agent;
+  }
+
+  add(agent: Agent): void {
+    this.byId.set(agent.id, agent);
+    addTo(this.byState, agent.state.name, agent);
+  }
+
+  delete(agent: Agent): void {
+    this.releasePid(agent);
+    deleteFrom(this.byState, agent.state.name, agent);
+    this.byId.delete(agent.id);
+  }
+
+  setState(agent: Agent, next: AgentState): void {
+    deleteFrom(this.byState, agent.state.name, agent);
+    agent.state = next;
+    addTo(this.byState, next.name, agent);
+  }
+
+  takePid(agent: Agent, pid: string): void {
+    const previousOwner = this.byPid.get(pid);
+    if (previousOwner) this.releasePid(previousOwner);
+    this.releasePid(agent);
+    agent.pid = pid;
+    this.byPid.set(pid, agent);
+    addTo(this.byAddress, addressOf(pid), agent);
+  }
+
+  releasePid(agent: Agent): void {
+    if (!this.ownsPid(agent)) return;
+    this.byPid.delete(agent.pid);
+    deleteFrom(this.byAddress, addressOf(agent.pid), agent);
+  }
+}
+
+const NONE: ReadonlySet<Agent> = new Set();
+
+/** Adds a RECOVERED agent with no resources. The caller moves it on from there, and stores it. */
+export function addAgent(state: State, id: AgentId, pid: string, profile: Profile): Agent {
+  const agent: Agent = {
+    kind: "agent",
+    id,
+    pid,
+    profile,
+    state: { name: "RECOVERED" },
+    registeredMs: state.nowMs,
+    reregisteredMs: undefined,
+    knowsId: false,
+    contact: newContact(),
+    total: Resources.EMPTY,
+    resourceVersion: undefined,
+    providers: new Map(),
+    doubtedResources: new Set(),
+    unaccounted: new Set(),
+    offers: new Set(),
+    tenancies: new Map(),
+    operations: new Map(),
+    recentAcknowledgements: new Map(),
+    writtenOff: new Map(),
+  };
+  state.agents.add(agent);
+  return agent;
+}
+
+export function isConnected(agent: Agent): boolean {
+  return agent.state.name === "CONNECTED";
+}
+
+/** Neither unreachable nor written off: frameworks still count on it. */
+export function isRegistered({ state }: Agent): boolean {
+  return state.name === "CONNECTED" || state.name === "DISCONNECTED" || state.name === "RECOVERED";
+}
+
+export function isWrittenOff({ state }: Agent): boolean {
+  return state.name === "ORPHANED" || state.name === "LEFT" || state.name === "GONE";
+}
+
+/** Connected, with no doubt about what it has or runs, so more may be put on it. */
+export function isDependable(agent: Agent): boolean {
+  return isConnected(agent) && agent.doubtedResources.size === 0 && agent.unaccounted.size === 0;
+}

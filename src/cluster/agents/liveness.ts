@@ -1,0 +1,127 @@
+import { some } from "../collections.js";
+import { pongReceived } from "../removal/shutdown.js";
+import type { State } from "../state.js";
+import type { Timer } from "../timers.js";
+import { forgetLandedAcknowledgements } from "../work/acknowledgements.js";
+import { type Agent, isConnected, isRegistered } from "./agent.js";
+import { forceInventory } from "./doubts.js";
+import { abandonLink, ping, pingNumberOf } from "./link.js";
+import { disconnectAgent, markUnreachable } from "./out-of-reach.js";
+
+type Lapse = "it stopped answering pings" | "it did not re-register in time";
+
+/** Agents that wait their turn to be marked unreachable, under --agent_removal_rate_limit. */
+export class UnreachableQueue {
+  readonly waiting = new Map<Agent, Lapse>();
+  nextPermitMs = 0;
+  timer: Timer | undefined;
+}
+
+/** Pings the agent now, and from now on, with a clean record. */
+export function startPinging(state: State, agent: Agent): void {
+  stopWatching(state, agent);
+  agent.contact.missedPings = 0;
+  pingRound(state, agent);
+}
+
+export function stopWatching(state: State, agent: Agent): void {
+  const { contact } = agent;
+  contact.pingTimer?.cancel();
+  contact.absenceTimer?.cancel();
+  contact.pingTimer = contact.absenceTimer = undefined;
+  state.unreachableQueue.waiting.delete(agent);
+}
+
+function pingRound(state: State, agent: Agent): void {
+  const { contact } = agent;
+  ping(state, agent);
+  contact.pongDue = true;
+  contact.pingTimer = state.agentTimers.at(state.nowMs + state.config.agentPingTimeoutMs, () => {
+    // After a restart an agent has the whole of --agent_reregister_timeout, as in Mesos.
+    if (contact.pongDue && agent.state.name !== "RECOVERED") contact.missedPings++;
+    if (contact.missedPings >= state.config.maxAgentPingTimeouts) {
+      giveUpOn(state, agent, "it stopped answering pings");
+    }
+    if (isRegistered(agent)) pingRound(state, agent);
+  });
+}
+
+export function takePong(state: State, agent: Agent, actor: string): void {
+  if (!isRegistered(agent)) return;
+  const { contact } = agent;
+  const { waiting } = state.unreachableQueue;
+  contact.pongDue = false;
+  contact.missedPings = 0;
+  if (waiting.get(agent) === "it stopped answering pings") waiting.delete(agent);
+
+  const answered = pingNumberOf(state, agent, actor) ?? 0;
+  if (answered <= contact.lastAnsweredPing) return;
+  contact.lastAnsweredPing = answered;
+  contact.landedPing = Math.max(contact.landedPing, answered);
+  forgetLandedAcknowledgements(state, agent);
+  pongReceived(state, agent);
+}
+
+/** Answering pings is not enough: an agent that is asked to re-register must do so. */
+export function awaitReturn(state: State, agent: Agent): void {
+  agent.contact.absenceTimer ??= state.agentTimers.at(
+    state.nowMs + state.config.agentReregisterTimeoutMs,
+    () => giveUpOn(state, agent, "it did not re-register in time"),
+  );
+}
+
+/** Gives the agents in the registry their time to return after a restart. */
+export function awaitRecoveredAgents(state: State): void {
+  const expected = state.agents.inState("RECOVERED").size;
+  if (expected === 0) return;
+  const { agentReregisterTimeoutMs, recoveryAgentRemovalLimit } = state.config;
+  state.agentTimers.at(state.nowMs + agentReregisterTimeoutMs, () => {
+    const missing = [...state.agents.inState("RECOVERED")];
+    if (missing.length / expected > recoveryAgentRemovalLimit) {
+      const message =
+        `${missing.length} of ${expected} agents have not returned since the master started, which is over ` +
+        "--recovery_agent_removal_limit. Find out why, or raise the limit, and start the master again.";
+      state.turn.emit({ type: "halt", message });
+      return;
+    }
+    for (const agent of missing) giveUpOn(state, agent, "it did not re-register in time");
+  });
+}
+
+function giveUpOn(state: State, agent: Agent, lapse: Lapse): void {
+  const { waiting } = state.unreachableQueue;
+  // A pong withdraws only the first kind of lapse, so the second must not be replaced by it.
+  if (waiting.get(agent) !== "it did not re-register in time") waiting.set(agent, lapse);
+  workThroughQueue(state);
+}
+
+function workThroughQueue(state: State): void {
+  const queue = state.unreachableQueue;
+  const limit = state.config.agentRemovalRateLimit;
+  for (const [agent, lapse] of queue.waiting) {
+    if (state.nowMs < queue.nextPermitMs) {
+      queue.timer ??= state.agentTimers.at(queue.nextPermitMs, () => {
+        queue.timer = undefined;
+        workThroughQueue(state);
+      });
+      return;
+    }
+    if (limit) queue.nextPermitMs = state.nowMs + limit.perMs / limit.permits;
+    markUnreachable(state, agent, lapse);
+  }
+}
+
+export function agentLinkBroken(state: State, address: string): void {
+  for (const agent of state.agents.atAddress(address)) {
+    abandonLink(agent);
+    if (isConnected(agent)) disconnectAgent(state, agent, "its link broke");
+  }
+}
+
+/** Agents repeat their task updates, but news of executors and operations may have gone down with it. */
+export function agentConnectionClosed(state: State, pid: string): void {
+  const agent = state.agents.atPid(pid);
+  if (!agent || !isConnected(agent)) return;
+  const hasExecutors = some(agent.tenancies.values(), ({ executors }) => executors.size > 0);
+  if (hasExecutors || agent.operations.size > 0 || agent.providers.size > 0) forceInventory(state, agent);
+}

@@ -1,0 +1,160 @@
+import { convertResources } from "../../resources/format.js";
+import { needsCheckpointing } from "../../resources/operations.js";
+import type { Resources } from "../../resources/resources.js";
+import type { RegisterSlaveMessage, ReregisterSlaveMessage } from "../../wire/generated/internal.js";
+import { parsePid } from "../../wire/libprocess/pid.js";
+import { sameBytes } from "../collections.js";
+import { type AgentId, agentIdOf } from "../ids.js";
+import { rescindOffers } from "../offers/offers.js";
+import { doubtOwnResources } from "../operations/inventory.js";
+import { drop, type State } from "../state.js";
+import { validateAgent } from "../validation/agent.js";
+import { followUpInventory, takeInventory } from "../work/inventory.js";
+import { readInventory } from "../work/listing.js";
+import { type Agent, addAgent, isConnected, isRegistered, isWrittenOff, type Profile } from "./agent.js";
+import { ownResources, refreshAvailability, sendCheckpointedResources, setOwnResources } from "./capacity.js";
+import { forceInventory } from "./doubts.js";
+import { abandonLink, orderShutdown, releaseHeld, send } from "./link.js";
+import { startPinging } from "./liveness.js";
+import { disconnectAgent } from "./out-of-reach.js";
+import { GONE_MESSAGE, markLeft } from "./write-off.js";
+
+type Registration = RegisterSlaveMessage | ReregisterSlaveMessage;
+
+export function register(state: State, pid: string, message: RegisterSlaveMessage): void {
+  const own = check(state, pid, message);
+  if (!own) return;
+  const previous = state.agents.atPid(pid);
+  const sameProcess = sameBytes(previous?.resourceVersion?.value, message.resource_version_uuid?.value);
+
+  if (previous && (isConnected(previous) || (isRegistered(previous) && sameProcess && !previous.knowsId))) {
+    // It missed the answer, and a second id would make it exit. If it is a new process after all, its
+    // inventory will show that the old one's work is gone.
+    if (!sameProcess) rescindOffers(state, previous.offers);
+    if (!sameProcess || !isConnected(previous)) connect(state, previous, pid, message, own);
+    confirmRegistration(state, previous);
+    if (previous.tenancies.size > 0 || previous.operations.size > 0) forceInventory(state, previous);
+    return;
+  }
+  if (previous && !isWrittenOff(previous)) markLeft(state, previous, "a new agent registered at its address");
+
+  const id = state.ids.agent();
+  const agent = addAgent(state, id, pid, profileOf(id, message));
+  connect(state, agent, pid, message, own);
+  confirmRegistration(state, agent);
+  const fields = { agent: id, hostname: message.slave.hostname, pid, resources: String(own) };
+  state.turn.log("info", "Agent registered", fields);
+}
+
+function confirmRegistration(state: State, agent: Agent): void {
+  send(state, agent, {
+    name: "registered",
+    body: { slave_id: { value: agent.id }, connection: terms(state) },
+  });
+  releaseHeld(state, agent);
+  startPinging(state, agent);
+}
+
+export function reregister(state: State, pid: string, message: ReregisterSlaveMessage): void {
+  if (!message.slave.id) {
+    drop(state, "agentMessage", "it re-registers without an id", { from: pid });
+    return;
+  }
+  const id = agentIdOf(message.slave.id);
+  const known = state.agents.get(id);
+  const reasonToBar = known && reasonToShutDown(known, pid, message);
+  if (reasonToBar) {
+    state.turn.log("warn", "Agent told to shut down", { agent: id, pid, reason: reasonToBar });
+    orderShutdown(state, pid, reasonToBar);
+    return;
+  }
+  const reported = check(state, pid, message);
+  if (!reported) return;
+  const listing = readInventory(state, message);
+  if (typeof listing === "string") {
+    drop(state, "agentMessage", listing, { from: pid, agent: id });
+    return;
+  }
+
+  const before = known?.state.name ?? "UNKNOWN";
+  const agent = known ?? addAgent(state, id, pid, profileOf(id, message));
+  const masterKeepsReservations = known && !known.profile.capabilities.has("RESOURCE_PROVIDER");
+  const own = masterKeepsReservations ? keptReservations(known, message) : undefined;
+  agent.knowsId = true;
+  agent.reregisteredMs = state.nowMs;
+  connect(state, agent, pid, message, own ?? reported);
+
+  // The agent acts on nothing until it has the answer, so what the comparison sends is held until then.
+  agent.contact.awaitingInventory = true;
+  const reconciliations = takeInventory(state, agent, listing, before);
+  doubtOwnResources(state, agent);
+  const body = { slave_id: { value: id }, connection: terms(state), reconciliations };
+  send(state, agent, { name: "reregistered", body });
+  releaseHeld(state, agent);
+  if (own && !own.equals(reported)) sendCheckpointedResources(state, agent);
+  startPinging(state, agent);
+  followUpInventory(state, agent, listing);
+  refreshAvailability(state, agent);
+
+  const fields = { agent: id, hostname: message.slave.hostname, was: before };
+  state.turn.log(before === "CONNECTED" ? "debug" : "info", "Agent re-registered", fields);
+}
+
+function reasonToShutDown(agent: Agent, pid: string, message: Registration): string | undefined {
+  if (agent.state.name === "GONE") return GONE_MESSAGE;
+  if (agent.state.name !== "CONNECTED" && agent.state.name !== "DISCONNECTED") return undefined;
+  const { hostname } = agent.profile.info;
+  const host = parsePid(agent.pid)?.host;
+  if (parsePid(pid)?.host === host && message.slave.hostname === hostname) return undefined;
+  return `Agent ${agent.id} is registered as ${hostname} (${host}). Its IP address and hostname cannot change`;
+}
+
+/** An agent that takes no operations may have missed the master's word on its reservations. */
+function keptReservations(agent: Agent, message: Registration): Resources | undefined {
+  if (message.agent_capabilities?.some(({ type }) => type === "RESOURCE_PROVIDER")) return undefined;
+  const own = ownResources(message.slave, agent.total.filter(needsCheckpointing).toWire("post-refinement"));
+  return typeof own === "string" ? undefined : own;
+}
+
+/** The agent's own resources, if it may register. */
+function check(state: State, pid: string, message: Registration): Resources | undefined {
+  const { slave, version, checkpointed_resources: checkpointed } = message;
+  const rules = { masterDomain: state.config.domain, requireDomain: state.config.requireAgentDomain };
+  const own = validateAgent(slave, version, checkpointed, rules) ?? ownResources(slave, checkpointed);
+  if (typeof own !== "string") return own;
+  drop(state, "agentMessage", `it cannot register: ${own}`, { from: pid, hostname: slave.hostname });
+  return undefined;
+}
+
+function connect(state: State, agent: Agent, pid: string, message: Registration, own: Resources): void {
+  const displaced = state.agents.atPid(pid);
+  if (displaced && displaced !== agent && isConnected(displaced)) {
+    abandonLink(displaced);
+    disconnectAgent(state, displaced, `agent ${agent.id} is now at its address`);
+  }
+  if (agent.pid !== pid) {
+    abandonLink(agent);
+    // The offers name the old port.
+    rescindOffers(state, agent.offers);
+  }
+  state.agents.takePid(agent, pid);
+  state.agents.setState(agent, { name: "CONNECTED" });
+  agent.profile = profileOf(agent.id, message);
+  agent.resourceVersion = message.resource_version_uuid;
+  setOwnResources(state, agent, own);
+  refreshAvailability(state, agent);
+}
+
+function profileOf(id: AgentId, message: Registration): Profile {
+  const resources = convertResources(message.slave.resources ?? [], "post-refinement");
+  return {
+    info: { ...message.slave, id: { value: id }, resources },
+    version: message.version ?? "",
+    capabilities: new Set(message.agent_capabilities?.flatMap(({ type }) => type ?? [])),
+    acknowledgesShutdown: message.acknowledges_shutdown ?? false,
+  };
+}
+
+function terms({ config }: State) {
+  return { total_ping_timeout_seconds: (config.agentPingTimeoutMs * config.maxAgentPingTimeouts) / 1000 };
+}

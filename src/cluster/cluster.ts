@@ -1,0 +1,95 @@
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import type { StoredRecord } from "../wire/generated/registry.js";
+import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
+import { takeAgentMessage } from "./agents/messages.js";
+import type { ClusterConfig } from "./config.js";
+import type { TurnResult } from "./effects.js";
+import { takeSchedulerCall } from "./frameworks/calls.js";
+import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/connection.js";
+import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
+import { makeOffers } from "./offers/offers.js";
+import { takeOperatorCommand } from "./operator.js";
+import { finishRemovalIfDone } from "./removal/removal.js";
+import { takeAgentAnswer } from "./removal/shutdown.js";
+import { createState, type State } from "./state.js";
+import { writeOf } from "./storage/records.js";
+import { recover } from "./storage/recover.js";
+import { Turn } from "./turn.js";
+import { settleTenancy } from "./work/settle.js";
+
+/** Keeps one turn short when very many deadlines pass together. The rest fire in the next. */
+const MAX_TIMERS_PER_TURN = 1000;
+
+/**
+ * The master's decisions, as a deterministic state machine: inputs and the time go in, and writes and
+ * effects come out. Any number of `apply` calls, then `endTurn`, make a turn.
+ */
+export class Cluster {
+  /** For reading only. What is read must not leave the master before the current turn is durable. */
+  readonly state: State;
+
+  /** @param master Its `id` must be a random UUID, new at every start. */
+  constructor(config: ClusterConfig, master: MasterInfo, stored: Iterable<StoredRecord>, nowMs: number) {
+    this.state = createState(config, master, nowMs);
+    recover(this.state, stored);
+  }
+
+  apply(input: Input, nowMs: number): Outcome {
+    const { state } = this;
+    state.nowMs = nowMs;
+    switch (input.type) {
+      case "schedulerCall":
+        return takeSchedulerCall(state, input.from, input.call);
+      case "operator":
+        return takeOperatorCommand(state, input.command);
+      case "streamClosed":
+        streamClosed(state, input.streamId);
+        return ACCEPTED;
+      case "driverDeactivated":
+        deactivateDriver(state, input.pid, input.frameworkId);
+        return ACCEPTED;
+      case "agentMessage":
+        takeAgentMessage(state, input.from, input.actor, input.message);
+        return ACCEPTED;
+      case "linkBroken":
+        agentLinkBroken(state, input.address);
+        driverLinkBroken(state, input.address);
+        return ACCEPTED;
+      case "connectionClosed":
+        agentConnectionClosed(state, input.pid);
+        return ACCEPTED;
+      case "agentAnswered":
+        takeAgentAnswer(state, input.question, input.answer);
+        return ACCEPTED;
+      case "stalled":
+        state.agentTimers.postpone(input.durationMs);
+        return ACCEPTED;
+    }
+  }
+
+  endTurn(nowMs: number): TurnResult {
+    const { state } = this;
+    const { turn } = state;
+    state.nowMs = nowMs;
+    state.agentTimers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
+    state.timers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
+    for (const tenancy of turn.unsettledTenancies) settleTenancy(state, tenancy);
+    for (const framework of turn.unsettledRemovals) finishRemovalIfDone(state, framework);
+    makeOffers(state);
+
+    state.turn = new Turn(turn.number + 1);
+    const writes = Array.from(turn.changed, ([thing, exists]) => writeOf(thing, exists));
+    return { writes, effects: turn.effects };
+  }
+
+  /** When the next turn is due if no input comes. */
+  nextWakeMs(): number {
+    const { timers, agentTimers, allocator } = this.state;
+    const never = Number.POSITIVE_INFINITY;
+    return Math.min(
+      timers.nextDueMs ?? never,
+      agentTimers.nextDueMs ?? never,
+      allocator.nextWakeMs() ?? never,
+    );
+  }
+}

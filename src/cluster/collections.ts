@@ -1,0 +1,22 @@
+/** Adds to a map of sets. */
+export function addTo<K, V>(index: Map<K, Set<V>>, key: K, value: V): void {
+  const values = index.get(key);
+  if (values) values.add(value);
+  else index.set(key, new Set([value]));
+}
+
+/** Deletes from a map of sets, and leaves no empty set behind. */
+export function deleteFrom<K, V>(index: Map<K, Set<V>>, key: K, value: V): void {
+  const values = index.get(key);
+  if (values?.delete(value) && values.size === 0) index.delete(key);
+}
+
+export function some<T>(items: Iterable<T>, matches: (item: T) => boolean): boolean {
+  for (const item of items) if (matches(item)) return true;
+  return false;
+}
+
+export function sameBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
+  if (!a || !b) return a === b;
+  return a.length === b.length && a.every((byte, index) => byte === b[index]);
+}

@@ -1,0 +1,35 @@
+import type { Quantities } from "../resources/quantities.js";
+import type { DomainInfo } from "../wire/generated/mesos.js";
+
+/** The settings that the core acts on. Each is the master's flag of the same name. */
+export interface ClusterConfig {
+  readonly offerTimeoutMs: number | undefined;
+  readonly allocationIntervalMs: number;
+  readonly roles: readonly string[] | undefined;
+  readonly weights: ReadonlyMap<string, number> | undefined;
+  readonly minAllocatableResources: readonly Quantities[];
+  readonly fairSharingExcludedResourceNames: readonly string[] | undefined;
+  readonly filterGpuResources: boolean;
+  readonly offerConstraintsMaxProgramSize: number;
+
+  readonly agentPingTimeoutMs: number;
+  readonly maxAgentPingTimeouts: number;
+  readonly agentReregisterTimeoutMs: number;
+  readonly agentRemovalRateLimit: { readonly permits: number; readonly perMs: number } | undefined;
+  /** A fraction from 0 to 1. */
+  readonly recoveryAgentRemovalLimit: number;
+  readonly agentOrphanTimeoutMs: number;
+  readonly lostTaskPolicy: "keep" | "kill";
+  readonly agentLaunchWindow: number;
+  readonly domain: DomainInfo | undefined;
+  readonly requireAgentDomain: boolean;
+
+  readonly rootSubmissions: boolean;
+  readonly frameworkReregisterTimeoutMs: number;
+
+  readonly registryGcIntervalMs: number;
+  readonly registryMaxAgentAgeMs: number;
+  readonly registryMaxAgentCount: number;
+  readonly maxCompletedFrameworks: number;
+  readonly maxCompletedTasksPerFramework: number;
+}

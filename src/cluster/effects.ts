@@ -1,0 +1,66 @@
+import type { StoredRecord } from "../wire/generated/registry.js";
+import type { Event } from "../wire/generated/scheduler.js";
+import type { ToAgent } from "./agent-protocol.js";
+import type { FrameworkId } from "./ids.js";
+import type { Question, SchedulerLink } from "./inputs.js";
+
+/** One ordered connection from the master to an agent. */
+export interface Link {
+  broken: boolean;
+}
+
+export type LogFields = Readonly<Record<string, string | number | undefined>>;
+
+export interface MessageEffect {
+  readonly type: "message";
+  readonly to: string;
+  /** The actor to send from, where it is not `master`. */
+  readonly fromActor?: string;
+  readonly message: ToAgent;
+  /**
+   * If this has broken by the time the effect is released, the message must not be sent. On a new
+   * connection it would reach the agent without the messages before it.
+   */
+  readonly link?: Readonly<Link>;
+}
+
+export interface EventEffect {
+  readonly type: "event";
+  readonly to: SchedulerLink;
+  readonly frameworkId: FrameworkId | undefined;
+  readonly event: Event;
+  /** For a v0 driver: the agent whose update this is, if it needs acknowledging. */
+  readonly agentPid?: string;
+  /** For a v0 driver: this SUBSCRIBED renews the connection of the same scheduler. */
+  readonly renewed?: boolean;
+}
+
+export type Effect =
+  | MessageEffect
+  | EventEffect
+  | { readonly type: "closeStream"; readonly streamId: string }
+  /** Connect to a peer, to learn through `linkBroken` when it is not there. */
+  | { readonly type: "link"; readonly pid: string }
+  /** Abandon the connection to a peer, with whatever is still unsent on it. */
+  | { readonly type: "unlink"; readonly pid: string }
+  | { readonly type: "askAgent"; readonly pid: string; readonly question: Question }
+  | {
+      readonly type: "log";
+      readonly level: "debug" | "info" | "warn";
+      readonly message: string;
+      readonly fields: LogFields;
+    }
+  /** Stop the master: an operator must look first. */
+  | { readonly type: "halt"; readonly message: string };
+
+/** A record to store under its key, or without one, a key to delete. */
+export interface Write {
+  readonly key: string;
+  readonly record: StoredRecord | undefined;
+}
+
+/** What a turn produced. All of `writes` must be durable, in order and as one, before any effect leaves. */
+export interface TurnResult {
+  readonly writes: readonly Write[];
+  readonly effects: readonly Effect[];
+}

@@ -1,0 +1,158 @@
+import type { Call } from "../../wire/generated/scheduler.js";
+import { frameworkIdOf } from "../ids.js";
+import { ACCEPTED, type Caller, type Outcome, type Refusal, refuse } from "../inputs.js";
+import { accept } from "../offers/accept.js";
+import { decline } from "../offers/offers.js";
+import { reconcileOperations } from "../operations/reconciliation.js";
+import { acknowledgeOperation } from "../operations/status.js";
+import { beginRemoval } from "../removal/removal.js";
+import { drop, type State } from "../state.js";
+import { validateSchedulerCall } from "../validation/call.js";
+import { rolesOf } from "../validation/framework.js";
+import { acknowledge } from "../work/acknowledgements.js";
+import { messageExecutor, shutdownExecutor } from "../work/executors.js";
+import { kill } from "../work/kill.js";
+import { reconcile } from "../work/reconciliation.js";
+import { DISCONNECTED_ERROR, wakeDriver } from "./connection.js";
+import { dismiss, type Framework, isRemoving, linkOf } from "./framework.js";
+import { subscribe, updateFramework } from "./subscription.js";
+
+/** Takes a call from either adapter. */
+export function takeSchedulerCall(state: State, from: Caller, call: Call): Outcome {
+  const outcome = route(state, from, call);
+  if (from.kind === "driver" && "message" in outcome) {
+    drop(state, "schedulerCall", outcome.message, { pid: from.pid, call: call.type });
+  }
+  return outcome;
+}
+
+function route(state: State, from: Caller, call: Call): Outcome {
+  const problem = validateSchedulerCall(call);
+  if (problem !== undefined) return refuse("invalid", problem);
+
+  if (call.type === "SUBSCRIBE" && call.subscribe) {
+    if (from.kind === "driver") {
+      subscribe(state, { kind: "driver", pid: from.pid }, call.subscribe, from.force ?? false);
+    } else if (from.streamId !== undefined) {
+      subscribe(state, { kind: "http", streamId: from.streamId }, call.subscribe, true);
+    }
+    return ACCEPTED;
+  }
+
+  const framework = call.framework_id && state.frameworks.get(frameworkIdOf(call.framework_id));
+  if (!framework) {
+    return refuse(
+      "invalid",
+      `No framework has the 'framework_id' ${call.framework_id?.value}. SUBSCRIBE first`,
+    );
+  }
+  if (isRemoving(framework)) {
+    return refuse(
+      "invalid",
+      `Framework ${framework.id} is being removed. SUBSCRIBE without an id for a new one`,
+    );
+  }
+  const refusal =
+    from.kind === "http" ? admitStream(framework, from.streamId) : admitDriver(state, framework, from);
+  if (refusal) return refusal;
+
+  const outcome = dispatch(state, framework, call);
+  if (from.kind === "driver" && call.type === "UPDATE_FRAMEWORK" && "message" in outcome) {
+    dismiss(state, from, outcome.message);
+  }
+  return outcome;
+}
+
+function admitStream(framework: Framework, streamId: string | undefined): Refusal | undefined {
+  const link = linkOf(framework);
+  if (link?.kind !== "http") {
+    return refuse("forbidden", `Framework ${framework.id} is not subscribed over HTTP. SUBSCRIBE again`);
+  }
+  if (streamId === undefined) {
+    return refuse("invalid", "The 'Mesos-Stream-Id' header is missing. Send the one that SUBSCRIBE returned");
+  }
+  if (streamId !== link.streamId) {
+    return refuse("invalid", "The 'Mesos-Stream-Id' header is not that of the framework's newest SUBSCRIBE");
+  }
+  return undefined;
+}
+
+function admitDriver(state: State, framework: Framework, { pid }: { pid: string }): Refusal | undefined {
+  if (framework.pid !== pid)
+    return refuse("forbidden", `It is not from framework ${framework.id}'s scheduler`);
+  wakeDriver(state, framework, pid);
+  if (linkOf(framework)) return undefined;
+  dismiss(state, { kind: "driver", pid }, DISCONNECTED_ERROR);
+  return refuse("forbidden", `Framework ${framework.id} is disconnected`);
+}
+
+/** Validation has made sure that each call has the body that its type needs. */
+function dispatch(state: State, framework: Framework, call: Call): Outcome {
+  switch (call.type) {
+    case "TEARDOWN":
+      beginRemoval(state, framework, "TEARDOWN", framework.info.principal);
+      break;
+    case "ACCEPT":
+      if (call.accept) accept(state, framework, call.accept);
+      break;
+    case "DECLINE":
+      if (call.decline) decline(state, framework, call.decline);
+      break;
+    case "REVIVE":
+      if (ownsRoles(state, framework, call.revive?.roles)) {
+        state.allocator.revive(framework.id, call.revive?.roles ?? []);
+      }
+      break;
+    case "SUPPRESS":
+      if (ownsRoles(state, framework, call.suppress?.roles)) {
+        state.allocator.suppress(framework.id, call.suppress?.roles ?? []);
+      }
+      break;
+    case "KILL":
+      if (call.kill) kill(state, framework, call.kill);
+      break;
+    case "ACKNOWLEDGE":
+      if (call.acknowledge) acknowledge(state, framework, call.acknowledge);
+      break;
+    case "RECONCILE":
+      reconcile(state, framework, call.reconcile?.tasks ?? []);
+      break;
+    case "SHUTDOWN":
+      if (call.shutdown) shutdownExecutor(state, framework, call.shutdown);
+      break;
+    case "MESSAGE":
+      if (call.message) messageExecutor(state, framework, call.message);
+      break;
+    case "ACKNOWLEDGE_OPERATION_STATUS":
+      if (call.acknowledge_operation_status) {
+        acknowledgeOperation(state, framework, call.acknowledge_operation_status);
+      }
+      break;
+    case "RECONCILE_OPERATIONS":
+      reconcileOperations(state, framework, call.reconcile_operations?.operations ?? []);
+      break;
+    case "UPDATE_FRAMEWORK":
+      return call.update_framework ? updateFramework(state, framework, call.update_framework) : ACCEPTED;
+    // Mesos's allocator does nothing with a request either.
+    case "REQUEST":
+      break;
+    // Answers to inverse offers that are not outstanding are ignored, and this master has made none.
+    case "ACCEPT_INVERSE_OFFERS":
+    case "DECLINE_INVERSE_OFFERS":
+      break;
+    case "SUBSCRIBE":
+    case "UNKNOWN":
+    case undefined:
+      return refuse("unsupported", "The call's 'type' is UNKNOWN. Name one of the scheduler API's calls");
+  }
+  return ACCEPTED;
+}
+
+function ownsRoles(state: State, framework: Framework, roles: readonly string[] = []): boolean {
+  if (roles.length === 0) return true;
+  const own = new Set(rolesOf(framework.info));
+  const foreign = roles.find((role) => !own.has(role));
+  if (foreign === undefined) return true;
+  drop(state, "schedulerCall", `'${foreign}' is not one of its roles`, { framework: framework.id });
+  return false;
+}

@@ -1,0 +1,98 @@
+import type { FrameworkInfo } from "../../wire/generated/mesos.js";
+import type { FrameworkId } from "../ids.js";
+import type { SchedulerLink } from "../inputs.js";
+import { rescindOffers } from "../offers/offers.js";
+import { beginRemoval } from "../removal/removal.js";
+import type { State } from "../state.js";
+import { redeliverEnds } from "../work/acknowledgements.js";
+import { addFramework, dismiss, type Framework, isDormantDriver, linkOf } from "./framework.js";
+import { restoreSettings } from "./settings.js";
+
+export const DISCONNECTED_ERROR = "Framework disconnected";
+
+export function activate(state: State, framework: Framework, link: SchedulerLink): void {
+  stopAbsenceTimer(framework);
+  state.frameworks.setState(framework, { name: "ACTIVE", link });
+  state.frameworks.setDriver(framework, link.kind === "driver" ? link.pid : undefined);
+  state.allocator.setFrameworkActive(framework.id, true);
+  if (link.kind === "driver") state.turn.emit({ type: "link", pid: link.pid });
+}
+
+/** A driver that never noticed the master's restart has spoken, so it carries on as it was. */
+export function wakeDriver(state: State, framework: Framework, pid: string): void {
+  if (framework.state.name !== "RECOVERED" || framework.pid !== pid) return;
+  activate(state, framework, { kind: "driver", pid });
+  redeliverEnds(state, framework);
+  state.turn.log("info", "Framework resumed", { framework: framework.id, pid });
+}
+
+export function deactivateDriver(state: State, pid: string, frameworkId: FrameworkId): void {
+  const framework = state.frameworks.get(frameworkId);
+  if (framework?.pid !== pid) return;
+  wakeDriver(state, framework, pid);
+  if (framework.state.name !== "ACTIVE") return;
+  state.frameworks.setState(framework, { name: "INACTIVE", link: framework.state.link });
+  stopOffering(state, framework);
+}
+
+export function streamClosed(state: State, streamId: string): void {
+  const framework = state.frameworks.onStream(streamId);
+  if (framework) disconnect(state, framework);
+}
+
+export function driverLinkBroken(state: State, address: string): void {
+  for (const framework of state.frameworks.driversAt(address)) {
+    const link = linkOf(framework);
+    if (link) {
+      disconnect(state, framework);
+      // The driver cannot see this link break, and would wait for offers forever.
+      dismiss(state, link, DISCONNECTED_ERROR);
+    } else if (isDormantDriver(framework)) awaitRecovered(state, framework);
+  }
+}
+
+/** Takes on a framework that an agent knows and the master does not. */
+export function adoptFramework(state: State, id: FrameworkId, info: FrameworkInfo): Framework {
+  const framework = addFramework(state, id, info);
+  restoreSettings(state, framework);
+  awaitRecovered(state, framework);
+  state.turn.store(framework);
+  state.turn.log("info", "Framework adopted from an agent", { framework: id, name: info.name });
+  return framework;
+}
+
+/** A short failover timeout says how soon a scheduler restarts, not how soon it finds a new master. */
+export function awaitRecovered(state: State, framework: Framework): void {
+  const { frameworkReregisterTimeoutMs } = state.config;
+  startAbsenceTimer(state, framework, Math.max(failoverTimeoutMs(framework), frameworkReregisterTimeoutMs));
+}
+
+export function stopAbsenceTimer(framework: Framework): void {
+  framework.absenceTimer?.cancel();
+  framework.absenceTimer = undefined;
+}
+
+function disconnect(state: State, framework: Framework): void {
+  state.frameworks.setState(framework, { name: "DISCONNECTED" });
+  stopOffering(state, framework);
+  const timeoutMs = failoverTimeoutMs(framework);
+  startAbsenceTimer(state, framework, timeoutMs);
+  state.turn.log("info", "Framework disconnected", { framework: framework.id, failoverTimeoutMs: timeoutMs });
+}
+
+function stopOffering(state: State, framework: Framework): void {
+  state.allocator.setFrameworkActive(framework.id, false);
+  rescindOffers(state, framework.offers);
+}
+
+function startAbsenceTimer(state: State, framework: Framework, timeoutMs: number): void {
+  framework.absenceTimer = state.timers.at(state.nowMs + timeoutMs, () =>
+    beginRemoval(state, framework, "FAILOVER_TIMEOUT"),
+  );
+}
+
+function failoverTimeoutMs({ info }: Framework): number {
+  const seconds = info.failover_timeout ?? 0;
+  // Written this way round so that NaN, which an adopted framework was never checked for, gives 0.
+  return seconds > 0 ? seconds * 1000 : 0;
+}

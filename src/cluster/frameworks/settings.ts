@@ -1,0 +1,94 @@
+import type { FrameworkInfo } from "../../wire/generated/mesos.js";
+import type { OfferConstraints } from "../../wire/generated/scheduler.js";
+import type { Agent } from "../agents/agent.js";
+import { sendWhenListening } from "../agents/link.js";
+import { type CompiledConstraints, compileConstraints } from "../allocator/constraints.js";
+import { rescindOffers } from "../offers/offers.js";
+import type { State } from "../state.js";
+import {
+  rolesOf,
+  validateConstraintRoles,
+  validateFrameworkInfo,
+  validateSuppressedRoles,
+} from "../validation/framework.js";
+import { type Framework, pidForAgents } from "./framework.js";
+
+/** What SUBSCRIBE and UPDATE_FRAMEWORK both carry. */
+export interface RequestedSettings {
+  readonly framework_info: FrameworkInfo;
+  readonly suppressed_roles?: readonly string[];
+  readonly offer_constraints?: OfferConstraints;
+}
+
+export interface Settings {
+  readonly info: FrameworkInfo;
+  readonly suppressedRoles: ReadonlySet<string>;
+  readonly constraints: OfferConstraints | undefined;
+  readonly compiled: CompiledConstraints | undefined;
+}
+
+/** The settings, ready to apply, or why they are refused. */
+export function checkSettings(state: State, requested: RequestedSettings): Settings | string {
+  const {
+    framework_info: info,
+    suppressed_roles: suppressed = [],
+    offer_constraints: constraints,
+  } = requested;
+  const roles = rolesOf(info);
+  const problem =
+    validateFrameworkInfo(info) ??
+    checkAgainstFlags(state, info, roles) ??
+    validateSuppressedRoles(roles, suppressed) ??
+    validateConstraintRoles(roles, constraints);
+  if (problem !== undefined) return problem;
+  const compiled = constraints && compile(state, constraints);
+  if (typeof compiled === "string") return compiled;
+  return { info, suppressedRoles: new Set(suppressed), constraints, compiled };
+}
+
+function compile({ config }: State, constraints: OfferConstraints): CompiledConstraints | string {
+  return compileConstraints(constraints, { maxProgramSize: config.offerConstraintsMaxProgramSize });
+}
+
+function checkAgainstFlags({ config }: State, info: FrameworkInfo, roles: string[]): string | undefined {
+  const unlisted = roles.find((role) => role !== "*" && config.roles && !config.roles.includes(role));
+  if (unlisted !== undefined) {
+    return `The role '${unlisted}' is not in the master's --roles. Use one of: *, ${config.roles?.join(", ")}`;
+  }
+  if (info.user === "root" && !config.rootSubmissions) {
+    return "'framework_info.user' is root, which the master's --no-root_submissions forbids. Use another user";
+  }
+  return undefined;
+}
+
+export function applySettings(state: State, framework: Framework, settings: Settings): void {
+  framework.info = { ...settings.info, id: { value: framework.id } };
+  framework.constraints = settings.constraints;
+  state.turn.store(framework);
+  const roles = rolesOf(framework.info);
+  rescindOffers(state, framework.offers, (offer) => !roles.includes(offer.allocation.role));
+  const { suppressedRoles, compiled: constraints } = settings;
+  state.allocator.setFramework(framework.id, { info: framework.info, roles, suppressedRoles, constraints });
+}
+
+/** Tells the allocator of a framework whose settings were accepted by an earlier master. */
+export function restoreSettings(state: State, framework: Framework): void {
+  const { id, info } = framework;
+  const compiled = framework.constraints && compile(state, framework.constraints);
+  const constraints = typeof compiled === "string" ? undefined : compiled;
+  state.allocator.setFramework(id, { info, roles: rolesOf(info), suppressedRoles: new Set(), constraints });
+}
+
+/** Only agents that hold the framework's work are told. The others get its settings with their next launch. */
+export function announceSettings(state: State, framework: Framework): void {
+  for (const { agent } of framework.tenancies.values()) sendSettings(state, agent, framework);
+}
+
+export function sendSettings(state: State, agent: Agent, framework: Framework): void {
+  const body = {
+    framework_id: { value: framework.id },
+    pid: pidForAgents(framework),
+    framework_info: framework.info,
+  };
+  sendWhenListening(state, agent, { name: "updateFramework", body });
+}

@@ -1,0 +1,115 @@
+import type { Call_Subscribe, Call_UpdateFramework } from "../../wire/generated/scheduler.js";
+import { type FrameworkId, frameworkIdOf } from "../ids.js";
+import { DONE, type Outcome, refuse, type SchedulerLink } from "../inputs.js";
+import { discardOffers, rescindOffers } from "../offers/offers.js";
+import { drop, type State } from "../state.js";
+import {
+  preserveImmutableFields,
+  sameFrameworkInfo,
+  validateFrameworkUpdate,
+} from "../validation/framework.js";
+import { redeliverEnds } from "../work/acknowledgements.js";
+import { activate } from "./connection.js";
+import { addFramework, dismiss, type Framework, isRemoving, linkOf } from "./framework.js";
+import { announceSettings, applySettings, checkSettings, type Settings } from "./settings.js";
+
+/** Mesos's interval. Schedulers size their watchdogs by the value in SUBSCRIBED. */
+export const HEARTBEAT_INTERVAL_SECONDS = 15;
+
+// Schedulers match on these two texts.
+const REMOVED_ERROR = "Framework has been removed";
+const FAILED_OVER_ERROR = "Framework failed over";
+
+/** @param force Whether this scheduler may take the framework from another. Over HTTP it always may. */
+export function subscribe(state: State, link: SchedulerLink, request: Call_Subscribe, force: boolean): void {
+  const problem = trySubscribe(state, link, request, force);
+  if (problem === undefined) return;
+  const { id, name } = request.framework_info;
+  state.turn.log("info", "Subscription refused", { framework: id?.value, name, reason: problem });
+  dismiss(state, link, problem);
+}
+
+function trySubscribe(
+  state: State,
+  link: SchedulerLink,
+  request: Call_Subscribe,
+  force: boolean,
+): string | undefined {
+  const settings = checkSettings(state, request);
+  if (typeof settings === "string") return settings;
+  const id = settings.info.id?.value ? frameworkIdOf(settings.info.id) : undefined;
+  const known = id && state.frameworks.get(id);
+  if ((id && state.tombstones.has(id)) || (known && isRemoving(known))) return REMOVED_ERROR;
+
+  const atPid = link.kind === "driver" ? state.frameworks.withDriver(link.pid) : undefined;
+  if (atPid && !id) {
+    // A driver repeats its first subscription until it hears the answer.
+    connect(state, atPid, link, false);
+    return undefined;
+  }
+  if (atPid && atPid !== known) {
+    drop(state, "schedulerCall", `its sender is subscribed as ${atPid.id}`, { framework: id });
+    return undefined;
+  }
+  if (known) return resubscribe(state, known, link, settings, force);
+  subscribeNew(state, id ?? state.ids.framework(), link, settings);
+  return undefined;
+}
+
+function subscribeNew(state: State, id: FrameworkId, link: SchedulerLink, settings: Settings): void {
+  const framework = addFramework(state, id, settings.info);
+  applySettings(state, framework, settings);
+  connect(state, framework, link, false);
+  state.turn.log("info", "Framework subscribed", { framework: id, name: framework.info.name });
+}
+
+function resubscribe(
+  state: State,
+  framework: Framework,
+  link: SchedulerLink,
+  settings: Settings,
+  force: boolean,
+): string | undefined {
+  const info = preserveImmutableFields(framework.info, settings.info);
+  const problem = validateFrameworkUpdate(framework.info, info);
+  if (problem !== undefined) return problem;
+  const recovered = framework.state.name === "RECOVERED";
+  const sameDriver = link.kind === "driver" && link.pid === framework.pid;
+  if (!force && !recovered && !sameDriver) return FAILED_OVER_ERROR;
+
+  const previous = linkOf(framework);
+  if (previous && !sameDriver) dismiss(state, previous, FAILED_OVER_ERROR);
+  // A new scheduler never saw the offers. The same one may have answered them while it was cut off.
+  if (force) discardOffers(state, framework.offers);
+  else rescindOffers(state, framework.offers);
+
+  framework.reregisteredMs = state.nowMs;
+  applySettings(state, framework, { ...settings, info });
+  connect(state, framework, link, !force && !recovered);
+  announceSettings(state, framework);
+  state.turn.log("info", "Framework resubscribed", { framework: framework.id, name: info.name });
+  return undefined;
+}
+
+function connect(state: State, framework: Framework, to: SchedulerLink, renewed: boolean): void {
+  activate(state, framework, to);
+  const subscribed = {
+    framework_id: { value: framework.id },
+    heartbeat_interval_seconds: HEARTBEAT_INTERVAL_SECONDS,
+    master_info: state.master,
+  };
+  const event = { type: "SUBSCRIBED", subscribed } as const;
+  state.turn.emit({ type: "event", to, frameworkId: framework.id, event, renewed });
+  redeliverEnds(state, framework);
+}
+
+export function updateFramework(state: State, framework: Framework, request: Call_UpdateFramework): Outcome {
+  const settings = checkSettings(state, request);
+  if (typeof settings === "string") return refuse("invalid", settings);
+  const problem = validateFrameworkUpdate(framework.info, settings.info);
+  if (problem !== undefined) return refuse("invalid", problem);
+  const changed = !sameFrameworkInfo(framework.info, settings.info);
+  applySettings(state, framework, settings);
+  if (changed) announceSettings(state, framework);
+  return DONE;
+}

@@ -1,0 +1,63 @@
+import type { Call } from "../wire/generated/scheduler.js";
+import type { FromAgent } from "./agent-protocol.js";
+import type { AgentId, FrameworkId } from "./ids.js";
+
+/** How a scheduler is connected. */
+export type SchedulerLink =
+  { readonly kind: "http"; readonly streamId: string } | { readonly kind: "driver"; readonly pid: string };
+
+/** Where a call came from. An HTTP subscription carries the id of the stream that would serve it. */
+export type Caller =
+  | { readonly kind: "http"; readonly streamId: string | undefined }
+  | { readonly kind: "driver"; readonly pid: string; readonly force?: boolean };
+
+/** Where an agent's GET_FRAMEWORKS lists a framework. No answer is "unknown" too. */
+export type AgentAnswer = "running" | "completed" | "unknown";
+
+export type OperatorCommand =
+  | { readonly type: "teardown"; readonly frameworkId: FrameworkId; readonly principal?: string }
+  | { readonly type: "markAgentGone"; readonly agentId: AgentId }
+  | { readonly type: "dropTombstone"; readonly frameworkId: FrameworkId };
+
+/** Everything that can happen to the cluster, apart from time passing. */
+export type Input =
+  | { readonly type: "schedulerCall"; readonly from: Caller; readonly call: Call }
+  | { readonly type: "streamClosed"; readonly streamId: string }
+  | { readonly type: "driverDeactivated"; readonly pid: string; readonly frameworkId: FrameworkId }
+  | { readonly type: "operator"; readonly command: OperatorCommand }
+  /** `actor` is the part of the master that the message was addressed to. */
+  | {
+      readonly type: "agentMessage";
+      readonly from: string;
+      readonly actor: string;
+      readonly message: FromAgent;
+    }
+  /** The master's own connection to `ip:port` broke, or could not be made. */
+  | { readonly type: "linkBroken"; readonly address: string }
+  /** A peer's connection to the master closed. */
+  | { readonly type: "connectionClosed"; readonly pid: string }
+  | { readonly type: "agentAnswered"; readonly question: Question; readonly answer: AgentAnswer }
+  /** The master could not act for this long, through no fault of any agent. */
+  | { readonly type: "stalled"; readonly durationMs: number };
+
+/** "Do you still have this framework?" Every question must get an answer. */
+export interface Question {
+  readonly id: number;
+  readonly agentId: AgentId;
+  readonly frameworkId: FrameworkId;
+}
+
+export interface Refusal {
+  readonly status: "invalid" | "forbidden" | "notFound" | "conflict" | "unsupported";
+  readonly message: string;
+}
+
+/** What to tell whoever sent an input, once its turn is durable. A refused input changed nothing. */
+export type Outcome = { readonly status: "accepted" | "done" } | Refusal;
+
+export const ACCEPTED: Outcome = { status: "accepted" };
+export const DONE: Outcome = { status: "done" };
+
+export function refuse(status: Refusal["status"], message: string): Refusal {
+  return { status, message };
+}

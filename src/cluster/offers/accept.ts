@@ -1,0 +1,187 @@
+import { applyOperation, consumedBy } from "../../resources/operations.js";
+import { Resources } from "../../resources/resources.js";
+import type { ExecutorInfo, Offer_Operation, OfferID, TaskInfo } from "../../wire/generated/mesos.js";
+import type { Call_Accept } from "../../wire/generated/scheduler.js";
+import type { Agent } from "../agents/agent.js";
+import { dismiss, type Framework, linkOf } from "../frameworks/framework.js";
+import { type ExecutorId, executorIdOf, offerIdOf, type TaskId } from "../ids.js";
+import { checkOperation, startOperation } from "../operations/apply.js";
+import { isConversion } from "../operations/operation.js";
+import { refuseOperation } from "../operations/status.js";
+import type { State } from "../state.js";
+import type { LaunchContext } from "../validation/launch-context.js";
+import { prepareOperation, tasksOf } from "../validation/prepare.js";
+import { validateTask } from "../validation/task.js";
+import { validateTaskGroup } from "../validation/task-group.js";
+import { addExecutor } from "../work/executors.js";
+import { queueLaunch } from "../work/outbox.js";
+import { stateFor, statusAbout, tellStatus, type Verdict } from "../work/status.js";
+import { addTask, describeTask } from "../work/task.js";
+import { tenancyOf } from "../work/tenancy.js";
+import { discardOffers, type Offer, refuse } from "./offers.js";
+
+/** One ACCEPT as it works through its operations. */
+interface Acceptance {
+  readonly state: State;
+  readonly framework: Framework;
+  readonly agent: Agent;
+  readonly role: string;
+  /** What is still unused. A shared volume stays in here however many tasks use it. */
+  remaining: Resources;
+}
+
+export function accept(state: State, framework: Framework, call: Call_Accept): void {
+  const ids = call.offer_ids ?? [];
+  const offers = ownOffers(state, framework, ids);
+  const [first] = offers;
+  const problem = checkOffers(state, framework, ids, offers);
+  discardOffers(state, offers);
+  if (problem !== undefined || !first) {
+    const message = `The offers are not valid: ${problem}`;
+    const verdict = {
+      state: stateFor(framework, "TASK_DROPPED"),
+      reason: "REASON_INVALID_OFFERS",
+      message,
+    } as const;
+    for (const operation of call.operations ?? []) reject(state, framework, operation, verdict);
+    return;
+  }
+
+  const offered = Resources.sum([...offers].map(({ allocation }) => allocation.resources)).withSingleCopies();
+  const { agent, allocation } = first;
+  const acceptance: Acceptance = { state, framework, agent, role: allocation.role, remaining: offered };
+  for (const operation of call.operations ?? []) {
+    const refusal = perform(acceptance, operation);
+    if (refusal !== undefined) reject(state, framework, operation, invalid(operation, refusal));
+  }
+  // What an operation made was not in the offer, so the framework has not turned it down.
+  refuse(state, allocation, acceptance.remaining.intersect(offered), call.filters);
+}
+
+function ownOffers(state: State, framework: Framework, ids: readonly OfferID[]): Set<Offer> {
+  const offers = ids.flatMap((id) => state.offers.get(offerIdOf(id)) ?? []);
+  return new Set(offers.filter((offer) => offer.framework === framework));
+}
+
+function checkOffers(
+  state: State,
+  framework: Framework,
+  ids: readonly OfferID[],
+  [first, ...others]: Set<Offer>,
+): string | undefined {
+  const unknown = ids.find((id) => state.offers.get(offerIdOf(id))?.framework !== framework);
+  if (unknown) return `offer ${unknown.value} was used, declined or rescinded. Wait for a new one`;
+  if (!first) return "'offer_ids' is empty. Name at least one offer";
+  if (ids.length > others.length + 1) return "'offer_ids' names an offer twice. Name each once";
+  if (others.some(({ agent }) => agent !== first.agent))
+    return "they are for different agents. Accept each apart";
+  if (others.some(({ allocation }) => allocation.role !== first.allocation.role)) {
+    return "they are for different roles. Accept each apart";
+  }
+  return undefined;
+}
+
+/** Carries out one operation, or returns why all of it is refused. */
+function perform(acceptance: Acceptance, requested: Offer_Operation): string | undefined {
+  const { framework, role } = acceptance;
+  const operation = prepareOperation(requested, { role, frameworkId: { value: framework.id } });
+  if (typeof operation === "string") return operation;
+  if (operation.type !== "LAUNCH" && operation.type !== "LAUNCH_GROUP") return operate(acceptance, operation);
+
+  const group = operation.type === "LAUNCH_GROUP" ? operation.launch_group : undefined;
+  if (group) {
+    const problem = validateTaskGroup(group.task_group, group.executor, launchContext(acceptance));
+    if (problem === undefined) launch(acceptance, tasksOf(operation), group.executor);
+    return problem;
+  }
+  for (const task of tasksOf(operation)) {
+    const problem = validateTask(task, launchContext(acceptance));
+    if (problem === undefined) launch(acceptance, [task], undefined);
+    else
+      tellStatus(
+        acceptance.state,
+        framework,
+        statusAbout(acceptance.state, task, invalid(operation, problem)),
+      );
+  }
+  return undefined;
+}
+
+function launchContext({ framework, agent, role, remaining }: Acceptance): LaunchContext {
+  const tenancy = agent.tenancies.get(framework.id);
+  return {
+    frameworkId: framework.id,
+    frameworkInfo: framework.info,
+    agentId: agent.id,
+    agentCapabilities: agent.profile.capabilities,
+    role,
+    available: remaining,
+    // A lost task's id may be used elsewhere. On its own agent, the new task would hide the old one for good.
+    isTaskIdInUse: (id) =>
+      framework.tasks.get(id as TaskId)?.some((task) => !task.told || task.tenancy === tenancy) ?? false,
+    executor: (id) => tenancy?.executors.get(id as ExecutorId)?.info,
+    tasksOfExecutor: (id) =>
+      [...(tenancy?.tasks.values() ?? [])]
+        .map(({ description }) => description)
+        .filter(({ executor_id, task_id }) => (executor_id ?? task_id).value === id),
+  };
+}
+
+function launch(
+  acceptance: Acceptance,
+  infos: readonly TaskInfo[],
+  groupExecutor: ExecutorInfo | undefined,
+): void {
+  const { state, framework, agent, role } = acceptance;
+  const tenancy = tenancyOf(state, agent, framework);
+  const members = infos.map((info) => ({
+    info,
+    task: addTask(state, tenancy, role, describeTask(info, framework)),
+  }));
+  const claims = members.map(({ task }) => task.allocation);
+  const executor = groupExecutor ?? infos[0]?.executor;
+  if (executor && !tenancy.executors.has(executorIdOf(executor.executor_id))) {
+    claims.push(addExecutor(state, tenancy, role, executor).allocation);
+  }
+  for (const { resources } of claims)
+    acceptance.remaining = acceptance.remaining.minus(resources.nonShared());
+  queueLaunch(state, tenancy, { sequence: state.ids.next(), members, groupExecutor });
+}
+
+function operate(acceptance: Acceptance, operation: Offer_Operation): string | undefined {
+  const { state, framework, agent, role, remaining } = acceptance;
+  const link = linkOf(framework);
+  if (operation.id && link?.kind === "driver") {
+    const problem = "An operation's 'id' asks for feedback, which only the HTTP scheduler API gives";
+    dismiss(state, link, problem);
+    return problem;
+  }
+  const requester = { framework, role, principal: framework.info.principal };
+  const problem = checkOperation(state, agent, operation, requester);
+  if (problem !== undefined) return problem;
+
+  const consumed = consumedBy(operation);
+  const converted = isConversion(operation) ? applyOperation(remaining, operation) : undefined;
+  if (typeof converted === "string") return converted;
+  if (!converted && !remaining.contains(consumed)) {
+    return `${operation.type} needs ${consumed}, but the offers have only ${remaining}`;
+  }
+  // Only the agent can say that a resize worked, so as in Mesos its result cannot be used in the same call.
+  const resizes = operation.type === "GROW_VOLUME" || operation.type === "SHRINK_VOLUME";
+  acceptance.remaining = converted && !resizes ? converted : remaining.minus(consumed);
+  startOperation(state, agent, operation, requester);
+  return undefined;
+}
+
+function invalid({ type }: Offer_Operation, message: string): Verdict {
+  const reason = type === "LAUNCH_GROUP" ? "REASON_TASK_GROUP_INVALID" : "REASON_TASK_INVALID";
+  return { state: "TASK_ERROR", reason, message };
+}
+
+function reject(state: State, framework: Framework, operation: Offer_Operation, verdict: Verdict): void {
+  if (operation.type !== "LAUNCH" && operation.type !== "LAUNCH_GROUP") {
+    refuseOperation(state, framework, operation, verdict.message);
+    return;
+  }
+  for (const task of tasksOf(operation)) tellStatus(state, framework, statusAbout(state, task, verdict));
+}

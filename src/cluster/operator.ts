@@ -1,0 +1,28 @@
+import { markGone } from "./agents/write-off.js";
+import { DONE, type OperatorCommand, type Outcome, refuse } from "./inputs.js";
+import { beginRemoval } from "./removal/removal.js";
+import { dropTombstone } from "./removal/tombstones.js";
+import type { State } from "./state.js";
+
+export function takeOperatorCommand(state: State, command: OperatorCommand): Outcome {
+  switch (command.type) {
+    case "teardown": {
+      const framework = state.frameworks.get(command.frameworkId);
+      if (!framework) {
+        const why = state.tombstones.has(command.frameworkId) ? "has already been removed" : "is not known";
+        return refuse("invalid", `Framework ${command.frameworkId} ${why}. /state lists the frameworks.`);
+      }
+      beginRemoval(state, framework, "OPERATOR", command.principal);
+      return DONE;
+    }
+    case "markAgentGone": {
+      const agent = state.agents.get(command.agentId);
+      if (!agent)
+        return refuse("notFound", `Agent ${command.agentId} is not known. /slaves lists the agents.`);
+      markGone(state, agent);
+      return DONE;
+    }
+    case "dropTombstone":
+      return dropTombstone(state, command.frameworkId);
+  }
+}

@@ -1,0 +1,74 @@
+import type { RemovalCause, RemovalCause_Reason } from "../../wire/generated/registry.js";
+import { some } from "../collections.js";
+import { stopAbsenceTimer } from "../frameworks/connection.js";
+import { addFramework, type Framework, isRemoving, linkOf } from "../frameworks/framework.js";
+import type { FrameworkId } from "../ids.js";
+import { discardOffers } from "../offers/offers.js";
+import { isPending, operationsOf } from "../operations/operation.js";
+import { acknowledgeEndedOperations } from "../operations/status.js";
+import type { State } from "../state.js";
+import { KILLED_DURING_LAUNCH } from "../work/kill.js";
+import { cancelLaunches } from "../work/outbox.js";
+import { startShutdown } from "./shutdown.js";
+import { addTombstone, removeTombstone } from "./tombstones.js";
+
+/** Makes a framework REMOVING. What has left for its agents keeps its state and its resources. */
+export function beginRemoval(
+  state: State,
+  framework: Framework,
+  reason: RemovalCause_Reason,
+  principal?: string,
+): void {
+  if (isRemoving(framework)) return;
+  const link = linkOf(framework);
+  if (link?.kind === "http") state.turn.emit({ type: "closeStream", streamId: link.streamId });
+  stopAbsenceTimer(framework);
+  discardOffers(state, framework.offers);
+  state.allocator.removeFramework(framework.id);
+  enterRemoving(state, framework, { reason, began_ms: state.nowMs, principal });
+  state.turn.store(framework);
+  state.turn.log("info", "Framework is being removed", { framework: framework.id, reason, principal });
+
+  for (const tenancy of framework.tenancies.values()) {
+    cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
+    const { tasks, executors, agent } = tenancy;
+    if (tasks.size > 0 || executors.size > 0 || agent.unaccounted.has(framework.id))
+      startShutdown(state, tenancy);
+    state.turn.unsettledTenancies.add(tenancy);
+  }
+  acknowledgeEndedOperations(state, framework.id);
+}
+
+export function enterRemoving(state: State, framework: Framework, cause: RemovalCause): void {
+  state.frameworks.setState(framework, { name: "REMOVING", cause });
+  state.frameworks.setDriver(framework, undefined);
+  state.turn.unsettledRemovals.add(framework);
+}
+
+export function finishRemovalIfDone(state: State, framework: Framework): void {
+  if (framework.state.name !== "REMOVING") return;
+  if (framework.tenancies.size > 0 || some(operationsOf(state, framework.id), isPending)) return;
+  const { cause } = framework.state;
+  state.frameworks.setState(framework, { name: "REMOVED", cause, removedMs: state.nowMs });
+  state.turn.erase(framework);
+  addTombstone(state, framework, cause);
+  const fields = { framework: framework.id, tookMs: Math.round(state.nowMs - cause.began_ms) };
+  state.turn.log("info", "Framework removed", fields);
+}
+
+/** A removed framework's work has turned up on an agent. Returns nothing if the id has no tombstone. */
+export function reopenRemoval(state: State, id: FrameworkId): Framework | undefined {
+  const tombstone = state.tombstones.get(id);
+  if (!tombstone) return undefined;
+  removeTombstone(state, tombstone);
+  const [shown] = state.frameworks.completed.take((completed) => completed.id === id);
+  const framework = addFramework(state, id, shown?.info ?? tombstone.info);
+  if (shown) {
+    framework.registeredMs = shown.registeredMs;
+    framework.completedTasks = shown.completedTasks;
+  }
+  enterRemoving(state, framework, tombstone.cause);
+  state.turn.store(framework);
+  state.turn.log("warn", "Removal reopened: an agent still has the framework's work", { framework: id });
+  return framework;
+}

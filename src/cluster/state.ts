@@ -1,0 +1,91 @@
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import { AgentTable } from "./agents/agent.js";
+import { UnreachableQueue } from "./agents/liveness.js";
+import { Allocator } from "./allocator/allocator.js";
+import type { ClusterConfig } from "./config.js";
+import type { LogFields } from "./effects.js";
+import { FrameworkTable } from "./frameworks/framework.js";
+import { IdSource } from "./id-source.js";
+import type { FrameworkId, OfferId } from "./ids.js";
+import type { Offer } from "./offers/offers.js";
+import type { Operation } from "./operations/operation.js";
+import type { Tombstone } from "./removal/tombstones.js";
+import { Timers } from "./timers.js";
+import { Turn } from "./turn.js";
+
+/** The whole cluster. Each part belongs to one module, and others change it through that module. */
+export interface State {
+  readonly config: ClusterConfig;
+  readonly master: MasterInfo;
+  readonly ids: IdSource;
+  nowMs: number;
+  turn: Turn;
+
+  readonly timers: Timers;
+  /** Deadlines that agents must meet. They are put off by the time that the master itself was stalled. */
+  readonly agentTimers: Timers;
+
+  readonly agents: AgentTable;
+  readonly unreachableQueue: UnreachableQueue;
+  readonly frameworks: FrameworkTable;
+  readonly tombstones: Map<FrameworkId, Tombstone>;
+  readonly offers: Map<OfferId, Offer>;
+  /** By id, since an agent can report an operation of a framework that the master has not heard of. */
+  readonly operationsByFramework: Map<FrameworkId, Set<Operation>>;
+  readonly allocator: Allocator;
+  /** How many inputs of each kind were ignored. */
+  readonly dropped: Map<DroppedKind, number>;
+}
+
+export type DroppedKind =
+  | "agentMessage"
+  | "schedulerCall"
+  | "statusUpdate"
+  | "acknowledgement"
+  | "operationAcknowledgement"
+  | "frameworkMessage"
+  | "executorMessage";
+
+export function createState(config: ClusterConfig, master: MasterInfo, nowMs: number): State {
+  const allocator = new Allocator({
+    allocationIntervalMs: config.allocationIntervalMs,
+    minAllocatable: config.minAllocatableResources,
+    fairSharingExcluded: new Set(config.fairSharingExcludedResourceNames),
+    filterGpuResources: config.filterGpuResources,
+    domain: config.domain,
+  });
+  for (const [role, weight] of config.weights ?? []) allocator.setWeight(role, weight);
+  return {
+    config,
+    master,
+    ids: new IdSource(master.id),
+    nowMs,
+    turn: new Turn(0),
+    timers: new Timers(),
+    agentTimers: new Timers(),
+    agents: new AgentTable(),
+    unreachableQueue: new UnreachableQueue(),
+    frameworks: new FrameworkTable(config.maxCompletedFrameworks),
+    tombstones: new Map(),
+    offers: new Map(),
+    operationsByFramework: new Map(),
+    allocator,
+    dropped: new Map(),
+  };
+}
+
+/** Counts and logs an input that is ignored and whose sender expects no answer. */
+export function drop(state: State, kind: DroppedKind, why: string, fields: LogFields): void {
+  state.dropped.set(kind, (state.dropped.get(kind) ?? 0) + 1);
+  state.turn.log("warn", `Ignored ${DROPPED_NAMES[kind]}: ${why}`, fields);
+}
+
+const DROPPED_NAMES: Record<DroppedKind, string> = {
+  agentMessage: "a message from an agent",
+  schedulerCall: "a scheduler's call",
+  statusUpdate: "a status update",
+  acknowledgement: "an acknowledgement",
+  operationAcknowledgement: "an operation's acknowledgement",
+  frameworkMessage: "a message to an executor",
+  executorMessage: "a message from an executor",
+};

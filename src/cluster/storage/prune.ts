@@ -1,0 +1,40 @@
+import type { Agent } from "../agents/agent.js";
+import { forgetAgent } from "../agents/write-off.js";
+import type { FrameworkId } from "../ids.js";
+import { removeTombstone } from "../removal/tombstones.js";
+import type { State } from "../state.js";
+
+/** Keeps the registry from growing with the cluster's past. */
+export function schedulePruning(state: State): void {
+  state.timers.at(state.nowMs + state.config.registryGcIntervalMs, () => {
+    const { agents } = state;
+    // An orphaned agent that had work is kept however old, so that the work is stopped if it ever returns.
+    const orphaned = [...agents.inState("ORPHANED")].filter(({ writtenOff }) => writtenOff.size === 0);
+    pruneAgents(state, [...orphaned, ...agents.inState("LEFT")]);
+    pruneAgents(state, [...agents.inState("GONE")]);
+    pruneTombstones(state);
+    schedulePruning(state);
+  });
+}
+
+function pruneAgents(state: State, candidates: Agent[]): void {
+  const { registryMaxAgentAgeMs, registryMaxAgentCount } = state.config;
+  const sinceMs = (agent: Agent) => ("sinceMs" in agent.state ? agent.state.sinceMs : state.nowMs);
+  const newestFirst = candidates.sort((a, b) => sinceMs(b) - sinceMs(a));
+  for (const [index, agent] of newestFirst.entries()) {
+    const tooOld = state.nowMs - sinceMs(agent) > registryMaxAgentAgeMs;
+    if (tooOld || index >= registryMaxAgentCount) forgetAgent(state, agent);
+  }
+}
+
+function pruneTombstones(state: State): void {
+  // A framework with work on an unreachable agent is still REMOVING, so only written-off agents matter here.
+  const mayStillRun = new Set<FrameworkId>();
+  for (const agent of [...state.agents.inState("ORPHANED"), ...state.agents.inState("LEFT")]) {
+    for (const id of agent.writtenOff.keys()) mayStillRun.add(id);
+  }
+  for (const tombstone of state.tombstones.values()) {
+    const tooOld = state.nowMs - tombstone.removedMs > state.config.registryMaxAgentAgeMs;
+    if (tooOld && !mayStillRun.has(tombstone.id)) removeTombstone(state, tombstone);
+  }
+}

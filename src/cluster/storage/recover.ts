@@ -1,0 +1,193 @@
+import { Resources } from "../../resources/resources.js";
+import type { AgentID, FrameworkID } from "../../wire/generated/mesos.js";
+import type {
+  StoredAgent,
+  StoredExecutor,
+  StoredFramework,
+  StoredRecord,
+  StoredTask,
+  StoredTask_Queued,
+  StoredTombstone,
+} from "../../wire/generated/registry.js";
+import { formatUuid } from "../../wire/uuid.js";
+import { type Agent, type AgentState, addAgent, isWrittenOff } from "../agents/agent.js";
+import { enterInBooks, refreshAvailability } from "../agents/capacity.js";
+import { checkLater } from "../agents/doubts.js";
+import { ping } from "../agents/link.js";
+import { awaitRecoveredAgents, startPinging } from "../agents/liveness.js";
+import { awaitOrphaning } from "../agents/out-of-reach.js";
+import { awaitRecovered } from "../frameworks/connection.js";
+import { addFramework } from "../frameworks/framework.js";
+import { restoreSettings } from "../frameworks/settings.js";
+import { agentIdOf, type ExecutorId, type FrameworkId, frameworkIdOf, type TaskId } from "../ids.js";
+import { addOperation } from "../operations/operation.js";
+import { enterRemoving } from "../removal/removal.js";
+import type { State } from "../state.js";
+import { addExecutor } from "../work/executors.js";
+import { queueLaunch } from "../work/outbox.js";
+import { addTask, type Task } from "../work/task.js";
+import { type Tenancy, tenancyOf } from "../work/tenancy.js";
+import { schedulePruning } from "./prune.js";
+
+/** The records contradict each other, which no sequence of commits can cause. */
+export class InconsistentRegistryError extends Error {}
+
+/** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
+export function recover(state: State, stored: Iterable<StoredRecord>): void {
+  const records = [...stored];
+  const agents = records.flatMap(({ agent }) => agent ?? []);
+  // Of two agents with one pid, the one that registered from it last has it.
+  const lastSeenMs = (agent: StoredAgent) => agent.reregistered_ms ?? agent.registered_ms;
+  for (const agent of agents.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) recoverAgent(state, agent);
+
+  const frameworks = records.flatMap(({ framework }) => framework ?? []);
+  for (const each of frameworks.sort((a, b) => a.registered_ms - b.registered_ms))
+    recoverFramework(state, each);
+
+  const queued: { task: Task; queued: StoredTask_Queued }[] = [];
+  for (const { tombstone, task, executor, operation } of records) {
+    if (tombstone) recoverTombstone(state, tombstone);
+    if (executor) recoverExecutor(state, executor);
+    if (operation) addOperation(state, agentInBooks(state, operation.agent_id), operation);
+    const recovered = task && recoverTask(state, task);
+    if (recovered && task.queued) queued.push({ task: recovered, queued: task.queued });
+  }
+  requeue(state, queued);
+
+  for (const agent of state.agents.values()) resumeContact(state, agent);
+  awaitRecoveredAgents(state);
+  schedulePruning(state);
+  // All of that came from the registry, so none of it needs writing.
+  state.turn.changed.clear();
+}
+
+function recoverAgent(state: State, stored: StoredAgent): void {
+  const agent = addAgent(state, agentIdOf(required(stored.info.id, "an agent has no id")), stored.pid, {
+    info: stored.info,
+    version: stored.version,
+    capabilities: new Set(stored.capabilities?.flatMap(({ type }) => type ?? [])),
+    acknowledgesShutdown: stored.acknowledges_shutdown ?? false,
+  });
+  agent.registeredMs = stored.registered_ms;
+  agent.reregisteredMs = stored.reregistered_ms;
+  agent.knowsId = stored.knows_id ?? false;
+  agent.total = Resources.fromWire(stored.total);
+  agent.resourceVersion = stored.resource_version;
+  agent.providers = new Map(
+    stored.providers?.map(({ info, resource_version: resourceVersion }) => [
+      required(info.id, "a resource provider has no id").value,
+      { info, resourceVersion },
+    ]),
+  );
+  for (const { framework_id, task_ids, executor_ids } of stored.written_off ?? []) {
+    agent.writtenOff.set(framework_id as FrameworkId, {
+      tasks: new Set(task_ids as TaskId[] | undefined),
+      executors: new Set(executor_ids as ExecutorId[] | undefined),
+    });
+  }
+  for (const message of stored.acknowledgements ?? []) {
+    agent.recentAcknowledgements.set(formatUuid(message.uuid), { message, durable: true, mark: 0 });
+  }
+  state.agents.setState(agent, agentState(stored));
+  if (isWrittenOff(agent)) return;
+  state.agents.takePid(agent, stored.pid);
+  enterInBooks(state, agent);
+  refreshAvailability(state, agent);
+}
+
+function agentState({
+  state: name,
+  since_ms: sinceMs = 0,
+  orphan_at_ms: orphanAtMs = 0,
+}: StoredAgent): AgentState {
+  if (name === "REGISTERED") return { name: "RECOVERED" };
+  return name === "UNREACHABLE" ? { name, sinceMs, orphanAtMs } : { name, sinceMs };
+}
+
+/** A stock agent with a fixed master address notices a restart only when it is pinged. */
+function resumeContact(state: State, agent: Agent): void {
+  if (agent.state.name === "RECOVERED") {
+    startPinging(state, agent);
+    checkLater(state, agent);
+  } else if (agent.state.name === "UNREACHABLE") {
+    ping(state, agent);
+    // An agent whose deadline passed while no master ran has had no chance to return.
+    const { orphanAtMs } = agent.state;
+    const chanceMs = Math.min(state.config.agentPingTimeoutMs, state.config.agentOrphanTimeoutMs);
+    awaitOrphaning(state, agent, orphanAtMs > state.nowMs ? orphanAtMs : state.nowMs + chanceMs);
+  }
+}
+
+function recoverFramework(
+  state: State,
+  { info, registered_ms, pid, constraints, removal }: StoredFramework,
+): void {
+  const framework = addFramework(state, frameworkIdOf(required(info.id, "a framework has no id")), info);
+  framework.registeredMs = registered_ms;
+  framework.constraints = constraints;
+  if (removal) {
+    enterRemoving(state, framework, removal);
+    return;
+  }
+  restoreSettings(state, framework);
+  state.frameworks.setDriver(framework, pid);
+  // A driver with a fixed master address never subscribes again, so only a failed link shows that it is away.
+  if (pid === undefined) awaitRecovered(state, framework);
+  else state.turn.emit({ type: "link", pid });
+}
+
+function recoverTombstone(state: State, { info, removal, removed_ms }: StoredTombstone): void {
+  const id = frameworkIdOf(required(info.id, "a tombstone has no id"));
+  state.tombstones.set(id, { kind: "tombstone", id, info, cause: removal, removedMs: removed_ms });
+}
+
+function recoverTask(state: State, stored: StoredTask): Task {
+  const { agent_id, framework_id, status_update_state, status_update_uuid } = stored.task;
+  const task = addTask(state, tenancyFor(state, agent_id, framework_id), stored.role, stored.task);
+  if (status_update_state && status_update_uuid) {
+    task.delivering = { state: status_update_state, uuid: status_update_uuid, listed: false };
+  }
+  task.told = stored.told;
+  task.condemned = stored.condemned ?? false;
+  task.kill = stored.kill && { policy: stored.kill.policy };
+  return task;
+}
+
+function recoverExecutor(state: State, stored: StoredExecutor): void {
+  const tenancy = tenancyFor(state, { value: stored.agent_id }, { value: stored.framework_id });
+  const executor = addExecutor(state, tenancy, stored.role, stored.info);
+  executor.sent = stored.sent;
+  executor.condemned = stored.condemned ?? false;
+}
+
+function requeue(state: State, entries: { task: Task; queued: StoredTask_Queued }[]): void {
+  entries.sort(
+    (a, b) => Number(a.queued.sequence) - Number(b.queued.sequence) || a.queued.position - b.queued.position,
+  );
+  let members = [];
+  for (const [index, { task, queued }] of entries.entries()) {
+    members.push({ task, info: queued.info });
+    if (entries[index + 1]?.queued.sequence === queued.sequence) continue;
+    const sequence = Number(queued.sequence);
+    queueLaunch(state, task.tenancy, { sequence, members, groupExecutor: queued.group_executor });
+    state.ids.skipPast(sequence);
+    members = [];
+  }
+}
+
+function tenancyFor(state: State, agentId: AgentID, frameworkId: FrameworkID): Tenancy {
+  const framework = state.frameworks.get(frameworkIdOf(frameworkId));
+  const problem = `there is work of framework ${frameworkId.value}, but no record of that framework`;
+  return tenancyOf(state, agentInBooks(state, agentId), required(framework, problem));
+}
+
+function agentInBooks(state: State, id: AgentID | undefined): Agent {
+  const agent = id && state.agents.get(agentIdOf(id));
+  const problem = `there is work on agent ${id?.value}, but that agent is unknown or written off`;
+  return required(agent && !isWrittenOff(agent) ? agent : undefined, problem);
+}
+
+function required<T>(value: T | undefined, problem: string): T {
+  if (value === undefined) throw new InconsistentRegistryError(problem);
+  return value;
+}

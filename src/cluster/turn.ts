@@ -1,0 +1,32 @@
+import type { Effect, LogFields } from "./effects.js";
+import type { Framework } from "./frameworks/framework.js";
+import type { Storable } from "./storage/records.js";
+import type { Tenancy } from "./work/tenancy.js";
+
+/** What the inputs of one turn have caused so far. */
+export class Turn {
+  readonly effects: Effect[] = [];
+  /** Whether each changed thing still exists. It is encoded once, as it stands when the turn ends. */
+  readonly changed = new Map<Storable, boolean>();
+  /** To look at when the turn ends, so that the turn's latest intent is the one acted on. */
+  readonly unsettledTenancies = new Set<Tenancy>();
+  readonly unsettledRemovals = new Set<Framework>();
+
+  constructor(readonly number: number) {}
+
+  emit(effect: Effect): void {
+    this.effects.push(effect);
+  }
+
+  log(level: "debug" | "info" | "warn", message: string, fields: LogFields): void {
+    this.emit({ type: "log", level, message, fields });
+  }
+
+  store(thing: Storable): void {
+    if (!this.changed.has(thing)) this.changed.set(thing, true);
+  }
+
+  erase(thing: Storable): void {
+    this.changed.set(thing, false);
+  }
+}

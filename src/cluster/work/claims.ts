@@ -1,0 +1,48 @@
+import type { Allocation } from "../allocator/allocator.js";
+import type { State } from "../state.js";
+import type { Tenancy } from "./tenancy.js";
+
+/** What one task, executor or disk operation holds on one agent. */
+export interface Claim {
+  allocation: Allocation;
+  claimed: boolean;
+  readonly tenancy?: Tenancy;
+}
+
+/**
+ * The only grounds on which a claim ends. A closed socket, a pong or a timer alone is none of them, and
+ * nor is having asked an agent to stop something.
+ */
+export type Evidence =
+  /** A terminal status, which includes an agent's answer that it does not have a task, or an executor's exit. */
+  | "agent reported the end"
+  | "absent from the inventory"
+  | "shutdown confirmed"
+  | "launch never left"
+  | "agent written off";
+
+export function makeClaim(state: State, claim: Claim): void {
+  if (claim.claimed) return;
+  claim.claimed = true;
+  state.allocator.claim(claim.allocation);
+  if (claim.tenancy) claim.tenancy.claimCount++;
+}
+
+/** Every path to free resources comes through here, and has to name its grounds. A second call does nothing. */
+export function endClaim(state: State, claim: Claim, _grounds: Evidence): void {
+  if (!claim.claimed) return;
+  claim.claimed = false;
+  state.allocator.release(claim.allocation);
+  if (!claim.tenancy) return;
+  claim.tenancy.claimCount--;
+  state.turn.unsettledTenancies.add(claim.tenancy);
+}
+
+/** Takes the agent's word for what something holds, where the master's record differs. */
+export function correctClaim(state: State, claim: Claim, allocation: Allocation): void {
+  if (claim.claimed) {
+    state.allocator.release(claim.allocation);
+    state.allocator.claim(allocation);
+  }
+  claim.allocation = allocation;
+}

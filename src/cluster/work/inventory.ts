@@ -1,0 +1,242 @@
+import type { ReconcileTasksMessage } from "../../wire/generated/internal.js";
+import type { Task as WireTask } from "../../wire/generated/mesos.js";
+import { isUuid } from "../../wire/uuid.js";
+import type { Agent, AgentState } from "../agents/agent.js";
+import { rescindUnbackedOffers } from "../agents/capacity.js";
+import { cancelCheck, checkLater, hasOpenDoubt } from "../agents/doubts.js";
+import { hasLanded, send } from "../agents/link.js";
+import { writeOffVerdict } from "../agents/write-off.js";
+import { some } from "../collections.js";
+import { adoptFramework } from "../frameworks/connection.js";
+import { type Framework, isRemoving } from "../frameworks/framework.js";
+import { sendSettings } from "../frameworks/settings.js";
+import { type FrameworkId, frameworkIdOf, type TaskId, taskIdOf } from "../ids.js";
+import { reopenRemoval } from "../removal/removal.js";
+import { confirmShutdown, startShutdown } from "../removal/shutdown.js";
+import type { State } from "../state.js";
+import {
+  repeatAcknowledgement,
+  repeatDurableAcknowledgements,
+  takeOverDelivery,
+} from "./acknowledgements.js";
+import { correctClaim } from "./claims.js";
+import { addExecutor, executorEnded, executorOf, hasSentTask } from "./executors.js";
+import { sendKill } from "./kill.js";
+import { hasLiveWork, type ListedFramework, type Listing } from "./listing.js";
+import { markSeen } from "./outbox.js";
+import { detailedStatus, masterStatus, statusAbout, tellStatus } from "./status.js";
+import { addTask, keptStatuses, type Task } from "./task.js";
+import { allocationIn, type Tenancy, tenancyOf } from "./tenancy.js";
+import { sentTask, takeBack, takeReportedState } from "./updates.js";
+
+/** A stock agent repeats an update after ten seconds, so by now a lost answer has come a second time. */
+const ANSWER_PATIENCE_MS = 15_000;
+
+/** What the agent was to the master before this inventory. */
+type Before = AgentState["name"] | "UNKNOWN";
+
+/**
+ * Compares an inventory with the master's records, both ways. All that it lists gets a claim. Returns the
+ * launches that it leaves out, which the agent must be asked about: they may have crossed it.
+ */
+export function takeInventory(
+  state: State,
+  agent: Agent,
+  listing: Listing,
+  before: Before,
+): ReconcileTasksMessage[] {
+  agent.unaccounted.clear();
+  repeatDurableAcknowledgements(state, agent);
+  const confirmed = new Set<Task>();
+  for (const [id, listed] of listing.frameworks) {
+    const framework = ownerOf(state, id, listed);
+    if (framework) takeListed(state, tenancyOf(state, agent, framework), listed, before, confirmed);
+  }
+  agent.writtenOff.clear();
+  rescindUnbackedOffers(state, agent);
+  if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, listing);
+
+  const questions: ReconcileTasksMessage[] = [];
+  for (const tenancy of agent.tenancies.values()) {
+    const listed = listing.frameworks.get(tenancy.framework.id);
+    state.turn.unsettledTenancies.add(tenancy);
+    // Asking a stock agent about a task of a framework that it is shutting down can abort it.
+    if (!isRemoving(tenancy.framework)) questions.push(...askAboutUnlisted(state, tenancy, confirmed));
+    else if (!listed && !hasLaunchInFlight(tenancy)) confirmShutdown(state, tenancy, "inventory");
+    endUnlistedExecutors(state, tenancy, listed);
+  }
+  return questions;
+}
+
+/** Once the agent has the answer to its re-registration: sends again every order that it may have missed. */
+export function followUpInventory(state: State, agent: Agent, listing: Listing): void {
+  for (const id of listing.frameworks.keys()) {
+    const framework = state.frameworks.get(id);
+    if (!framework) send(state, agent, { name: "shutdownFramework", body: { framework_id: { value: id } } });
+    else if (!isRemoving(framework) && framework.state.name !== "RECOVERED")
+      sendSettings(state, agent, framework);
+  }
+  let asked = false;
+  for (const tenancy of agent.tenancies.values()) {
+    if (isRemoving(tenancy.framework)) {
+      if (tenancy.claimCount > 0 || listing.frameworks.has(tenancy.framework.id))
+        startShutdown(state, tenancy);
+      continue;
+    }
+    for (const task of tenancy.tasks.values()) {
+      if (task.progress.stage === "seen") sendKill(state, task);
+      asked ||= task.progress.stage === "asked";
+    }
+    for (const { condemned, info } of tenancy.executors.values()) {
+      const body = { framework_id: { value: tenancy.framework.id }, executor_id: info.executor_id };
+      if (condemned) send(state, agent, { name: "shutdownExecutor", body });
+    }
+  }
+  cancelCheck(agent);
+  if (hasOpenDoubt(agent)) checkLater(state, agent);
+  else if (asked) checkLater(state, agent, ANSWER_PATIENCE_MS);
+  else agent.contact.inventoryBackoff.reset();
+}
+
+function ownerOf(state: State, id: FrameworkId, listed: ListedFramework): Framework | undefined {
+  const known = state.frameworks.get(id);
+  if (known) return known;
+  if (!state.tombstones.has(id)) return adoptFramework(state, id, listed.info);
+  return hasLiveWork(listed) ? reopenRemoval(state, id) : undefined;
+}
+
+function takeListed(
+  state: State,
+  tenancy: Tenancy,
+  listed: ListedFramework,
+  before: Before,
+  confirmed: Set<Task>,
+): void {
+  const { agent, framework } = tenancy;
+  const writtenOff = agent.writtenOff.get(framework.id);
+  for (const [id, { info, role }] of listed.executors) {
+    const executor = tenancy.executors.get(id) ?? addExecutor(state, tenancy, role, info);
+    correctClaim(state, executor, allocationIn(tenancy, role, info.resources));
+    executor.info = info;
+    executor.sent = true;
+    executor.doubted = false;
+    executor.condemned ||= writtenOff?.executors.has(id) ?? false;
+    state.turn.store(executor);
+  }
+  if (writtenOff) {
+    // They are about to be shown as live, and will enter the history again when they end.
+    framework.completedTasks.take(
+      ({ task_id, agent_id }) => agent_id.value === agent.id && listed.tasks.has(taskIdOf(task_id)),
+    );
+  }
+  for (const [id, { task: reported, role }] of listed.tasks) {
+    if (wasAcknowledged(state, agent, reported)) continue;
+    const known = sentTask(state, tenancy, id);
+    const task = known ?? addTask(state, tenancy, role, reported);
+    const isNews = known ? known.told !== undefined : task.claimed || before === "UNKNOWN";
+    takeListedTask(state, task, reported, role);
+    confirmed.add(task);
+    if (writtenOff?.tasks.has(id)) condemn(state, task, before);
+    takeBack(state, task);
+    if (isNews && !task.condemned) announceReturn(state, task);
+    if (namesUnlistedExecutor(task, id)) agent.unaccounted.add(framework.id);
+  }
+}
+
+/** An ended task whose acknowledgement was lost, or crossed the inventory. Its id may have a new owner. */
+function wasAcknowledged(state: State, agent: Agent, { status_update_uuid: uuid }: WireTask): boolean {
+  return !!uuid && isUuid(uuid) && repeatAcknowledgement(state, agent, uuid);
+}
+
+function takeListedTask(state: State, task: Task, reported: WireTask, role: string): void {
+  const { state: reportedState, status_update_state: deliveringState, status_update_uuid: uuid } = reported;
+  const allocation = allocationIn(task.tenancy, role, reported.resources);
+  const sameHolding = role === task.allocation.role && allocation.resources.equals(task.allocation.resources);
+  const sameDelivery = !deliveringState || deliveringState === task.delivering?.state;
+  // Most tasks are as the master left them, and need not all be written again when every agent returns.
+  if (!sameHolding || !sameDelivery || task.state !== reportedState || task.told) state.turn.store(task);
+  if (!sameHolding) {
+    correctClaim(state, task, allocation);
+    task.description = { ...reported, statuses: undefined };
+  }
+  markSeen(state, task);
+  if (task.state !== reportedState && reported.statuses?.length)
+    task.statuses = keptStatuses(reported.statuses);
+  if (deliveringState && uuid && isUuid(uuid))
+    task.delivering = { state: deliveringState, uuid, listed: true };
+  // An agent that has restarted lists no delivery, and what the master remembers may be long acknowledged.
+  else if (task.delivering && task.state !== reportedState) task.delivering = undefined;
+  takeReportedState(state, task, reportedState);
+  task.tenancy.framework.undelivered.delete(task);
+}
+
+function condemn(state: State, task: Task, before: Before): void {
+  const message = "The task's agent was written off";
+  task.told = masterStatus(
+    state,
+    task,
+    writeOffVerdict(task.tenancy, before === "LEFT" ? "LEFT" : "ORPHANED", message),
+  );
+  task.condemned = true;
+}
+
+function announceReturn(state: State, task: Task): void {
+  const message = "The task's agent has re-registered";
+  const status = detailedStatus(state, task, {
+    state: task.state,
+    reason: "REASON_AGENT_REREGISTERED",
+    message,
+  });
+  tellStatus(state, task.tenancy.framework, status);
+}
+
+/** The agent is still starting an executor that the master has no record of, and has not said how big it is. */
+function namesUnlistedExecutor(task: Task, id: TaskId): boolean {
+  const executorId = task.description.executor_id?.value;
+  return task.state === "TASK_STAGING" && executorId !== undefined && executorId !== id && !executorOf(task);
+}
+
+function askAboutUnlisted(
+  state: State,
+  tenancy: Tenancy,
+  confirmed: ReadonlySet<Task>,
+): ReconcileTasksMessage[] {
+  const statuses = [];
+  for (const task of tenancy.tasks.values()) {
+    const { progress } = task;
+    if (confirmed.has(task) || progress.stage === "queued") continue;
+    if (!task.claimed) {
+      takeOverDelivery(state, task);
+      continue;
+    }
+    task.progress = { stage: "asked", mark: progress.stage === "seen" ? 0 : progress.mark };
+    const verdict = {
+      state: task.delivering?.state ?? task.state,
+      reason: "REASON_RECONCILIATION",
+      message: "The master has a record of this task",
+    } as const;
+    statuses.push(statusAbout(state, task.description, verdict));
+  }
+  const { id, info } = tenancy.framework;
+  return statuses.length > 0 ? [{ framework_id: { value: id }, framework: info, statuses }] : [];
+}
+
+function hasLaunchInFlight({ agent, tasks }: Tenancy): boolean {
+  return some(tasks.values(), ({ progress }) => "mark" in progress && !hasLanded(agent, progress.mark));
+}
+
+function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFramework | undefined): void {
+  for (const executor of tenancy.executors.values()) {
+    if (!executor.sent || listed?.executors.has(executor.id)) continue;
+    if (hasSentTask(executor)) executor.doubted = true;
+    else executorEnded(state, executor, "absent from the inventory");
+  }
+}
+
+/** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
+function takeHistory(state: State, { history }: Listing): void {
+  for (const task of history) {
+    const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
+    completed?.add({ ...task, statuses: keptStatuses(task.statuses ?? []) });
+  }
+}

@@ -1,0 +1,158 @@
+import type {
+  KillPolicy,
+  TaskInfo,
+  TaskState,
+  TaskStatus,
+  Task as WireTask,
+} from "../../wire/generated/mesos.js";
+import type { Framework } from "../frameworks/framework.js";
+import { type TaskId, taskIdOf } from "../ids.js";
+import type { State } from "../state.js";
+import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
+import type { Launch } from "./outbox.js";
+import { isTerminal } from "./status.js";
+import { allocationIn, type Tenancy } from "./tenancy.js";
+
+/** A task's life has a handful of states. Only an executor that flaps between two can pass this. */
+const MAX_STATUSES = 32;
+
+/** How far a task's launch has got. */
+export type Progress =
+  | { readonly stage: "queued"; readonly launch: Launch }
+  /** `mark` is its place in the order of the agent's link. */
+  | { readonly stage: "sent"; readonly launch: Launch; readonly mark: number }
+  /** An inventory left it out, and the agent has been asked about it. */
+  | { readonly stage: "asked"; readonly mark: number }
+  | { readonly stage: "seen" };
+
+export const SEEN: Progress = { stage: "seen" };
+
+/** The update that the agent repeats until the framework acknowledges it. */
+export interface Delivery {
+  readonly state: TaskState;
+  readonly uuid: Uint8Array;
+  /** Whether the agent's inventory lists the task until then. It leaves out tasks that it never started. */
+  readonly listed: boolean;
+}
+
+/** One task on one agent. It holds a claim exactly while `state` is not terminal. */
+export interface Task extends Claim {
+  readonly kind: "task";
+  readonly id: TaskId;
+  readonly tenancy: Tenancy;
+  /** The parts that never change. Its `state` and `statuses` are not kept up. */
+  description: WireTask;
+  /** As the agent last reported it, which can be ahead of the update being delivered. */
+  state: TaskState;
+  statuses: readonly TaskStatus[];
+  delivering: Delivery | undefined;
+  progress: Progress;
+  /** What the master told the framework in the agent's place. While it is set, the framework may reuse the id. */
+  told: TaskStatus | undefined;
+  /** It came back after it was written off, and is being stopped without its framework hearing of it. */
+  condemned: boolean;
+  kill: { readonly policy: KillPolicy | undefined; readonly turn?: number } | undefined;
+}
+
+export function describeTask(info: TaskInfo, framework: Framework): WireTask {
+  const { name, task_id, agent_id, resources, limits, labels, discovery, container } = info;
+  return {
+    name,
+    task_id,
+    framework_id: { value: framework.id },
+    executor_id: info.executor?.executor_id,
+    agent_id,
+    state: "TASK_STAGING",
+    resources,
+    limits,
+    labels,
+    discovery,
+    container,
+    health_check: info.health_check,
+    kill_policy: info.kill_policy,
+    user: info.command?.user ?? info.executor?.command?.user,
+  };
+}
+
+/** Records a task as `reported` has it, with a claim unless it has ended. */
+export function addTask(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
+  const task: Task = {
+    kind: "task",
+    id: taskIdOf(reported.task_id),
+    tenancy,
+    allocation: allocationIn(tenancy, role, reported.resources),
+    claimed: false,
+    description: { ...reported, statuses: undefined },
+    state: reported.state,
+    statuses: keptStatuses(reported.statuses ?? []),
+    delivering: undefined,
+    progress: SEEN,
+    told: undefined,
+    condemned: false,
+    kill: undefined,
+  };
+  tenancy.tasks.set(task.id, task);
+  const { tasks } = tenancy.framework;
+  tasks.set(task.id, [...(tasks.get(task.id) ?? []), task]);
+  if (!isTerminal(task.state)) makeClaim(state, task);
+  state.turn.store(task);
+  return task;
+}
+
+/** An executor's `data` can be large, and is for its scheduler alone. */
+export function keptStatuses(statuses: readonly TaskStatus[]): TaskStatus[] {
+  return statuses
+    .slice(-MAX_STATUSES)
+    .map((status) => (status.data ? { ...status, data: undefined } : status));
+}
+
+/** Health checks repeat a state many times, so only the newest status of each run is kept. */
+export function recordStatus(task: Task, status: TaskStatus): void {
+  const repeats = task.statuses.at(-1)?.state === status.state;
+  task.statuses = keptStatuses([...(repeats ? task.statuses.slice(0, -1) : task.statuses), status]);
+}
+
+/** Ends a task that has no terminal report of its own. */
+export function endTask(state: State, task: Task, status: TaskStatus, grounds: Evidence): void {
+  task.state = status.state;
+  recordStatus(task, status);
+  endClaim(state, task, grounds);
+  retireTask(state, task);
+}
+
+/** Moves an ended task into its framework's history, which frees its id. */
+export function retireTask(state: State, task: Task): void {
+  const { tenancy } = task;
+  const { framework } = tenancy;
+  tenancy.tasks.delete(task.id);
+  const others = framework.tasks.get(task.id)?.filter((other) => other !== task) ?? [];
+  if (others.length > 0) framework.tasks.set(task.id, others);
+  else framework.tasks.delete(task.id);
+  framework.undelivered.delete(task);
+  // One without resources was known only from a stray update, and there is nothing to show of it.
+  if (!task.allocation.resources.isEmpty) framework.completedTasks.add(reportedTask(task));
+  state.turn.erase(task);
+  state.turn.unsettledTenancies.add(tenancy);
+}
+
+/** The task as its agent last reported it. */
+export function reportedTask({ description, state, statuses, delivering }: Task): WireTask {
+  return {
+    ...description,
+    state,
+    statuses,
+    status_update_state: delivering?.state,
+    status_update_uuid: delivering?.uuid,
+  };
+}
+
+/** The task as operators see it: as reported, unless the master has had to say that it is out of reach. */
+export function shownTask(task: Task): WireTask {
+  const reported = reportedTask(task);
+  if (!isOutOfReach(task)) return reported;
+  return { ...reported, state: task.told.state, statuses: [...task.statuses, task.told] };
+}
+
+export function isOutOfReach(task: Task): task is Task & { told: TaskStatus } {
+  return task.told !== undefined && task.claimed && !task.condemned;
+}

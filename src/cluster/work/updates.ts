@@ -1,0 +1,153 @@
+import type { StatusUpdate } from "../../wire/generated/internal.js";
+import type { TaskState, TaskStatus } from "../../wire/generated/mesos.js";
+import { isUuid } from "../../wire/uuid.js";
+import type { Agent } from "../agents/agent.js";
+import { refreshAvailability, rescindUnbackedOffers } from "../agents/capacity.js";
+import { forceInventory } from "../agents/doubts.js";
+import { type Framework, hasCapability, isRemoving } from "../frameworks/framework.js";
+import { type FrameworkId, frameworkIdOf, type TaskId, taskIdOf } from "../ids.js";
+import { reopenRemoval } from "../removal/removal.js";
+import { startShutdown } from "../removal/shutdown.js";
+import { drop, type State } from "../state.js";
+import { passOnAcknowledgement, repeatAcknowledgement } from "./acknowledgements.js";
+import { endClaim, makeClaim } from "./claims.js";
+import { inferExecutor } from "./executors.js";
+import { sendKill } from "./kill.js";
+import { cancelLaunch, markSeen } from "./outbox.js";
+import { isTerminal, tellStatus } from "./status.js";
+import { addTask, recordStatus, retireTask, type Task } from "./task.js";
+import { type Tenancy, tenancyOf } from "./tenancy.js";
+
+export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdate): void {
+  const { framework_id, uuid, executor_id = update.status.executor_id, timestamp } = update;
+  const { task_id } = update.status;
+  if (!uuid || !isUuid(uuid)) {
+    drop(state, "statusUpdate", "it has no valid UUID", { agent: agent.id, task: task_id.value });
+    return;
+  }
+  if (isTerminal(update.status.state) && repeatAcknowledgement(state, agent, uuid)) return;
+
+  const agent_id = { value: agent.id };
+  const status: TaskStatus = { ...update.status, agent_id, executor_id, timestamp, uuid };
+  const frameworkId = frameworkIdOf(framework_id);
+  const task = findOrNote(state, agent, frameworkId, status, update.latest_state ?? status.state);
+  if (task) applyUpdate(state, task, status, uuid, update.latest_state);
+
+  const framework = state.frameworks.get(frameworkId);
+  if (framework && !isRemoving(framework) && !task?.condemned)
+    tellStatus(state, framework, status, agent.pid);
+  // An unknown framework's live task is left unacknowledged: the inventory will bring the framework.
+  else if (framework || !agent.unaccounted.has(frameworkId)) {
+    const kept = task && task.tenancy.tasks.has(task.id) ? task : undefined;
+    passOnAcknowledgement(state, agent, kept, { slave_id: agent_id, framework_id, task_id, uuid });
+  }
+}
+
+/** The task that an update is about, with whatever follows from its being unknown. */
+function findOrNote(
+  state: State,
+  agent: Agent,
+  frameworkId: FrameworkId,
+  status: TaskStatus,
+  latest: TaskState,
+): Task | undefined {
+  const tenancy = agent.tenancies.get(frameworkId);
+  const known = tenancy && sentTask(state, tenancy, taskIdOf(status.task_id));
+  if (known) return known;
+  if (!isTerminal(latest)) {
+    noteUnaccountedWork(state, agent, frameworkId);
+    return undefined;
+  }
+  const framework = state.frameworks.get(frameworkId);
+  return framework && !isRemoving(framework)
+    ? noteStrayEnd(state, agent, framework, status, latest)
+    : undefined;
+}
+
+/** The task with this id that the agent can know of. A queued one cannot be it, and cannot now be sent. */
+export function sentTask(state: State, tenancy: Tenancy, id: TaskId): Task | undefined {
+  const task = tenancy.tasks.get(id);
+  if (task?.progress.stage !== "queued") return task;
+  cancelLaunch(state, tenancy, task.progress.launch, {
+    state: "TASK_ERROR",
+    reason: "REASON_TASK_INVALID",
+    message: `The agent still has an earlier task with the id '${id}'. Launch with a new 'task_id'`,
+  });
+  return undefined;
+}
+
+/** An update does not say what a task holds, so nothing of the agent is offered until an inventory does. */
+function noteUnaccountedWork(state: State, agent: Agent, frameworkId: FrameworkId): void {
+  if (agent.unaccounted.has(frameworkId)) return;
+  agent.unaccounted.add(frameworkId);
+  refreshAvailability(state, agent);
+  state.turn.log("warn", "Agent runs a task that the master did not know of", {
+    agent: agent.id,
+    framework: frameworkId,
+  });
+  const framework = state.frameworks.get(frameworkId) ?? reopenRemoval(state, frameworkId);
+  const tenancy = framework && tenancyOf(state, agent, framework);
+  if (tenancy && isRemoving(framework) && !tenancy.shutdown) startShutdown(state, tenancy);
+  forceInventory(state, agent);
+}
+
+/** It holds nothing, but its id cannot be used on this agent until its last update is acknowledged. */
+function noteStrayEnd(
+  state: State,
+  agent: Agent,
+  framework: Framework,
+  status: TaskStatus,
+  latest: TaskState,
+): Task {
+  const { task_id } = status;
+  return addTask(state, tenancyOf(state, agent, framework), "*", {
+    name: task_id.value,
+    task_id,
+    framework_id: { value: framework.id },
+    agent_id: { value: agent.id },
+    state: latest,
+  });
+}
+
+function applyUpdate(
+  state: State,
+  task: Task,
+  status: TaskStatus,
+  uuid: Uint8Array,
+  latest: TaskState | undefined,
+): void {
+  const wasAsked = task.progress.stage === "asked";
+  const wasClaimed = task.claimed;
+  markSeen(state, task);
+  recordStatus(task, status);
+  task.delivering = { state: status.state, uuid, listed: latest !== undefined };
+  // Without `latest_state`, an older update that is only now delivered says nothing of the present.
+  if (task.claimed || (latest && !isTerminal(latest))) takeReportedState(state, task, latest ?? status.state);
+  task.tenancy.framework.undelivered.delete(task);
+  state.turn.store(task);
+
+  const newlyCondemned = takeBack(state, task);
+  if (wasAsked || newlyCondemned) sendKill(state, task);
+  if (wasClaimed) inferExecutor(state, task, status.source === "SOURCE_EXECUTOR");
+  if (!task.claimed && isRemoving(task.tenancy.framework)) retireTask(state, task);
+}
+
+/** The agent's newest word on a task's state decides whether it holds a claim. */
+export function takeReportedState(state: State, task: Task, reported: TaskState): void {
+  task.state = reported;
+  if (isTerminal(reported)) endClaim(state, task, "agent reported the end");
+  else if (!task.claimed) {
+    makeClaim(state, task);
+    rescindUnbackedOffers(state, task.tenancy.agent);
+  }
+}
+
+/** Applies --lost_task_policy to a task that is heard of again. Returns whether that condemns it. */
+export function takeBack(state: State, task: Task): boolean {
+  if (!task.told || task.condemned) return false;
+  const unwanted =
+    state.config.lostTaskPolicy === "kill" && !hasCapability(task.tenancy.framework, "PARTITION_AWARE");
+  if (unwanted && task.claimed) task.condemned = true;
+  else task.told = undefined;
+  return task.condemned;
+}
