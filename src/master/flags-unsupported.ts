@@ -6,7 +6,6 @@ const NO_MODULES = "Holdfast cannot load C++ modules";
 const LOCAL_REGISTRY = "the registry is a local database in --work_dir";
 const NO_RECOVERY_PAUSE = "every claim is known after a restart, so offers need no pause";
 const ONLY_DRF = "offers are always sorted by DRF";
-const NO_CONSTRAINTS = "offer constraints are not applied";
 
 /** The flags of `mesos-master` that Holdfast does not honour. */
 export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
@@ -21,8 +20,7 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("allocator_recovery_timeout", NO_RECOVERY_PAUSE),
   ignored("role_sorter", ONLY_DRF, { alias: "user_sorter" }),
   ignored("framework_sorter", ONLY_DRF),
-  ignored("offer_constraints_re2_max_mem", NO_CONSTRAINTS),
-  ignored("offer_constraints_re2_max_program_size", NO_CONSTRAINTS),
+  ignored("offer_constraints_re2_max_mem", "the size of a regular expression's program bounds its memory"),
   ignored("authentication_v0_timeout", "nobody is authenticated"),
   ignored("max_operator_event_stream_subscribers", "there is no operator event stream"),
   ignored("publish_per_framework_metrics", "there are no metrics for each framework", { isSwitch: true }),

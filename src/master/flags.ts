@@ -53,6 +53,12 @@ const OFFER_SETTINGS = {
     "true",
     "Offer agents that have GPUs only to frameworks with the GPU_RESOURCES capability.",
   ),
+  offerConstraintsMaxProgramSize: flag(
+    "offer_constraints_re2_max_program_size",
+    integer(1),
+    "100",
+    "The most instructions that a regular expression in an offer constraint may compile to.",
+  ),
 };
 
 const AGENT_SETTINGS = {

@@ -73,8 +73,12 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   let lastConnectionId = 0;
 
   server.on("connection", (socket: Socket) => {
-    const inbox = new Inbox(
-      { id: ++lastConnectionId, remoteAddress: socket.remoteAddress ?? "" },
+    const close = () => {
+      inbox.stop();
+      socket.destroy();
+    };
+    const inbox: Inbox = new Inbox(
+      { id: ++lastConnectionId, remoteAddress: socket.remoteAddress ?? "", close },
       options,
       limits,
     );

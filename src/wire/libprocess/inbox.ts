@@ -12,6 +12,8 @@ export interface Connection {
   readonly remoteAddress: string;
   /** The pids whose messages were delivered from this connection. */
   readonly senders: ReadonlySet<string>;
+  /** Closes it. Whatever has not been delivered yet never will be. */
+  close(): void;
 }
 
 export interface Message {

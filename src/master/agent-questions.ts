@@ -1,0 +1,80 @@
+import { Agent as HttpAgent, request } from "undici";
+import type { AgentAnswer, Question } from "../cluster/inputs.js";
+import type { Logger } from "../log/logger.js";
+import { describeError } from "../system/errors.js";
+import { Call, Response, type Response_GetFrameworks } from "../wire/generated/agent.js";
+import { addressOf } from "../wire/libprocess/pid.js";
+import { decodeAs, encodeAs, MediaType, parseContentType } from "../wire/media.js";
+
+/** Tearing down a framework that spans the cluster must not open a socket to every agent at once. */
+const MAX_IN_FLIGHT = 128;
+/** An agent answers this from memory. One that is slower is asked for its inventory instead. */
+const ANSWER_TIMEOUT_MS = 5000;
+/** The answer holds one FrameworkInfo for each framework, and an agent remembers 50 that have ended. */
+const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
+
+const GET_FRAMEWORKS = encodeAs(MediaType.json, Call, { type: "GET_FRAMEWORKS" });
+
+/** Asks stock agents which frameworks they still have. Every question gets exactly one answer. */
+export class AgentQuestions {
+  /** By agent address. The core has one question open for each framework on an agent, which bounds this. */
+  private readonly waiting = new Map<string, Question[]>();
+  private readonly dispatcher = new HttpAgent({ pipelining: 0, maxResponseSize: MAX_ANSWER_BYTES });
+  private inFlight = 0;
+
+  constructor(
+    private readonly onAnswer: (question: Question, answer: AgentAnswer) => void,
+    private readonly log: Logger,
+  ) {}
+
+  /** Only a request that starts after the question was put can answer it, so one in flight is never joined. */
+  ask(pid: string, question: Question): void {
+    const address = addressOf(pid);
+    this.waiting.set(address, [...(this.waiting.get(address) ?? []), question]);
+    queueMicrotask(() => this.startWaiting());
+  }
+
+  async close(): Promise<void> {
+    this.waiting.clear();
+    await this.dispatcher.destroy();
+  }
+
+  private startWaiting(): void {
+    for (const [address, questions] of this.waiting) {
+      if (this.inFlight >= MAX_IN_FLIGHT) return;
+      this.waiting.delete(address);
+      this.inFlight++;
+      void this.listFrameworks(address).then((listed) => {
+        this.inFlight--;
+        for (const question of questions) this.onAnswer(question, answerIn(listed, question));
+        this.startWaiting();
+      });
+    }
+  }
+
+  private async listFrameworks(address: string): Promise<Response_GetFrameworks | undefined> {
+    try {
+      const { statusCode, headers, body } = await request(`http://${address}/api/v1`, {
+        method: "POST",
+        headers: { "Content-Type": MediaType.json, Accept: MediaType.json },
+        body: GET_FRAMEWORKS,
+        dispatcher: this.dispatcher,
+        signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS),
+      });
+      const bytes = await body.bytes();
+      if (statusCode !== 200) throw new Error(`it answered ${statusCode}`);
+      const mediaType = parseContentType(String(headers["content-type"])) ?? MediaType.json;
+      return decodeAs(mediaType, Response, bytes).get_frameworks;
+    } catch (error) {
+      this.log.debug({ address }, `Cannot list an agent's frameworks: ${describeError(error)}`);
+      return undefined;
+    }
+  }
+}
+
+function answerIn(listed: Response_GetFrameworks | undefined, { frameworkId }: Question): AgentAnswer {
+  const isAmong = (frameworks: Response_GetFrameworks["frameworks"]) =>
+    frameworks?.some(({ framework_info }) => framework_info.id?.value === frameworkId);
+  if (isAmong(listed?.frameworks)) return "running";
+  return isAmong(listed?.completed_frameworks) ? "completed" : "unknown";
+}

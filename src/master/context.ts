@@ -1,0 +1,13 @@
+import type { Logger } from "../log/logger.js";
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import type { MasterConfig } from "./flags.js";
+import type { Loop } from "./loop.js";
+
+/** What the master's routes work with. */
+export interface MasterContext {
+  readonly config: MasterConfig;
+  readonly info: MasterInfo;
+  readonly startedMs: number;
+  readonly loop: Loop;
+  readonly log: Logger;
+}

@@ -1,0 +1,62 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import { Hono } from "hono";
+import { TooLargeError, WireError } from "../../wire/errors.js";
+import type { MasterContext } from "../context.js";
+import { StoppedError } from "../loop.js";
+import { addOperatorRoutes } from "../operator/routes.js";
+import { type App, type Exchange, HttpError, respondWithText } from "./exchange.js";
+import type { SchedulerApi } from "./scheduler-api.js";
+
+/** No route is deeper than this, so no more of a path need be looked at. */
+const MAX_ROUTE_SEGMENTS = 4;
+
+/** Every HTTP route of the master. Each takes any method, and refuses the wrong ones itself. */
+export function createRequestHandler(
+  context: MasterContext,
+  schedulerApi: SchedulerApi,
+): (request: IncomingMessage, response: ServerResponse) => void {
+  const routes = new Set<string>();
+  const app: App = new Hono({ getPath: (request) => routeFor(new URL(request.url).pathname, routes) });
+  app.all("/api/v1/scheduler", (exchange) => schedulerApi.serve(exchange));
+  addOperatorRoutes(app, context);
+  for (const { path } of app.routes) routes.add(path);
+
+  app.notFound((exchange) =>
+    respondWithText(exchange, 404, "There is no such endpoint. Try /state or /api/v1."),
+  );
+  app.onError((error, exchange) => respondToError(context, exchange, error));
+  // Older peers send an empty Host header.
+  return getRequestListener(app.fetch, { hostname: "master", overrideGlobalObjects: false });
+}
+
+/** As in Mesos, `/master` in front is optional, and the longest route that begins the path takes it. */
+function routeFor(path: string, routes: ReadonlySet<string>): string {
+  const segments = path.split("/").filter((segment) => segment !== "");
+  if (segments[0] === "master") segments.shift();
+  for (let length = Math.min(segments.length, MAX_ROUTE_SEGMENTS); length > 0; length--) {
+    const route = `/${segments.slice(0, length).join("/")}`;
+    if (routes.has(route)) return route;
+  }
+  return path;
+}
+
+function respondToError({ log }: MasterContext, exchange: Exchange, error: Error): Response {
+  const refusal = refusalFor(error);
+  if (!refusal) log.error({ err: error, path: exchange.req.path }, "A request failed");
+  if (exchange.env.outgoing.headersSent) {
+    exchange.env.outgoing.destroy();
+    return RESPONSE_ALREADY_SENT;
+  }
+  const { status, message, headers } =
+    refusal ?? new HttpError(500, "The request failed. See the master's log.");
+  return respondWithText(exchange, status, message, headers);
+}
+
+function refusalFor(error: Error): HttpError | undefined {
+  if (error instanceof HttpError) return error;
+  if (error instanceof WireError)
+    return new HttpError(error instanceof TooLargeError ? 413 : 400, error.message);
+  return error instanceof StoppedError ? new HttpError(503, "The master is stopping. Try again.") : undefined;
+}

@@ -1,0 +1,67 @@
+import { randomUUID } from "node:crypto";
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import { HEARTBEAT_INTERVAL_SECONDS } from "../../cluster/frameworks/subscription.js";
+import type { Logger } from "../../log/logger.js";
+import { Call, Event } from "../../wire/generated/scheduler.js";
+import { lastHeader } from "../../wire/server.js";
+import type { Loop } from "../loop.js";
+import { EventStream, MAX_QUEUED_BYTES } from "./event-stream.js";
+import { acceptedMediaType, type Exchange, HttpError, readCall, respondWithOutcome } from "./exchange.js";
+
+/** The v1 scheduler API: a thin adapter between HTTP and the core's scheduler calls and events. */
+export class SchedulerApi {
+  private readonly streams = new Map<string, EventStream<Event>>();
+
+  constructor(
+    private readonly loop: Loop,
+    private readonly log: Logger,
+  ) {}
+
+  async serve(exchange: Exchange): Promise<Response> {
+    const call = await readCall(exchange, Call);
+    const streamId = lastHeader(exchange.env.incoming, "mesos-stream-id");
+    if (call.type === "SUBSCRIBE") return this.subscribe(exchange, call, streamId);
+    const outcome = await this.loop.submit({ type: "schedulerCall", from: { kind: "http", streamId }, call });
+    return respondWithOutcome(exchange, outcome);
+  }
+
+  send(streamId: string, event: Event): void {
+    const stream = this.streams.get(streamId);
+    stream?.send(event);
+    if (event.type === "SUBSCRIBED")
+      stream?.startHeartbeats({ type: "HEARTBEAT" }, HEARTBEAT_INTERVAL_SECONDS * 1000);
+  }
+
+  close(streamId: string): void {
+    this.streams.get(streamId)?.end();
+  }
+
+  private async subscribe(
+    exchange: Exchange,
+    call: Call,
+    givenStreamId: string | undefined,
+  ): Promise<Response> {
+    const mediaType = acceptedMediaType(exchange);
+    if (givenStreamId !== undefined) {
+      throw new HttpError(
+        400,
+        "SUBSCRIBE must not have a 'Mesos-Stream-Id' header. Its answer gives a new one.",
+      );
+    }
+    const streamId = randomUUID();
+    const onClosed = (overflowed: boolean) => {
+      const name = call.subscribe?.framework_info.name;
+      if (overflowed)
+        this.log.warn({ name }, `Closed the stream of a scheduler ${MAX_QUEUED_BYTES} bytes behind`);
+      this.streams.delete(streamId);
+      this.loop.post({ type: "streamClosed", streamId });
+    };
+    const headers = { "Mesos-Stream-Id": streamId };
+    this.streams.set(
+      streamId,
+      new EventStream(exchange.env.outgoing, { type: Event, mediaType, headers, onClosed }),
+    );
+    const outcome = await this.loop.submit({ type: "schedulerCall", from: { kind: "http", streamId }, call });
+    return "message" in outcome ? respondWithOutcome(exchange, outcome) : RESPONSE_ALREADY_SENT;
+  }
+}

@@ -1,0 +1,169 @@
+import type { Cluster } from "../cluster/cluster.js";
+import type { Effect } from "../cluster/effects.js";
+import type { Input, Outcome } from "../cluster/inputs.js";
+import type { State } from "../cluster/state.js";
+import type { Registry } from "../registry/registry.js";
+import { FatalError } from "../system/errors.js";
+
+/** Turns begin at least this often, so a longer gap between two shows that the master was stalled. */
+const BEAT_MS = 250;
+const STALL_MS = 2 * BEAT_MS;
+
+/** Effects pile up behind a commit, so one that hangs is a failed one. Counted in beats, which a freeze skips. */
+const COMMIT_LIMIT_BEATS = 60_000 / BEAT_MS;
+
+export interface LoopOptions {
+  readonly cluster: Cluster;
+  readonly registry: Pick<Registry, "commit">;
+  release(effect: Effect): void;
+  /** Called at most once. Nothing of the failed turn, or of any later one, is released. */
+  onFailure(error: unknown): void;
+}
+
+/** The master is stopping, so whether the input took effect is unknown. */
+export class StoppedError extends Error {}
+
+/** Wall-clock time that never steps, so that setting the machine's clock makes no agent late. */
+export function nowMs(): number {
+  return performance.timeOrigin + performance.now();
+}
+
+/**
+ * Drives the core. Inputs are applied as they come. A turn gathers all that came while the last one was being
+ * committed, makes its writes durable in one commit, and only then releases its effects, in order.
+ */
+export class Loop {
+  private durable = new Deferred();
+  private running: Promise<void> | undefined;
+  private isTurnWanted = false;
+  private isStopped = false;
+  private wakeTimer: NodeJS.Timeout | undefined;
+  private lastTurnMs = nowMs();
+
+  constructor(private readonly options: LoopOptions) {
+    this.wantTurn();
+  }
+
+  /** Applies an input whose sender expects no answer. */
+  post(input: Input): void {
+    this.apply(input);
+  }
+
+  /** Applies an input, and resolves once what it caused is durable and has been released. */
+  async submit(input: Input): Promise<Outcome> {
+    const outcome = this.apply(input);
+    await this.durable.promise;
+    if (!outcome) throw new StoppedError();
+    return outcome;
+  }
+
+  /** Takes a view of the cluster now, and resolves with it once all that it can show is durable. */
+  async read<T>(view: (state: State) => T): Promise<T> {
+    if (this.isStopped) throw new StoppedError();
+    const result = view(this.options.cluster.state);
+    this.wantTurn();
+    await this.durable.promise;
+    return result;
+  }
+
+  /** Lets a commit that is under way finish. Inputs that came after it began are dropped unanswered. */
+  async stop(): Promise<void> {
+    this.halt();
+    await this.running;
+  }
+
+  private apply(input: Input): Outcome | undefined {
+    if (this.isStopped) return undefined;
+    try {
+      const outcome = this.options.cluster.apply(input, nowMs());
+      this.wantTurn();
+      return outcome;
+    } catch (error) {
+      // The state in memory may be half changed. The registry's is not, and a restart begins from that.
+      this.fail(error);
+      return undefined;
+    }
+  }
+
+  private wantTurn(): void {
+    this.isTurnWanted = true;
+    this.running ??= this.run();
+  }
+
+  private async run(): Promise<void> {
+    clearTimeout(this.wakeTimer);
+    do {
+      // Sockets are read first: a pong that has arrived must count before the deadline for it does.
+      await new Promise(setImmediate);
+      if (!this.isStopped) await this.turn();
+    } while (this.isTurnWanted && !this.isStopped);
+    this.running = undefined;
+    if (this.isStopped) return;
+    const delayMs = Math.min(BEAT_MS, Math.max(0, this.options.cluster.nextWakeMs() - nowMs()));
+    if (delayMs === 0) this.wantTurn();
+    else this.wakeTimer = setTimeout(() => this.wantTurn(), Math.ceil(delayMs));
+  }
+
+  private async turn(): Promise<void> {
+    const { cluster, release } = this.options;
+    const { durable } = this;
+    this.durable = new Deferred();
+    this.isTurnWanted = false;
+    try {
+      const startMs = nowMs();
+      const gapMs = startMs - this.lastTurnMs;
+      this.lastTurnMs = startMs;
+      if (gapMs > STALL_MS) cluster.apply({ type: "stalled", durationMs: gapMs - BEAT_MS }, startMs);
+      const { writes, effects } = cluster.endTurn(startMs);
+      if (writes.length > 0) await withinLimit(this.options.registry.commit(writes));
+      for (const effect of effects) release(effect);
+      durable.resolve();
+    } catch (error) {
+      durable.reject(new StoppedError());
+      this.fail(error);
+    }
+  }
+
+  private fail(error: unknown): void {
+    if (this.isStopped) return;
+    this.halt();
+    this.options.onFailure(error);
+  }
+
+  private halt(): void {
+    this.isStopped = true;
+    clearTimeout(this.wakeTimer);
+    this.durable.reject(new StoppedError());
+  }
+}
+
+function withinLimit(commit: Promise<void>): Promise<void> {
+  return new Promise((resolve, reject) => {
+    let beats = 0;
+    const timer = setInterval(() => {
+      if (++beats < COMMIT_LIMIT_BEATS) return;
+      clearInterval(timer);
+      const seconds = (COMMIT_LIMIT_BEATS * BEAT_MS) / 1000;
+      reject(
+        new FatalError(
+          `A write to the registry has taken over ${seconds} s. Check the disk under --work_dir.`,
+        ),
+      );
+    }, BEAT_MS);
+    commit.then(resolve, reject).finally(() => clearInterval(timer));
+  });
+}
+
+class Deferred {
+  resolve: () => void = () => {};
+  reject: (error: Error) => void = () => {};
+  readonly promise = new Promise<void>((resolve, reject) => {
+    this.resolve = resolve;
+    this.reject = reject;
+  });
+
+  constructor() {
+    // Often nobody is waiting for a turn.
+    this.promise.catch(() => {});
+  }
+}

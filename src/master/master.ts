@@ -1,0 +1,73 @@
+import { InconsistentRegistryError } from "../cluster/storage/recover.js";
+import type { Logger } from "../log/logger.js";
+import { corruptRegistry, openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
+import { listenError, resolveAddress } from "../system/address.js";
+import { lockWorkDir } from "../system/work-dir.js";
+import { listen } from "../wire/server.js";
+import type { MasterConfig } from "./flags.js";
+import { createMasterInfo } from "./master-info.js";
+import { Service } from "./service.js";
+
+export interface RunningMaster {
+  /** The `ip:port` that peers should use. */
+  readonly address: string;
+  /** The port that it listens on. */
+  readonly port: number;
+  /** Resolves after `stop`. Rejects, after releasing everything, if the master cannot go on. */
+  readonly done: Promise<void>;
+  /** Stops no task, and removes no framework. */
+  stop(): Promise<void>;
+}
+
+export async function startMaster(config: MasterConfig, log: Logger): Promise<RunningMaster> {
+  /** Undone newest first. */
+  const undo: (() => Promise<void>)[] = [];
+  let stopping: Promise<void> | undefined;
+  let finish: (failure: unknown) => void = () => {};
+  const done = new Promise<void>((resolve, reject) => {
+    finish = (failure) => (failure === undefined ? resolve() : reject(failure));
+  });
+  const stop = (failure?: unknown): Promise<void> => {
+    stopping ??= (async () => {
+      for (const step of undo.reverse()) await step();
+    })().finally(() => finish(failure));
+    return stopping;
+  };
+
+  try {
+    const { bindIp, advertisedIp, hostname } = await resolveAddress(config);
+    const lock = await lockWorkDir(config.workDir);
+    undo.push(() => lock.release());
+    const registry = await openRegistry(config.workDir);
+    undo.push(() => registry.close());
+
+    // The port is part of the master's identity, so it is bound first. No socket is read before `service` is set.
+    const listener = await listen({
+      host: bindIp,
+      port: config.port,
+      onRequest: (request, response) => service.handleRequest(request, response),
+      onMessage: (message) => service.peers.receive(message),
+      onMessageRefused: ({ remoteAddress }, reason) =>
+        log.warn({ remoteAddress }, `Refused a message: ${reason}`),
+      onConnectionClosed: (connection) => service.peers.connectionClosed(connection),
+    }).catch((error: Error) => Promise.reject(listenError(bindIp, config.port, error.cause)));
+    undo.push(() => listener.close());
+
+    const info = createMasterInfo(
+      advertisedIp,
+      config.advertisePort ?? listener.port,
+      hostname,
+      config.domain,
+    );
+    const service = new Service({ config, info, registry, log, onFailure: (error) => void stop(error) });
+    undo.push(() => service.stop());
+
+    const address = `${advertisedIp}:${info.port}`;
+    log.info({ address, id: info.id, workDir: config.workDir }, "Master is listening");
+    return { address, port: listener.port, done, stop: () => stop() };
+  } catch (error) {
+    await stop();
+    if (!(error instanceof InconsistentRegistryError)) throw error;
+    throw corruptRegistry(registryDirectory(config.workDir), error.message);
+  }
+}

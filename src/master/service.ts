@@ -1,0 +1,85 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { Cluster } from "../cluster/cluster.js";
+import type { Effect } from "../cluster/effects.js";
+import type { Input } from "../cluster/inputs.js";
+import type { Logger } from "../log/logger.js";
+import type { Registry } from "../registry/registry.js";
+import { FatalError } from "../system/errors.js";
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import { addressOf } from "../wire/libprocess/pid.js";
+import { AgentQuestions } from "./agent-questions.js";
+import type { MasterConfig } from "./flags.js";
+import { createRequestHandler } from "./http/app.js";
+import { SchedulerApi } from "./http/scheduler-api.js";
+import { Loop, nowMs } from "./loop.js";
+import { Peers } from "./peers.js";
+
+export interface ServiceOptions {
+  readonly config: MasterConfig;
+  readonly info: MasterInfo;
+  readonly registry: Registry;
+  readonly log: Logger;
+  onFailure(error: unknown): void;
+}
+
+/** The core, recovered from the registry, with the loop that drives it and the adapters around that. */
+export class Service {
+  readonly peers: Peers;
+  readonly handleRequest: (request: IncomingMessage, response: ServerResponse) => void;
+  private readonly loop: Loop;
+  private readonly schedulerApi: SchedulerApi;
+  private readonly questions: AgentQuestions;
+  private readonly log: Logger;
+
+  constructor({ config, info, registry, log, onFailure }: ServiceOptions) {
+    const startedMs = nowMs();
+    const cluster = new Cluster(config, info, registry.load(), startedMs);
+    const post = (input: Input) => this.loop.post(input);
+    this.log = log;
+    this.loop = new Loop({ cluster, registry, release: (effect) => this.release(effect), onFailure });
+    this.peers = new Peers(addressOf(info.pid ?? ""), post, log);
+    this.questions = new AgentQuestions(
+      (question, answer) => post({ type: "agentAnswered", question, answer }),
+      log,
+    );
+    this.schedulerApi = new SchedulerApi(this.loop, log);
+    this.handleRequest = createRequestHandler(
+      { config, info, startedMs, loop: this.loop, log },
+      this.schedulerApi,
+    );
+  }
+
+  /** The loop stops first, so that closing sockets is not taken for frameworks and agents going away. */
+  async stop(): Promise<void> {
+    await this.loop.stop();
+    await Promise.all([this.peers.close(), this.questions.close()]);
+  }
+
+  private release(effect: Effect): void {
+    switch (effect.type) {
+      case "message":
+        this.peers.send(effect);
+        break;
+      case "event":
+        if (effect.to.kind === "http") this.schedulerApi.send(effect.to.streamId, effect.event);
+        break;
+      case "closeStream":
+        this.schedulerApi.close(effect.streamId);
+        break;
+      case "link":
+        this.peers.link(effect.pid);
+        break;
+      case "unlink":
+        this.peers.unlink(effect.pid);
+        break;
+      case "askAgent":
+        this.questions.ask(effect.pid, effect.question);
+        break;
+      case "log":
+        this.log[effect.level](effect.fields, effect.message);
+        break;
+      case "halt":
+        throw new FatalError(effect.message);
+    }
+  }
+}
