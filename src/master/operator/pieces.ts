@@ -1,0 +1,30 @@
+/** Describes an answer that is too large to build at once. Its lists are made item by item as they are written. */
+
+/** A promise stands for an item that takes more than one slice to make. */
+export class LazyList<T = unknown> {
+  constructor(readonly items: Iterable<T | Promise<T>>) {}
+}
+
+/** An object whose members may be lazy. Any other value is written in one go. */
+export class Pieces<T = Record<string, unknown>> {
+  constructor(readonly members: { readonly [K in keyof T]: T[K] | LazyMember<NonNullable<T[K]>> }) {}
+}
+
+type LazyMember<T> = T extends readonly (infer Item)[] ? LazyList<Item | Pieces<Item>> : Pieces<T>;
+
+export function lazily<T, U>(items: Iterable<T>, make: (item: T) => U | Promise<U>): LazyList<U> {
+  return new LazyList(mapped(items, make));
+}
+
+/** Makes each item afresh on every pass, so that none is kept. */
+export function mapped<T, U>(items: Iterable<T>, make: (item: T) => U): Iterable<U> {
+  return {
+    *[Symbol.iterator]() {
+      for (const item of items) yield make(item);
+    },
+  };
+}
+
+export function* flatMapped<T, U>(items: Iterable<T>, make: (item: T) => Iterable<U>): Iterable<U> {
+  for (const item of items) yield* make(item);
+}

@@ -1,0 +1,205 @@
+/**
+ * What a read takes from the cluster, inside `loop.read`. The core's records change, so each view copies
+ * references to their immutable values. Whatever costs more than that is left for later.
+ */
+import { type Agent, isConnected, type Profile, type Provider } from "../../cluster/agents/agent.js";
+import type { Allocation } from "../../cluster/allocator/allocator.js";
+import { type Framework, type FrameworkState, isRemoving } from "../../cluster/frameworks/framework.js";
+import type { AgentId, FrameworkId } from "../../cluster/ids.js";
+import { type Offer, wireOffer } from "../../cluster/offers/offers.js";
+import { type Operation, operationsOf } from "../../cluster/operations/operation.js";
+import type { State } from "../../cluster/state.js";
+import { isOutOfReach, reportedTask, shownTask, type Task } from "../../cluster/work/task.js";
+import type { Tenancy } from "../../cluster/work/tenancy.js";
+import type { Resources } from "../../resources/resources.js";
+import type {
+  AgentInfo,
+  ExecutorInfo,
+  FrameworkInfo,
+  Offer as WireOffer,
+  Operation as WireOperation,
+  Task as WireTask,
+} from "../../wire/generated/mesos.js";
+import type { OfferConstraints } from "../../wire/generated/scheduler.js";
+import { mapped } from "./pieces.js";
+
+export interface Holdings {
+  readonly claimed: readonly Allocation[];
+  readonly offered: readonly Allocation[];
+}
+
+export interface AgentView extends Holdings {
+  readonly id: AgentId;
+  readonly pid: string;
+  readonly profile: Profile;
+  readonly active: boolean;
+  readonly registeredMs: number;
+  readonly reregisteredMs: number | undefined;
+  readonly total: Resources;
+  readonly providers: readonly Provider[];
+}
+
+export interface AgentsView {
+  readonly registered: readonly AgentView[];
+  readonly recovered: readonly AgentInfo[];
+  readonly unreachableCount: number;
+}
+
+export interface ExecutorView {
+  readonly agentId: AgentId;
+  readonly info: ExecutorInfo;
+}
+
+export interface FrameworkView extends Holdings {
+  readonly id: FrameworkId;
+  readonly info: FrameworkInfo;
+  readonly constraints: OfferConstraints;
+  readonly pid: string | undefined;
+  readonly state: FrameworkState["name"];
+  readonly registeredMs: number | undefined;
+  readonly reregisteredMs: number | undefined;
+  readonly removedMs: number | undefined;
+  readonly tasks: Iterable<WireTask>;
+  readonly unreachableTasks: Iterable<WireTask>;
+  readonly completedTasks: Iterable<WireTask>;
+  readonly executors: readonly ExecutorView[];
+  readonly offers: readonly WireOffer[];
+}
+
+export interface FrameworksView {
+  readonly current: readonly FrameworkView[];
+  readonly completed: readonly FrameworkView[];
+}
+
+export class Snapshot {
+  constructor(
+    readonly state: State,
+    private readonly maxUnreachableTasks: number,
+  ) {}
+
+  /** All agents, or only the one with this id. */
+  agents(id?: string): AgentsView {
+    const { agents } = this.state;
+    const registered: AgentView[] = [];
+    const recovered: AgentInfo[] = [];
+    for (const agent of selected(agents.values(), id)) {
+      const { name } = agent.state;
+      if (name === "RECOVERED") recovered.push(agent.profile.info);
+      else if (name === "CONNECTED" || name === "DISCONNECTED") registered.push(agentView(agent));
+    }
+    return { registered, recovered, unreachableCount: agents.inState("UNREACHABLE").size };
+  }
+
+  /** All frameworks, or only the one with this id. */
+  frameworks(id?: string): FrameworksView {
+    const { frameworks } = this.state;
+    const view = (framework: Framework) => this.frameworkView(framework);
+    return {
+      current: selected(frameworks.values(), id).map(view),
+      completed: selected(frameworks.completed, id).map(view),
+    };
+  }
+
+  operations(): WireOperation[] {
+    return [...this.state.agents.values()]
+      .filter((agent) => !isUnreachable(agent))
+      .flatMap((agent) => Array.from(agent.operations.values(), ({ record }) => record));
+  }
+
+  private frameworkView(framework: Framework): FrameworkView {
+    const { id, info, pid, state, registeredMs, reregisteredMs } = framework;
+    // As in Mesos, what is on an unreachable agent is not counted as in use.
+    const counted = [...framework.tenancies.values()].filter(({ agent }) => !isUnreachable(agent));
+    const operations = [...operationsOf(this.state, id)].filter(({ agent }) => !isUnreachable(agent));
+    const withExecutors = isRemoving(framework) ? [...framework.tenancies.values()] : counted;
+    return {
+      id,
+      info,
+      constraints: framework.constraints ?? {},
+      pid,
+      state: state.name,
+      registeredMs: state.name === "RECOVERED" ? undefined : registeredMs,
+      reregisteredMs: state.name === "RECOVERED" ? undefined : reregisteredMs,
+      removedMs: state.name === "REMOVED" ? state.removedMs : undefined,
+      ...this.taskLists(framework),
+      executors: withExecutors.flatMap(({ agent, executors }) =>
+        Array.from(executors.values(), (executor) => ({ agentId: agent.id, info: executor.info })),
+      ),
+      offers: Array.from(framework.offers, wireOffer),
+      claimed: claimsOf(counted, operations),
+      offered: allocationsOf(framework.offers),
+    };
+  }
+
+  /** A removal waits for its tasks wherever they are, so none of them is set apart, or left out. */
+  private taskLists(framework: Framework) {
+    const removing = isRemoving(framework);
+    const tasks: Task[] = [];
+    const unreachable: Task[] = [];
+    for (const { agent, tasks: onAgent } of framework.tenancies.values()) {
+      for (const task of onAgent.values()) {
+        const isApart = !removing && (isUnreachable(agent) || isOutOfReach(task));
+        (isApart ? unreachable : tasks).push({ ...task });
+      }
+    }
+    const newest = unreachable
+      .sort((a, b) => (a.told?.timestamp ?? 0) - (b.told?.timestamp ?? 0))
+      .slice(Math.max(0, unreachable.length - this.maxUnreachableTasks));
+    return {
+      tasks: mapped(tasks, reportedTask),
+      unreachableTasks: mapped(newest, shownTask),
+      completedTasks: [...framework.completedTasks],
+    };
+  }
+}
+
+export function allOf({ current, completed }: FrameworksView): FrameworkView[] {
+  return [...current, ...completed];
+}
+
+/** How Mesos puts a framework's state. One that is REMOVING is none of the three. */
+export function standingOf({ state }: FrameworkView) {
+  return {
+    active: state === "ACTIVE",
+    connected: state === "ACTIVE" || state === "INACTIVE",
+    recovered: state === "RECOVERED",
+  };
+}
+
+export function claimsOf(tenancies: Iterable<Tenancy>, operations: Iterable<Operation>): Allocation[] {
+  const claimed: Allocation[] = [];
+  for (const { tasks, executors } of tenancies) {
+    for (const task of tasks.values()) if (task.claimed) claimed.push(task.allocation);
+    for (const executor of executors.values()) if (executor.claimed) claimed.push(executor.allocation);
+  }
+  for (const { claim } of operations) if (claim?.claimed) claimed.push(claim.allocation);
+  return claimed;
+}
+
+function agentView(agent: Agent): AgentView {
+  const { id, pid, profile, registeredMs, reregisteredMs, total } = agent;
+  return {
+    id,
+    pid,
+    profile,
+    active: isConnected(agent),
+    registeredMs,
+    reregisteredMs,
+    total,
+    providers: [...agent.providers.values()],
+    claimed: claimsOf(agent.tenancies.values(), agent.operations.values()),
+    offered: allocationsOf(agent.offers),
+  };
+}
+
+function allocationsOf(offers: Iterable<Offer>): Allocation[] {
+  return Array.from(offers, ({ allocation }) => allocation);
+}
+
+function selected<T extends { readonly id: string }>(things: Iterable<T>, id: string | undefined): T[] {
+  return [...things].filter((thing) => id === undefined || thing.id === id);
+}
+
+function isUnreachable(agent: Agent): boolean {
+  return agent.state.name === "UNREACHABLE";
+}
