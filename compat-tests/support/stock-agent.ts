@@ -33,6 +33,7 @@ const CAPABILITIES = [
 export interface StockAgentOptions {
   readonly hostname: string;
   readonly resources: readonly Resource[];
+  readonly attributes?: AgentInfo["attributes"];
   /** What `/api/v1` answers: 200 serves GET_FRAMEWORKS; 401 and 403 refuse, as authentication and ACLs do. */
   readonly apiStatus: 200 | 401 | 403;
 }
@@ -57,8 +58,8 @@ export class StockAgent {
   #connected = false;
   #retries: NodeJS.Timeout | undefined;
 
-  constructor(port: number, masterPort: number, { hostname, resources, apiStatus }: StockAgentOptions) {
-    this.#info = { hostname, port, resources };
+  constructor(port: number, masterPort: number, { apiStatus, ...info }: StockAgentOptions) {
+    this.#info = { ...info, port };
     this.apiStatus = apiStatus;
     this.#endpoint = new AgentEndpoint(port, masterPort, {
       onMessage: (message) => this.#onMessage(message),
