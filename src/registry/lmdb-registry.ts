@@ -1,15 +1,15 @@
 import { execFile } from "node:child_process";
 import { mkdir, open, rm, stat } from "node:fs/promises";
-import { createRequire } from "node:module";
-import { constants } from "node:os";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
 import type { Write } from "../cluster/effects.js";
 import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
+import type { Entry } from "./batch.js";
 import { type Database, openDatabase } from "./database.js";
 import { decodeValue, encodeKey, encodeValue, FORMAT_KEY, FORMAT_VERSION } from "./format.js";
 import type { Registry } from "./registry.js";
+import { builtModule, Writer } from "./writer.js";
 
 const DATA_FILE = "data.mdb";
 
@@ -51,10 +51,14 @@ export function corruptRegistry(directory: string, how: string): FatalError {
 }
 
 class LmdbRegistry implements Registry {
+  private readonly writer: Writer;
+
   constructor(
     private readonly directory: string,
     private readonly database: Database,
-  ) {}
+  ) {
+    this.writer = new Writer(directory);
+  }
 
   async checkFormat(): Promise<void> {
     const stored = this.database.get(FORMAT_KEY)?.toString("latin1");
@@ -73,6 +77,7 @@ class LmdbRegistry implements Registry {
 
   load(): StoredRecord[] {
     const records: StoredRecord[] = [];
+    this.database.resetReadTxn();
     try {
       for (const { key, value } of this.database.getRange()) {
         if (!FORMAT_KEY.equals(key)) records.push(decodeValue(key, value));
@@ -92,32 +97,23 @@ class LmdbRegistry implements Registry {
     );
   }
 
-  close(): Promise<void> {
-    return this.database.close();
+  async close(): Promise<void> {
+    await this.writer.close();
+    await this.database.close();
   }
 
-  private async write(entries: readonly (readonly [Buffer, Buffer | undefined])[]): Promise<void> {
+  private async write(entries: readonly Entry[]): Promise<void> {
     try {
-      // Unlike `transaction` and `batch`, this keeps nothing if any part of it fails.
-      await this.database.childTransaction(() => {
-        for (const [key, value] of entries) {
-          if (value) this.database.putSync(key, value);
-          else this.database.removeSync(key);
-        }
-      });
+      await this.writer.commit(entries);
     } catch (error) {
-      throw fatal(`Cannot write the registry in ${this.directory}`, await causeOfFailedCommit(error));
+      // LMDB calls a write that only partly fits an I/O error.
+      const cause = await checkRoom(this.directory).then(
+        () => error,
+        (lackOfRoom: unknown) => lackOfRoom,
+      );
+      throw fatal(`Cannot write the registry in ${this.directory}`, cause);
     }
   }
-}
-
-/** lmdb rejects with a stand-in, and gives the real error later, with its errno as a number. */
-async function causeOfFailedCommit(error: unknown): Promise<unknown> {
-  const { commitError } = error as { commitError?: Promise<unknown> };
-  const cause = commitError ? await commitError.catch((real: unknown) => real) : error;
-  const errno = (cause as { code?: unknown } | undefined)?.code;
-  const code = Object.entries(constants.errno).find(([, number]) => number === errno)?.[0];
-  return code ? Object.assign(new Error(describeError(cause)), { code }) : cause;
 }
 
 async function checkRoom(directory: string): Promise<void> {
@@ -140,7 +136,7 @@ async function checkReadable(directory: string): Promise<void> {
   if (size === 0) return;
   // So that a file which may not be opened is not called corrupt.
   await (await open(path, "r+")).close();
-  const probe = createRequire(import.meta.url).resolve("#registry-probe");
+  const probe = builtModule("probe");
   await promisify(execFile)(process.execPath, [probe, directory]).catch((error: unknown) => {
     throw errorCode(error) === undefined
       ? corruptRegistry(directory, `${DATA_FILE} cannot be read through`)

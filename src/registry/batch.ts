@@ -1,0 +1,36 @@
+/** A commit as one buffer, so that it passes to the writing thread without being copied entry by entry. */
+
+/** A key with its value, or without one, a key to delete. */
+export type Entry = readonly [key: Buffer, value: Buffer | undefined];
+
+const HEADER_BYTES = 8;
+
+/** Each entry is its key's length, its value's length, the key and the value. A value is never empty. */
+export function packBatch(entries: readonly Entry[]): Buffer<ArrayBuffer> {
+  const size = entries.reduce(
+    (sum, [key, value]) => sum + HEADER_BYTES + key.length + (value?.length ?? 0),
+    0,
+  );
+  const batch = Buffer.allocUnsafeSlow(size);
+  let offset = 0;
+  for (const [key, value] of entries) {
+    offset = batch.writeUInt32BE(key.length, offset);
+    offset = batch.writeUInt32BE(value?.length ?? 0, offset);
+    offset += key.copy(batch, offset);
+    offset += value?.copy(batch, offset) ?? 0;
+  }
+  return batch;
+}
+
+export function* unpackBatch(batch: Buffer): Generator<Entry> {
+  for (let offset = 0; offset < batch.length; ) {
+    const keyStart = offset + HEADER_BYTES;
+    const valueStart = keyStart + batch.readUInt32BE(offset);
+    const end = valueStart + batch.readUInt32BE(offset + 4);
+    yield [
+      batch.subarray(keyStart, valueStart),
+      end > valueStart ? batch.subarray(valueStart, end) : undefined,
+    ];
+    offset = end;
+  }
+}

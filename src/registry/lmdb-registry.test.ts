@@ -1,0 +1,97 @@
+import { mkdtemp, readFile, rm, stat, truncate, writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterEach, beforeEach, expect, test } from "vitest";
+import { FatalError } from "../system/errors.js";
+import { openDatabase } from "./database.js";
+import { FORMAT_KEY, FORMAT_VERSION } from "./format.js";
+import { openRegistry, registryDirectory } from "./lmdb-registry.js";
+
+let workDir = "";
+beforeEach(async () => {
+  // The dot must not make LMDB take the directory for a file.
+  workDir = await mkdtemp(join(tmpdir(), "holdfast.registry-"));
+});
+afterEach(() => rm(workDir, { recursive: true, force: true }));
+
+const dataFile = () => join(registryDirectory(workDir), "data.mdb");
+const put = (key, name) => ({ key, record: { framework: { info: { user: "u", name }, registered_ms: 1 } } });
+
+/** Opens the registry, commits each batch, and gives the names that it then holds. */
+async function session(...batches) {
+  const registry = await openRegistry(workDir);
+  try {
+    for (const batch of batches) await registry.commit(batch);
+    return registry
+      .load()
+      .map(({ framework }) => framework.info.name)
+      .sort();
+  } finally {
+    await registry.close();
+  }
+}
+
+async function expectRefusal(message) {
+  const before = await readFile(dataFile());
+  const error = await session().catch((thrown) => thrown);
+  expect(error).toBeInstanceOf(FatalError);
+  expect(error.message).toMatch(message);
+  expect(error.message).toContain(registryDirectory(workDir));
+  expect(error.message).not.toContain("\n");
+  expect((await readFile(dataFile())).equals(before)).toBe(true);
+}
+
+test("a commit's writes apply in order, and are there after a reopening", async () => {
+  await session(
+    [put("framework/a", "a1"), put("framework/b", "b1")],
+    [{ key: "framework/a" }, put("framework/a", "a2"), { key: "framework/b" }, { key: "framework/never" }],
+  );
+  expect(await session()).toEqual(["a2"]);
+});
+
+test("keys that are long, or differ only in bytes that are not text, stay apart", async () => {
+  const long = `task/${"x".repeat(5000)}`;
+  await session([
+    put(`${long}1`, "1"),
+    put(`${long}2`, "2"),
+    put("task/\udc80", "3"),
+    put("task/\udc81", "4"),
+  ]);
+  expect(await session([{ key: `${long}2` }])).toEqual(["1", "3", "4"]);
+});
+
+test("a commit with a record that cannot be encoded stores nothing", async () => {
+  await expect(session([put("framework/a", "a"), put("framework/b", undefined)])).rejects.toThrow(/name/);
+  expect(await session()).toEqual([]);
+});
+
+test("only its owner can read the registry", async () => {
+  await session();
+  expect((await stat(registryDirectory(workDir))).mode & 0o077).toBe(0);
+});
+
+test("a newer format is refused untouched", async () => {
+  await session([put("framework/a", "a")]);
+  const database = openDatabase(registryDirectory(workDir));
+  database.putSync(FORMAT_KEY, Buffer.from(String(FORMAT_VERSION + 1)));
+  await database.close();
+  await expectRefusal(/has format \d+, and this release reads up to \d+/);
+});
+
+test.each([
+  ["overwritten", () => writeFile(dataFile(), Buffer.alloc(20_000, "junk")), /is corrupt: data.mdb/],
+  ["truncated", () => truncate(dataFile(), 8192), /is corrupt: data.mdb/],
+  [
+    "changed in one record",
+    async () => {
+      const data = await readFile(dataFile());
+      data[data.indexOf("needle")] ^= 1;
+      await writeFile(dataFile(), data);
+    },
+    /is corrupt: the record "framework\/a" fails its checksum/,
+  ],
+])("a file that was %s is refused untouched, in one line", async (_how, damage, message) => {
+  await session([put("framework/a", "needle")]);
+  await damage();
+  await expectRefusal(message);
+});

@@ -1,0 +1,40 @@
+import { once } from "node:events";
+import { createRequire } from "node:module";
+import { Worker } from "node:worker_threads";
+import { type Entry, packBatch } from "./batch.js";
+import type { WriteFailure } from "./writer-thread.js";
+
+/** The built file of a module that is run by itself. Tests load this module from source, which Node cannot run. */
+export function builtModule(name: "probe" | "writer-thread"): string {
+  return createRequire(import.meta.url).resolve(`#registry/${name}`);
+}
+
+/** The main thread's end of the thread that commits. */
+export class Writer {
+  private readonly worker: Worker;
+  private readonly exited: Promise<unknown>;
+
+  constructor(directory: string) {
+    this.worker = new Worker(builtModule("writer-thread"), { workerData: directory, execArgv: [] });
+    this.exited = once(this.worker, "exit");
+    // Reported by the next commit.
+    this.exited.catch(() => {});
+  }
+
+  /** One at a time. */
+  async commit(entries: readonly Entry[]): Promise<void> {
+    if (this.worker.threadId === -1) {
+      await this.exited;
+      throw new Error("its writer has stopped");
+    }
+    const { buffer } = packBatch(entries);
+    this.worker.postMessage(buffer, [buffer]);
+    const [failure] = (await once(this.worker, "message")) as [WriteFailure | undefined];
+    if (failure) throw Object.assign(new Error(failure.message), { code: failure.code });
+  }
+
+  async close(): Promise<void> {
+    this.worker.postMessage("close");
+    await this.exited.catch(() => {});
+  }
+}
