@@ -1,0 +1,82 @@
+import { once } from "node:events";
+import { connect } from "node:net";
+import { pino } from "pino";
+import { expect, onTestFinished, test } from "vitest";
+import { RegisterSlaveMessage, UnregisterSlaveMessage } from "../wire/generated/internal.js";
+import { encode } from "../wire/protobuf.js";
+import { listen } from "../wire/server.js";
+import { Peers } from "./peers.js";
+
+const AGENT = "slave(1)@127.0.0.1:1";
+const REGISTER = [RegisterSlaveMessage.name, encode(RegisterSlaveMessage, { slave: { hostname: "a" } })];
+
+async function serve(handlers) {
+  const ignore = () => {};
+  const listener = await listen({
+    host: "127.0.0.1",
+    port: 0,
+    onRequest: ignore,
+    onConnectionClosed: ignore,
+    ...handlers,
+  });
+  onTestFinished(() => listener.close());
+  return listener.port;
+}
+
+async function start() {
+  const inputs = [];
+  const peers = new Peers("127.0.0.1:5050", (input) => inputs.push(input), pino({ enabled: false }));
+  onTestFinished(() => peers.close());
+  const port = await serve({
+    onMessage: (message) => peers.receive(message),
+    onConnectionClosed: (connection) => peers.connectionClosed(connection),
+  });
+  const open = () => {
+    const socket = connect(port, "127.0.0.1")
+      .resume()
+      .on("error", () => {});
+    const send = (name, body) => {
+      socket.write(
+        `POST /master/${name} HTTP/1.1\r\nLibprocess-From: ${AGENT}\r\nContent-Length: ${body.length}\r\n\r\n`,
+      );
+      socket.write(body);
+    };
+    return { socket, send };
+  };
+  return { peers, open, seen: () => inputs.map((input) => input.message?.name ?? input.type) };
+}
+
+test("an unknown or malformed message is skipped, and the next is taken", async () => {
+  const { open, seen } = await start();
+  const { send } = open();
+  send("mesos.internal.NoSuchMessage", Buffer.alloc(0));
+  send(UnregisterSlaveMessage.name, Buffer.from([0xff, 0xff]));
+  send(...REGISTER);
+  await expect.poll(seen).toEqual(["register"]);
+});
+
+test("an agent that registers on a new connection has its old one cut off, which is no news to the core", async () => {
+  const { open, seen } = await start();
+  const old = open();
+  old.send(...REGISTER);
+  await expect.poll(seen).toEqual(["register"]);
+  const fresh = open();
+  fresh.send(...REGISTER);
+  await once(old.socket, "end");
+  fresh.socket.end();
+  await expect.poll(seen).toEqual(["register", "register", "connectionClosed"]);
+});
+
+test("a message for a link that has since broken is not sent on its successor", async () => {
+  const { peers } = await start();
+  const actors = [];
+  const port = await serve({ onMessage: ({ from }) => actors.push(from.split("@")[0]) });
+  const ping = {
+    type: "message",
+    to: `slave(1)@127.0.0.1:${port}`,
+    message: { name: "ping", body: { connected: true } },
+  };
+  peers.send({ ...ping, fromActor: "stale", link: { broken: true } });
+  peers.send({ ...ping, fromActor: "current", link: { broken: false } });
+  await expect.poll(() => actors).toEqual(["current"]);
+});
