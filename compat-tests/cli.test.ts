@@ -115,6 +115,19 @@ describe("holdfast run", () => {
     expect(await isRunning(pid)).toBe(false);
   });
 
+  test("keeps trying a master that has gone, until Ctrl-C", async () => {
+    const { local, run } = await startLocal("--agents=1");
+    const program = run("--shell", "--", "echo pid $$; exec sleep 600");
+    const pid = await program.says(/pid (\d+)\n/);
+    local.child.kill("SIGKILL");
+    await program.says(/Trying again/).finally(() => process.kill(Number(pid), "SIGKILL"));
+    program.pressCtrlC();
+    expect(await program.result).toMatchObject({
+      status: 130,
+      stderr: expect.stringContaining("Leaving the task"),
+    });
+  });
+
   test("says what to do when no master answers", async () => {
     const { port, release } = await reservePort();
     const cure = `No master answers at 127.0.0.1:${port}: nothing is listening there. Start one with`;

@@ -3,8 +3,9 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { MasterError } from "../../client/errors.js";
 import type { Scheduler } from "../../client/scheduler.js";
-import { FatalError } from "../../system/errors.js";
+import { describeError, FatalError } from "../../system/errors.js";
 import type { Offer, TaskInfo, TaskStatus } from "../../wire/generated/mesos.js";
+import { tell } from "../command.js";
 import type { RunConfig } from "./flags.js";
 import { TaskOutput } from "./output.js";
 import { hasEnded, takeFrom, wantedBy } from "./task.js";
@@ -12,6 +13,9 @@ import { explainWait } from "./waiting.js";
 
 /** If the master does not hear the teardown, the failover timeout removes the framework instead. */
 const TEARDOWN_TIMEOUT_MS = 5000;
+
+/** Well past a kill's grace period. After SIGTERM or a hang-up, nobody is there to press Ctrl-C again. */
+const KILL_TIMEOUT_MS = 30_000;
 
 /** Takes one task from its first offer to its end. */
 export class Session {
@@ -67,8 +71,14 @@ export class Session {
   /** Stops the task, or the wait for an offer. */
   async kill(): Promise<void> {
     this.#isKillWanted = true;
-    if (this.#isLaunched) await this.scheduler.kill(this.#taskId).catch(leaveToCatchUp);
-    else this.abandon();
+    if (!this.#isLaunched) return this.abandon();
+    setTimeout(() => this.#giveUp("it has not ended yet"), KILL_TIMEOUT_MS).unref();
+    await this.scheduler.kill(this.#taskId).catch((error: unknown) => this.#giveUp(describeError(error)));
+  }
+
+  #giveUp(cause: string): void {
+    tell(`Leaving the task for the master to stop: ${cause}`);
+    this.abandon();
   }
 
   async #answer(offer: Offer): Promise<void> {

@@ -26,7 +26,7 @@ export async function explainWait(config: RunConfig, signal: AbortSignal): Promi
     await sleep(pauseMs, undefined, { ref: false });
     if (signal.aborted) return;
     const reason = await findReason(config, wanted).catch((error: unknown) => {
-      if (error instanceof MasterError) return `cannot tell why. ${error.message}`;
+      if (error instanceof MasterError) return `cannot tell why (${error.message})`;
       throw error;
     });
     if (reason !== told && !signal.aborted) tell(`Waiting for an offer of ${wanted}: ${reason}.`);
