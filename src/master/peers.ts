@@ -1,19 +1,29 @@
 import { FROM_AGENT, type FromAgent, TO_AGENT } from "../cluster/agent-protocol.js";
-import type { MessageEffect } from "../cluster/effects.js";
+import type { EventEffect, MessageEffect } from "../cluster/effects.js";
 import type { Input } from "../cluster/inputs.js";
 import type { Logger } from "../log/logger.js";
 import { WireError } from "../wire/errors.js";
+import { FrameworkErrorMessage } from "../wire/generated/internal.js";
 import { Links } from "../wire/libprocess/links.js";
 import { addressOf } from "../wire/libprocess/pid.js";
-import { decode, encode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Connection, Message } from "../wire/server.js";
+import { DRIVER_READERS } from "./driver-calls.js";
+import { driverMessage, type Encoded, encoded } from "./driver-events.js";
+import { type Reader, reader } from "./inbound.js";
 
 export const MASTER_ACTOR = "master";
 
-const AGENT_MESSAGES = new Map<string, { name: string; type: MessageType<unknown> }>(
-  Object.entries(FROM_AGENT).map(([name, type]) => [type.name, { name, type }]),
+const AGENT_READERS = Object.entries(FROM_AGENT).map(([name, type]: [string, MessageType<unknown>]) =>
+  reader(type, (body, { from, actor }) => ({
+    type: "agentMessage",
+    from,
+    actor,
+    message: { name, body } as FromAgent,
+  })),
 );
+
+const READERS = new Map([...AGENT_READERS, ...DRIVER_READERS]);
 
 /** The libprocess adapter: turns peers' messages into the core's inputs, and its effects into messages. */
 export class Peers {
@@ -36,22 +46,16 @@ export class Peers {
     });
   }
 
-  receive({ from, actor, name, body, connection }: Message): void {
-    const known = AGENT_MESSAGES.get(name);
-    if (!known) {
-      this.log.warn({ from, name }, "Ignored a message of a kind that this master does not take");
+  receive(message: Message): void {
+    const input = this.read(message);
+    if (!input) return;
+    if (input.type === "driverError") {
+      this.write(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
       return;
     }
-    let message: FromAgent;
-    try {
-      message = { name: known.name, body: decode(known.type, body) } as FromAgent;
-    } catch (error) {
-      if (!(error instanceof WireError)) throw error;
-      this.log.warn({ from, name }, `Ignored a malformed message: ${error.message}`);
-      return;
-    }
-    if (message.name === "register" || message.name === "reregister") this.supersede(from, connection);
-    this.post({ type: "agentMessage", from, actor, message });
+    const name = input.type === "agentMessage" && input.message.name;
+    if (name === "register" || name === "reregister") this.supersede(message.from, message.connection);
+    this.post(input);
   }
 
   connectionClosed(connection: Connection): void {
@@ -64,7 +68,12 @@ export class Peers {
   send({ to, fromActor = MASTER_ACTOR, message, link }: MessageEffect): void {
     if (link?.broken) return;
     const type: MessageType<unknown> = TO_AGENT[message.name];
-    this.links.send(`${fromActor}@${this.address}`, to, type.name, encode(type, message.body));
+    this.write(fromActor, to, encoded(type, message.body));
+  }
+
+  tellDriver(pid: string, effect: EventEffect): void {
+    const message = driverMessage(effect);
+    if (message) this.write(MASTER_ACTOR, pid, message);
   }
 
   link(pid: string): void {
@@ -77,6 +86,23 @@ export class Peers {
 
   close(): Promise<void> {
     return this.links.close();
+  }
+
+  private read(message: Message): ReturnType<Reader> | undefined {
+    const { from, name } = message;
+    const read = READERS.get(name);
+    if (!read) this.log.warn({ from, name }, "Ignored a message of a kind that this master does not take");
+    try {
+      return read?.(message);
+    } catch (error) {
+      if (!(error instanceof WireError)) throw error;
+      this.log.warn({ from, name }, `Ignored a malformed message: ${error.message}`);
+      return undefined;
+    }
+  }
+
+  private write(fromActor: string, to: string, { name, body }: Encoded): void {
+    this.links.send(`${fromActor}@${this.address}`, to, name, body);
   }
 
   /** An agent that has moved to a new connection has given up the old one. What is left on it is stale. */

@@ -62,6 +62,7 @@ export class Service {
         break;
       case "event":
         if (effect.to.kind === "http") this.schedulerApi.send(effect.to.streamId, effect.event);
+        else this.peers.tellDriver(effect.to.pid, effect);
         break;
       case "closeStream":
         this.schedulerApi.close(effect.streamId);
