@@ -60,6 +60,32 @@ describe("holdfast master", () => {
   });
 });
 
+describe("holdfast agent", () => {
+  test("leaves its task running on SIGTERM, and stops it and leaves the cluster on SIGUSR1", async () => {
+    const { address, run, state } = await startLocal("--agents=0");
+    const args = [
+      "agent",
+      `--master=${address}`,
+      "--ip=127.0.0.1",
+      "--port=0",
+      `--work_dir=${scratchDirectory()}`,
+    ];
+    const first = holdfast(args);
+    const pid = await run("--shell", "--", "echo pid $$; exec sleep 600").says(/pid (\d+)\n/);
+    first.child.kill("SIGTERM");
+    expect((await first.result).status).toBe(0);
+    expect(await isRunning(pid)).toBe(true);
+    await expect.poll(async () => (await state()).slaves).toMatchObject([{ active: false }]);
+
+    const second = holdfast(args);
+    await expect.poll(async () => (await state()).slaves).toMatchObject([{ active: true }]);
+    second.child.kill("SIGUSR1");
+    expect((await second.result).status).toBe(0);
+    expect(await isRunning(pid)).toBe(false);
+    await expect.poll(async () => (await state()).slaves).toEqual([]);
+  });
+});
+
 describe("holdfast run", () => {
   test("copies a task's output, exits with its status, and leaves no framework behind", async () => {
     const { run, state } = await startLocal();
