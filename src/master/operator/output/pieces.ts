@@ -1,4 +1,5 @@
 /** Describes an answer that is too large to build at once. Its lists are made item by item as they are written. */
+import type { Field, MessageType } from "../../../wire/schema.js";
 
 /** A promise stands for an item that takes more than one slice to make. */
 export class LazyList<T = unknown> {
@@ -7,8 +8,10 @@ export class LazyList<T = unknown> {
 
 /** An object whose members may be lazy. Any other value is written in one go. */
 export class Pieces<T = Record<string, unknown>> {
-  constructor(readonly members: { readonly [K in keyof T]: T[K] | LazyMember<NonNullable<T[K]>> }) {}
+  constructor(readonly members: NoInfer<Members<T>>) {}
 }
+
+export type Members<T> = { readonly [K in keyof T]: T[K] | LazyMember<NonNullable<T[K]>> };
 
 type LazyMember<T> = T extends readonly (infer Item)[] ? LazyList<Item | Pieces<Item>> : Pieces<T>;
 
@@ -27,4 +30,21 @@ export function mapped<T, U>(items: Iterable<T>, make: (item: T) => U): Iterable
 
 export function* flatMapped<T, U>(items: Iterable<T>, make: (item: T) => Iterable<U>): Iterable<U> {
   for (const item of items) yield* make(item);
+}
+
+export function isLazy(value: unknown): value is LazyList | Pieces {
+  return value instanceof LazyList || value instanceof Pieces;
+}
+
+/** A message's ordinary members, and its lazy ones with their fields. */
+export function splitMessage(type: MessageType, { members }: Pieces) {
+  const plain = { ...members };
+  const lazy: { field: Field; type: MessageType; value: LazyList | Pieces }[] = [];
+  for (const field of type.fields) {
+    const value = members[field.name];
+    if (!isLazy(value) || typeof field.type === "string" || field.type.kind !== "message") continue;
+    lazy.push({ field, type: field.type, value });
+    delete plain[field.name];
+  }
+  return { plain, lazy };
 }

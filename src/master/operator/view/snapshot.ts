@@ -2,16 +2,14 @@
  * What a read takes from the cluster, inside `loop.read`. The core's records change, so each view copies
  * references to their immutable values. Whatever costs more than that is left for later.
  */
-import { type Agent, isConnected, type Profile, type Provider } from "../../cluster/agents/agent.js";
-import type { Allocation } from "../../cluster/allocator/allocator.js";
-import { type Framework, type FrameworkState, isRemoving } from "../../cluster/frameworks/framework.js";
-import type { AgentId, FrameworkId } from "../../cluster/ids.js";
-import { type Offer, wireOffer } from "../../cluster/offers/offers.js";
-import { type Operation, operationsOf } from "../../cluster/operations/operation.js";
-import type { State } from "../../cluster/state.js";
-import { isOutOfReach, reportedTask, shownTask, type Task } from "../../cluster/work/task.js";
-import type { Tenancy } from "../../cluster/work/tenancy.js";
-import type { Resources } from "../../resources/resources.js";
+import { type Agent, isConnected, type Profile, type Provider } from "../../../cluster/agents/agent.js";
+import { type Framework, type FrameworkState, isRemoving } from "../../../cluster/frameworks/framework.js";
+import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
+import { wireOffer } from "../../../cluster/offers/offers.js";
+import { operationsOf } from "../../../cluster/operations/operation.js";
+import type { State } from "../../../cluster/state.js";
+import { isOutOfReach, reportedTask, shownTask, type Task } from "../../../cluster/work/task.js";
+import type { Resources } from "../../../resources/resources.js";
 import type {
   AgentInfo,
   ExecutorInfo,
@@ -19,14 +17,11 @@ import type {
   Offer as WireOffer,
   Operation as WireOperation,
   Task as WireTask,
-} from "../../wire/generated/mesos.js";
-import type { OfferConstraints } from "../../wire/generated/scheduler.js";
-import { mapped } from "./pieces.js";
-
-export interface Holdings {
-  readonly claimed: readonly Allocation[];
-  readonly offered: readonly Allocation[];
-}
+} from "../../../wire/generated/mesos.js";
+import type { OfferConstraints } from "../../../wire/generated/scheduler.js";
+import { mapped } from "../output/pieces.js";
+import { allocationsOf, claimsOf, type Holdings } from "./holdings.js";
+import { type RemovalView, removalViews } from "./removals.js";
 
 export interface AgentView extends Holdings {
   readonly id: AgentId;
@@ -71,11 +66,21 @@ export interface FrameworksView {
   readonly completed: readonly FrameworkView[];
 }
 
+export interface ClusterView {
+  readonly agents: AgentsView;
+  readonly frameworks: FrameworksView;
+}
+
+/** The only way from a read to the cluster. It must not be kept beyond `loop.read`, though its views may. */
 export class Snapshot {
   constructor(
-    readonly state: State,
+    private readonly state: State,
     private readonly maxUnreachableTasks: number,
   ) {}
+
+  cluster(): ClusterView {
+    return { agents: this.agents(), frameworks: this.frameworks() };
+  }
 
   /** All agents, or only the one with this id. */
   agents(id?: string): AgentsView {
@@ -104,6 +109,10 @@ export class Snapshot {
     return [...this.state.agents.values()]
       .filter((agent) => !isUnreachable(agent))
       .flatMap((agent) => Array.from(agent.operations.values(), ({ record }) => record));
+  }
+
+  removals(): RemovalView[] {
+    return removalViews(this.state);
   }
 
   private frameworkView(framework: Framework): FrameworkView {
@@ -157,6 +166,14 @@ export function allOf({ current, completed }: FrameworksView): FrameworkView[] {
   return [...current, ...completed];
 }
 
+export function* everyTaskOf(frameworks: Iterable<FrameworkView>): Iterable<WireTask> {
+  for (const { tasks, unreachableTasks, completedTasks } of frameworks) {
+    yield* tasks;
+    yield* unreachableTasks;
+    yield* completedTasks;
+  }
+}
+
 /** How Mesos puts a framework's state. One that is REMOVING is none of the three. */
 export function standingOf({ state }: FrameworkView) {
   return {
@@ -164,16 +181,6 @@ export function standingOf({ state }: FrameworkView) {
     connected: state === "ACTIVE" || state === "INACTIVE",
     recovered: state === "RECOVERED",
   };
-}
-
-export function claimsOf(tenancies: Iterable<Tenancy>, operations: Iterable<Operation>): Allocation[] {
-  const claimed: Allocation[] = [];
-  for (const { tasks, executors } of tenancies) {
-    for (const task of tasks.values()) if (task.claimed) claimed.push(task.allocation);
-    for (const executor of executors.values()) if (executor.claimed) claimed.push(executor.allocation);
-  }
-  for (const { claim } of operations) if (claim?.claimed) claimed.push(claim.allocation);
-  return claimed;
 }
 
 function agentView(agent: Agent): AgentView {
@@ -190,10 +197,6 @@ function agentView(agent: Agent): AgentView {
     claimed: claimsOf(agent.tenancies.values(), agent.operations.values()),
     offered: allocationsOf(agent.offers),
   };
-}
-
-function allocationsOf(offers: Iterable<Offer>): Allocation[] {
-  return Array.from(offers, ({ allocation }) => allocation);
 }
 
 function selected<T extends { readonly id: string }>(things: Iterable<T>, id: string | undefined): T[] {

@@ -1,0 +1,116 @@
+/** The endpoints that are older than the v1 API, and Holdfast's own. Those that only read take any method. */
+import { frameworkIdOf } from "../../../cluster/ids.js";
+import { stringifyJson } from "../../../wire/json.js";
+import { MediaType } from "../../../wire/media.js";
+import { readBody } from "../../../wire/server.js";
+import { HttpError, requireMethod, respond } from "../../http/exchange.js";
+import { writeJson } from "../output/write-json.js";
+import type { Read, Visit } from "../visit.js";
+import { slavesJson } from "./agents.js";
+import { frameworksJson } from "./frameworks.js";
+import { removalsJson } from "./removals.js";
+import { stateJson, VERSION_JSON } from "./state.js";
+import { stateSummaryJson } from "./summary.js";
+import { tasksJson } from "./tasks.js";
+
+/** A form holds a few ids. */
+const MAX_FORM_BYTES = 1024 * 1024;
+
+type Endpoint = (visit: Visit) => Response | Promise<Response>;
+
+export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
+  "/health": ({ exchange }) => respond(exchange, 200),
+
+  "/version": (visit) => answer(visit, VERSION_JSON),
+
+  "/state": (visit) =>
+    read(visit, {
+      take: (snapshot) => snapshot.cluster(),
+      show: (cluster, pacer) => stateJson(visit.master, cluster, pacer),
+    }),
+
+  "/state-summary": (visit) =>
+    read(visit, {
+      take: (snapshot) => snapshot.cluster(),
+      show: (cluster, pacer) => stateSummaryJson(visit.master, cluster, pacer),
+    }),
+
+  "/slaves": (visit) =>
+    read(visit, { take: (snapshot) => snapshot.agents(parameter(visit, "slave_id")), show: slavesJson }),
+
+  "/frameworks": (visit) =>
+    read(visit, {
+      take: (snapshot) => snapshot.frameworks(parameter(visit, "framework_id")),
+      show: frameworksJson,
+    }),
+
+  "/tasks": (visit) =>
+    read(visit, {
+      take: (snapshot) => snapshot.frameworks(parameter(visit, "framework_id")),
+      show: (frameworks, pacer) => tasksJson(frameworks, queryOf(visit), pacer),
+    }),
+
+  "/teardown": async (visit) => {
+    const value = (await readForm(visit)).get("frameworkId");
+    if (value === null)
+      throw new HttpError(400, "'frameworkId' is missing. Send frameworkId=ID as the body.");
+    return visit.command({ type: "teardown", frameworkId: frameworkIdOf({ value }) });
+  },
+
+  "/holdfast/removals": (visit) =>
+    read(visit, { take: (snapshot) => snapshot.removals(), show: removalsJson }),
+};
+
+/** Mesos has these, so a 404 would suggest a mistyped path. */
+export const UNSUPPORTED_ENDPOINTS: readonly string[] = [
+  "/create-volumes",
+  "/destroy-volumes",
+  "/flags",
+  "/machine/down",
+  "/machine/up",
+  "/maintenance/schedule",
+  "/maintenance/status",
+  "/metrics/snapshot",
+  "/quota",
+  "/redirect",
+  "/reserve",
+  "/roles",
+  "/unreserve",
+  "/weights",
+];
+
+function answer(visit: Visit, value: unknown): Response {
+  const { contentType, before, after } = wrappingOf(visit);
+  return respond(visit.exchange, 200, { "Content-Type": contentType }, before + stringifyJson(value) + after);
+}
+
+function read<View>(visit: Visit, steps: Read<View, unknown>): Promise<Response> {
+  const { contentType, before, after } = wrappingOf(visit);
+  return visit.read(steps, contentType, async (output, value) => {
+    await output.body.write(before);
+    await writeJson(output, value);
+    await output.body.write(after);
+  });
+}
+
+/** `?jsonp=NAME` asks for a script that calls NAME with the JSON, as dashboards made for Mesos do. */
+function wrappingOf(visit: Visit) {
+  const callback = parameter(visit, "jsonp");
+  if (callback === undefined) return { contentType: MediaType.json, before: "", after: "" };
+  if (!/^[\w$.[\]]+$/.test(callback))
+    throw new HttpError(400, "'jsonp' must be the name of a function, such as callbacks.first.");
+  return { contentType: "text/javascript", before: `${callback}(`, after: ")" };
+}
+
+function queryOf({ exchange }: Visit): URLSearchParams {
+  return new URL(exchange.req.url).searchParams;
+}
+
+function parameter(visit: Visit, name: string): string | undefined {
+  return queryOf(visit).get(name) ?? undefined;
+}
+
+async function readForm({ exchange }: Visit): Promise<URLSearchParams> {
+  requireMethod(exchange, "POST");
+  return new URLSearchParams(Buffer.from(await readBody(exchange.env.incoming, MAX_FORM_BYTES)).toString());
+}

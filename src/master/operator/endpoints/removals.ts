@@ -1,0 +1,43 @@
+/** `/holdfast/removals`: what each framework that is REMOVING still waits for. */
+import { formatUuid } from "../../../wire/uuid.js";
+import type { Pacer } from "../output/pacer.js";
+import { lazily, Pieces } from "../output/pieces.js";
+import type { AwaitedAgentView, RemovalView } from "../view/removals.js";
+import { Usage } from "../view/usage.js";
+import { resourcesJson, seconds } from "./values.js";
+
+export function removalsJson(removals: readonly RemovalView[], pacer: Pacer): Pieces {
+  return new Pieces({
+    removals: lazily(
+      removals,
+      ({ id, info, cause, agents }) =>
+        new Pieces({
+          framework_id: id,
+          name: info.name,
+          reason: cause.reason,
+          began_at: seconds(cause.began_ms),
+          agents: lazily(agents, (agent) => awaitedAgentJson(agent, pacer)),
+        }),
+    ),
+  });
+}
+
+async function awaitedAgentJson(agent: AwaitedAgentView, pacer: Pacer) {
+  const { profile, state } = agent;
+  return {
+    agent_id: agent.id,
+    hostname: profile.info.hostname,
+    state: state.name,
+    confirmation: profile.acknowledgesShutdown ? "acknowledgement" : "asking",
+    tasks: agent.tasks,
+    executors: agent.executorIds.map((id) => ({ id })),
+    operations: agent.operations.map(({ uuid, info, latest_status }) => ({
+      uuid: formatUuid(uuid.value),
+      id: info.id?.value,
+      type: info.type,
+      state: latest_status.state,
+    })),
+    resources: resourcesJson((await Usage.of(pacer, agent.claimed)).total),
+    orphaned_at: state.name === "UNREACHABLE" ? seconds(state.orphanAtMs) : null,
+  };
+}

@@ -1,0 +1,81 @@
+import { once } from "node:events";
+import type { ServerResponse } from "node:http";
+
+/** Large enough that a write costs little beside making its bytes, and that most answers are a single piece. */
+const PIECE_BYTES = 64 * 1024;
+
+/** Gathers small parts into pieces. */
+export class PieceBuffer {
+  private parts: Uint8Array[] = [];
+  private length = 0;
+
+  get isFull(): boolean {
+    return this.length >= PIECE_BYTES;
+  }
+
+  add(part: Uint8Array): void {
+    this.parts.push(part);
+    this.length += part.length;
+  }
+
+  take(): Buffer {
+    const piece = Buffer.concat(this.parts, this.length);
+    this.parts = [];
+    this.length = 0;
+    return piece;
+  }
+}
+
+export interface BodyOptions {
+  readonly contentType: string;
+  /** Aborts when the connection closes. */
+  readonly signal: AbortSignal;
+  readonly stallMs: number;
+  /** The reader has taken nothing for `stallMs`. */
+  onStall(): void;
+}
+
+/** The body of a 200, written no faster than its reader takes it. One of a single piece has a Content-Length. */
+export class Body {
+  private readonly buffer = new PieceBuffer();
+
+  constructor(
+    private readonly response: ServerResponse,
+    private readonly options: BodyOptions,
+  ) {}
+
+  /** Returns a promise only when there is something to wait for. Text must be ASCII. */
+  write(part: string | Uint8Array): Promise<void> | undefined {
+    this.buffer.add(typeof part === "string" ? Buffer.from(part, "latin1") : part);
+    return this.buffer.isFull ? this.flush() : undefined;
+  }
+
+  /** Resolves once the operating system has all of it. */
+  async end(): Promise<void> {
+    const { response } = this;
+    const last = this.buffer.take();
+    this.begin({ "Content-Length": last.length });
+    response.end(last);
+    if (!response.writableFinished) await this.awaitReader("finish");
+  }
+
+  private async flush(): Promise<void> {
+    this.begin();
+    if (!this.response.write(this.buffer.take())) await this.awaitReader("drain");
+  }
+
+  private begin(headers = {}): void {
+    if (this.response.headersSent) return;
+    this.response.writeHead(200, { "Content-Type": this.options.contentType, ...headers });
+  }
+
+  private async awaitReader(event: "drain" | "finish"): Promise<void> {
+    const { signal, stallMs, onStall } = this.options;
+    const timer = setTimeout(onStall, stallMs);
+    try {
+      await once(this.response, event, { signal });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+}

@@ -1,0 +1,113 @@
+/** Admits the reads whose size follows the cluster's, and lets go of readers that do not keep up. */
+import type { ServerResponse } from "node:http";
+import type { Logger } from "../../../log/logger.js";
+import { HttpError } from "../../http/exchange.js";
+import { Body } from "./body.js";
+import { Pacer } from "./pacer.js";
+
+export interface ReadLimits {
+  readonly maxActive: number;
+  readonly maxWaiting: number;
+  readonly stallMs: number;
+  readonly totalMs: number;
+}
+
+export const READ_LIMITS: ReadLimits = {
+  /** Each keeps a snapshot, and in protobuf its whole answer: about 50 MB for 100,000 tasks. */
+  maxActive: 8,
+  /** One that waits costs only its connection, so a DNS or proxy sidecar on every machine may poll at once. */
+  maxWaiting: 4096,
+  /** A reader that takes nothing for this long is keeping a place from others. */
+  stallMs: 30_000,
+  /** So is one that takes a trickle. This is time for 100 MB at 1.5 Mbit/s. */
+  totalMs: 10 * 60_000,
+};
+
+export interface Output {
+  readonly body: Body;
+  readonly pacer: Pacer;
+}
+
+export class Reads {
+  private active = 0;
+  /** Oldest first. Calling one passes a place to its reader. */
+  private readonly waiting = new Set<() => void>();
+
+  constructor(
+    private readonly log: Pick<Logger, "warn">,
+    private readonly limits = READ_LIMITS,
+  ) {}
+
+  /** Runs `write` when its turn comes. Resolves when the answer is out, or the reader is gone. */
+  async serve(
+    response: ServerResponse,
+    contentType: string,
+    write: (output: Output) => Promise<void>,
+  ): Promise<void> {
+    if (response.destroyed) return;
+    const reader = new AbortController();
+    response.once("close", () => reader.abort());
+    if (!(await this.enter(reader.signal))) return;
+    try {
+      await this.run(response, reader, contentType, write);
+    } catch (error) {
+      if (!reader.signal.aborted) throw error;
+    } finally {
+      this.leave();
+    }
+  }
+
+  private async run(
+    response: ServerResponse,
+    reader: AbortController,
+    contentType: string,
+    write: (output: Output) => Promise<void>,
+  ): Promise<void> {
+    const { stallMs, totalMs } = this.limits;
+    const { signal } = reader;
+    const cutOff = (why: string) => {
+      const { url, socket } = response.req;
+      this.log.warn({ url, remoteAddress: socket.remoteAddress }, `Closed a reader's connection: ${why}`);
+      reader.abort();
+      socket.destroy();
+    };
+    const onStall = () => cutOff(`it took nothing for ${stallMs / 1000} s`);
+    const deadline = setTimeout(() => cutOff(`its answer took over ${totalMs / 1000} s`), totalMs);
+    try {
+      const body = new Body(response, { contentType, signal, stallMs, onStall });
+      await write({ body, pacer: new Pacer(signal) });
+      await body.end();
+    } finally {
+      clearTimeout(deadline);
+    }
+  }
+
+  /** False if the reader left before its turn. */
+  private enter(signal: AbortSignal): Promise<boolean> | true {
+    const { maxActive, maxWaiting } = this.limits;
+    if (this.active < maxActive) {
+      this.active++;
+      return true;
+    }
+    if (this.waiting.size >= maxWaiting) {
+      const message = `${maxWaiting} reads of the cluster's state are waiting already. Try again shortly.`;
+      throw new HttpError(503, message, { "Retry-After": 1 });
+    }
+    return new Promise((resolve) => {
+      const admit = () => resolve(true);
+      this.waiting.add(admit);
+      signal.addEventListener("abort", () => {
+        this.waiting.delete(admit);
+        resolve(false);
+      });
+    });
+  }
+
+  private leave(): void {
+    const [admit] = this.waiting;
+    if (admit) {
+      this.waiting.delete(admit);
+      admit();
+    } else this.active--;
+  }
+}

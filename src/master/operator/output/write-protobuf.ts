@@ -1,0 +1,49 @@
+import protobuf from "protobufjs/minimal.js";
+import { LENGTH_DELIMITED, tagOf } from "../../../wire/codec/wire-type.js";
+import { encode } from "../../../wire/protobuf.js";
+import type { MessageType } from "../../../wire/schema.js";
+import { PieceBuffer } from "./body.js";
+import type { Pacer } from "./pacer.js";
+import { LazyList, Pieces, splitMessage } from "./pieces.js";
+import type { Output } from "./reads.js";
+
+/** A message's length comes before it, so all of it is encoded, in slices, before any is written. */
+export async function writeProtobuf(
+  { body, pacer }: Output,
+  value: unknown,
+  type: MessageType,
+): Promise<void> {
+  await pacer.each(await encodeInPieces(pacer, type, value), (piece) => body.write(piece));
+}
+
+async function encodeInPieces(pacer: Pacer, type: MessageType, message: unknown): Promise<Uint8Array[]> {
+  if (!(message instanceof Pieces)) return [encode(type, message)];
+  const pieces: Uint8Array[] = [];
+  const buffer = new PieceBuffer();
+  const add = (part: Uint8Array) => {
+    buffer.add(part);
+    if (buffer.isFull) pieces.push(buffer.take());
+  };
+
+  const { plain, lazy } = splitMessage(type, message);
+  add(encode(type, plain));
+  for (const member of lazy) {
+    const items = member.value instanceof LazyList ? member.value.items : [member.value];
+    await pacer.each(items, async (item) => {
+      const encoded = await encodeInPieces(pacer, member.type, await item);
+      add(headOf(member.field.number, encoded));
+      await pacer.each(drained(encoded), add);
+    });
+  }
+  return [...pieces, buffer.take()];
+}
+
+function headOf(fieldNumber: number, pieces: readonly Uint8Array[]): Uint8Array {
+  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  return protobuf.Writer.create().uint32(tagOf(fieldNumber, LENGTH_DELIMITED)).uint32(length).finish();
+}
+
+/** Lets go of each piece as it is copied, so that a large message is not held twice. */
+function* drained(pieces: Uint8Array[]): Iterable<Uint8Array> {
+  for (let piece = pieces.shift(); piece; piece = pieces.shift()) yield piece;
+}

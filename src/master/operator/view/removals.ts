@@ -1,0 +1,58 @@
+/** The part of a snapshot that follows removals. */
+import type { Agent, AgentState, Profile } from "../../../cluster/agents/agent.js";
+import type { Allocation } from "../../../cluster/allocator/allocator.js";
+import { addTo } from "../../../cluster/collections.js";
+import type { Framework } from "../../../cluster/frameworks/framework.js";
+import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../../../cluster/ids.js";
+import { isPending, type Operation, operationsOf } from "../../../cluster/operations/operation.js";
+import type { State } from "../../../cluster/state.js";
+import type { FrameworkInfo, TaskState, Operation as WireOperation } from "../../../wire/generated/mesos.js";
+import type { RemovalCause } from "../../../wire/generated/registry.js";
+import { claimsOf } from "./holdings.js";
+
+export interface RemovalView {
+  readonly id: FrameworkId;
+  readonly info: FrameworkInfo;
+  readonly cause: RemovalCause;
+  readonly agents: readonly AwaitedAgentView[];
+}
+
+/** An agent that a removal waits for, and what the framework has there. */
+export interface AwaitedAgentView {
+  readonly id: AgentId;
+  readonly profile: Profile;
+  readonly state: AgentState;
+  readonly tasks: readonly { readonly id: TaskId; readonly state: TaskState }[];
+  readonly executorIds: readonly ExecutorId[];
+  readonly operations: readonly WireOperation[];
+  readonly claimed: readonly Allocation[];
+}
+
+export function removalViews(state: State): RemovalView[] {
+  return [...state.frameworks.values()].flatMap((framework) => {
+    if (framework.state.name !== "REMOVING") return [];
+    const { id, info } = framework;
+    return { id, info, cause: framework.state.cause, agents: awaitedAgents(state, framework) };
+  });
+}
+
+function awaitedAgents(state: State, framework: Framework): AwaitedAgentView[] {
+  const pending = new Map<Agent, Set<Operation>>();
+  for (const operation of operationsOf(state, framework.id)) {
+    if (isPending(operation)) addTo(pending, operation.agent, operation);
+  }
+  const hosts = Array.from(framework.tenancies.values(), ({ agent }) => agent);
+  return Array.from(new Set([...hosts, ...pending.keys()]), (agent) => {
+    const tenancy = framework.tenancies.get(agent.id);
+    const operations = pending.get(agent) ?? [];
+    return {
+      id: agent.id,
+      profile: agent.profile,
+      state: agent.state,
+      tasks: Array.from(tenancy?.tasks.values() ?? [], (task) => ({ id: task.id, state: task.state })),
+      executorIds: [...(tenancy?.executors.keys() ?? [])],
+      operations: Array.from(operations, ({ record }) => record),
+      claimed: claimsOf(tenancy ? [tenancy] : [], operations),
+    };
+  });
+}

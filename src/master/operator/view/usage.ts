@@ -1,0 +1,40 @@
+import type { Allocation } from "../../../cluster/allocator/allocator.js";
+import { Resources } from "../../../resources/resources.js";
+import type { Resource } from "../../../wire/generated/mesos.js";
+import type { Pacer } from "../output/pacer.js";
+import type { Holdings } from "./holdings.js";
+
+/** Adding many at once is much cheaper than one by one, and this many still fit in a slice. */
+const BATCH_SIZE = 512;
+
+/** Allocations, added up for each role. */
+export class Usage {
+  private constructor(private readonly byRole: ReadonlyMap<string, Resources>) {}
+
+  static async of(pacer: Pacer, allocations: Iterable<Allocation>): Promise<Usage> {
+    const batches = new Map<string, Resources[]>();
+    await pacer.each(allocations, ({ role, resources }) => {
+      const batch = batches.get(role) ?? [];
+      batch.push(resources);
+      batches.set(role, batch.length < BATCH_SIZE ? batch : [Resources.sum(batch)]);
+    });
+    return new Usage(new Map(Array.from(batches, ([role, batch]) => [role, Resources.sum(batch)])));
+  }
+
+  get total(): Resources {
+    return Resources.sum(this.byRole.values());
+  }
+
+  toWire(): Resource[] {
+    return [...this.byRole].flatMap(([role, resources]) => resources.toWire("endpoint", role));
+  }
+}
+
+export interface Usages {
+  readonly used: Usage;
+  readonly offered: Usage;
+}
+
+export async function usagesOf(pacer: Pacer, { claimed, offered }: Holdings): Promise<Usages> {
+  return { used: await Usage.of(pacer, claimed), offered: await Usage.of(pacer, offered) };
+}

@@ -1,0 +1,43 @@
+import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
+import type { OperatorCommand } from "../../cluster/inputs.js";
+import type { MasterContext } from "../context.js";
+import { type Exchange, respondWithOutcome } from "../http/exchange.js";
+import type { Pacer } from "./output/pacer.js";
+import type { Output, Reads } from "./output/reads.js";
+import { Snapshot } from "./view/snapshot.js";
+
+/** A read of the cluster, in two steps. */
+export interface Read<View, Answer> {
+  /** Sees one moment of the cluster, and holds everything else up meanwhile. */
+  take(snapshot: Snapshot): View;
+  /** Runs afterwards, while the cluster moves on. */
+  show(view: View, pacer: Pacer): Answer | Promise<Answer>;
+}
+
+/** One operator's request, and the two ways in which it can reach the cluster. */
+export class Visit {
+  constructor(
+    readonly master: MasterContext,
+    private readonly reads: Reads,
+    readonly exchange: Exchange,
+  ) {}
+
+  async command(command: OperatorCommand): Promise<Response> {
+    return respondWithOutcome(this.exchange, await this.master.loop.submit({ type: "operator", command }));
+  }
+
+  async read<View, Answer>(
+    { take, show }: Read<View, Answer>,
+    contentType: string,
+    write: (output: Output, answer: Answer) => Promise<void> | undefined,
+  ): Promise<Response> {
+    const { loop, config } = this.master;
+    await this.reads.serve(this.exchange.env.outgoing, contentType, async (output) => {
+      const view = await loop.read((state) =>
+        take(new Snapshot(state, config.maxUnreachableTasksPerFramework)),
+      );
+      await write(output, await show(view, output.pacer));
+    });
+    return RESPONSE_ALREADY_SENT;
+  }
+}
