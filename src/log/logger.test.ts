@@ -15,7 +15,7 @@ test("--log_dir gets JSON lines from --logging_level up, and --quiet keeps them 
   expect(JSON.parse(readFileSync(join(logDir, "holdfast-master.log"), "utf8"))).toEqual({
     time: expect.stringMatching(/^\d{4}-.*Z$/),
     level: "warn",
-    name: "master",
+    program: "master",
     agent: "a1",
     msg: "Kept",
   });
@@ -44,7 +44,7 @@ test("a terminal's line shows the fields, and no control character that a peer s
   const record = {
     level: "info",
     time,
-    name: "master",
+    program: "master",
     msg: "Added\n\u001b[2J",
     id: "f1",
     title: "a b",

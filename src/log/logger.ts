@@ -22,7 +22,7 @@ export function createLogger(name: string, config: Partial<LogConfig> = {}): Log
       level: sinks.length === 0 ? "silent" : LEVELS[config.loggingLevel ?? "INFO"],
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
-      base: { name },
+      base: { program: name },
     },
     {
       write(record) {

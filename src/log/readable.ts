@@ -1,5 +1,5 @@
 /** Fields that every record has, which a line shows in its own way or not at all. */
-const STANDARD_FIELDS = new Set(["time", "level", "name", "msg", "pid", "hostname"]);
+const STANDARD_FIELDS = new Set(["time", "level", "program", "msg"]);
 
 /** Turns one JSON log record into a line for a person: `10:04:05.123 INFO  master  Text  key=value`. */
 export function readableLine(record: string): string {
@@ -11,7 +11,7 @@ export function readableLine(record: string): string {
     .map(([key, value]) => `${key}=${readableValue(value)}`);
   const parts = [
     `${clock} ${String(fields.level).toUpperCase().padEnd(5)}`,
-    fields.name,
+    fields.program,
     fields.msg,
     details.join(" "),
   ];
