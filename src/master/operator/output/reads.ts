@@ -1,5 +1,6 @@
 /** Admits the reads whose size follows the cluster's, and lets go of readers that do not keep up. */
 import type { ServerResponse } from "node:http";
+import { setImmediate } from "node:timers/promises";
 import type { Logger } from "../../../log/logger.js";
 import { HttpError } from "../../http/exchange.js";
 import { Body } from "./body.js";
@@ -30,6 +31,7 @@ export interface Output {
 
 export class Reads {
   private active = 0;
+  private lastStart = Promise.resolve();
   /** Oldest first. Calling one passes a place to its reader. */
   private readonly waiting = new Set<() => void>();
 
@@ -49,6 +51,10 @@ export class Reads {
     response.once("close", () => reader.abort());
     if (!(await this.enter(reader.signal))) return;
     try {
+      // A snapshot is taken in one go. Reads that arrive together start apart, so that those do not add up.
+      this.lastStart = this.lastStart.then(() => setImmediate());
+      await this.lastStart;
+      reader.signal.throwIfAborted();
       await this.run(response, reader, contentType, write);
     } catch (error) {
       if (!reader.signal.aborted) throw error;

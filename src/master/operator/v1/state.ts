@@ -1,4 +1,7 @@
-/** The cluster in the messages of the v1 API. They carry nothing of Holdfast's own: strict clients would refuse it. */
+/**
+ * The cluster in the messages of the v1 API. They carry nothing of Holdfast's own, which strict clients refuse.
+ * Mesos's JSON leaves out empty lists of offers and operations, and writes the other empty lists here.
+ */
 import { timeInfo } from "../../../cluster/work/status.js";
 import type {
   Response_GetAgents,
@@ -67,7 +70,9 @@ export function getAgents({ registered, recovered }: AgentsView, pacer: Pacer): 
 }
 
 export function getOperations(operations: readonly Operation[]): Pieces<Response_GetOperations> {
-  return new Pieces<Response_GetOperations>({ operations: unlessEmpty(operations) });
+  return new Pieces<Response_GetOperations>({
+    operations: operations.length > 0 ? new LazyList(operations) : undefined,
+  });
 }
 
 async function frameworkMessage(framework: FrameworkView, pacer: Pacer) {
@@ -78,7 +83,7 @@ async function frameworkMessage(framework: FrameworkView, pacer: Pacer) {
     registered_time: timeOf(framework.registeredMs),
     reregistered_time: timeOf(framework.reregisteredMs ?? framework.registeredMs),
     unregistered_time: timeOf(framework.removedMs),
-    offers: unlessEmpty(framework.offers),
+    offers: framework.offered.length > 0 ? new LazyList(framework.offers) : undefined,
     allocated_resources: used.toWire(),
     offered_resources: offered.toWire(),
     offer_constraints: framework.constraints,
@@ -111,9 +116,4 @@ async function agentMessage(agent: AgentView, pacer: Pacer): Promise<Response_Ge
 
 function timeOf(timeMs: number | undefined): TimeInfo | undefined {
   return timeMs === undefined ? undefined : timeInfo(timeMs);
-}
-
-/** For the lists that Mesos leaves out of its JSON when they are empty. */
-function unlessEmpty<T>(items: readonly T[]): LazyList<T> | undefined {
-  return items.length > 0 ? new LazyList(items) : undefined;
 }

@@ -5,10 +5,11 @@
 import { type Agent, isConnected, type Profile, type Provider } from "../../../cluster/agents/agent.js";
 import { type Framework, type FrameworkState, isRemoving } from "../../../cluster/frameworks/framework.js";
 import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
-import { wireOffer } from "../../../cluster/offers/offers.js";
+import { type Offer, wireOffer } from "../../../cluster/offers/offers.js";
 import { operationsOf } from "../../../cluster/operations/operation.js";
 import type { State } from "../../../cluster/state.js";
 import { isOutOfReach, reportedTask, shownTask, type Task } from "../../../cluster/work/task.js";
+import type { Tenancy } from "../../../cluster/work/tenancy.js";
 import type { Resources } from "../../../resources/resources.js";
 import type {
   AgentInfo,
@@ -58,7 +59,7 @@ export interface FrameworkView extends Holdings {
   readonly unreachableTasks: Iterable<WireTask>;
   readonly completedTasks: Iterable<WireTask>;
   readonly executors: readonly ExecutorView[];
-  readonly offers: readonly WireOffer[];
+  readonly offers: Iterable<WireOffer>;
 }
 
 export interface FrameworksView {
@@ -134,7 +135,7 @@ export class Snapshot {
       executors: withExecutors.flatMap(({ agent, executors }) =>
         Array.from(executors.values(), (executor) => ({ agentId: agent.id, info: executor.info })),
       ),
-      offers: Array.from(framework.offers, wireOffer),
+      offers: mapped(Array.from(framework.offers, copyOfOffer), wireOffer),
       claimed: claimsOf(counted, operations),
       offered: allocationsOf(framework.offers),
     };
@@ -197,6 +198,18 @@ function agentView(agent: Agent): AgentView {
     claimed: claimsOf(agent.tenancies.values(), agent.operations.values()),
     offered: allocationsOf(agent.offers),
   };
+}
+
+/** With copies of the records that `wireOffer` reads, which is several times cheaper than calling it now. */
+function copyOfOffer(offer: Offer): Offer {
+  const { agent, framework } = offer;
+  const tenancy = agent.tenancies.get(framework.id);
+  const tenancies = new Map<FrameworkId, Tenancy>();
+  if (tenancy?.executors.size) {
+    const executors = new Map(Array.from(tenancy.executors, ([id, executor]) => [id, { ...executor }]));
+    tenancies.set(framework.id, { ...tenancy, executors });
+  }
+  return { ...offer, agent: { ...agent, tenancies } };
 }
 
 function selected<T extends { readonly id: string }>(things: Iterable<T>, id: string | undefined): T[] {
