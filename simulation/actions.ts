@@ -1,0 +1,144 @@
+import type { AgentId, FrameworkId } from "../src/cluster/ids.js";
+import type { Path } from "./connection.js";
+import type { Route } from "./route.js";
+import { EXECUTOR_IDS } from "./schedulers/planner.js";
+import type { ModelScheduler } from "./schedulers/scheduler.js";
+import type { World } from "./world.js";
+
+const MAX_LIVE_SCHEDULERS = 3;
+
+/** Something that can happen at any moment of a run, with a weight that says how often. */
+export interface Action {
+  readonly name: string;
+  readonly weight: number;
+  run(world: World): void;
+}
+
+function onScheduler(name: string, weight: number, act: (it: ModelScheduler, world: World) => void): Action {
+  const run = (world: World) => {
+    const scheduler = world.stage.random.pick(world.liveSchedulers);
+    if (!scheduler) return;
+    world.stage.note?.(scheduler.name, `!! ${name}`);
+    act(scheduler, world);
+  };
+  return { name, weight, run };
+}
+
+function onAgent(name: string, weight: number, act: (route: Route, world: World) => void): Action {
+  const run = (world: World) => {
+    const route = world.stage.random.pick(world.routes);
+    if (!route) return;
+    world.stage.note?.(route.agent.name, `!! ${name}`);
+    act(route, world);
+  };
+  return { name, weight, run };
+}
+
+function onMaster(name: string, weight: number, act: (world: World) => void): Action {
+  const run = (world: World) => {
+    world.stage.note?.("master", `!! ${name}`);
+    act(world);
+  };
+  return { name, weight, run };
+}
+
+/** Short enough to go unnoticed, or long enough to be written off. */
+const outageMs = ({ stage: { random } }: World) => random.between(1, random.pick([300, 3000, 15_000]));
+
+function partition(world: World, ...paths: Path[]): void {
+  for (const path of paths) path.block();
+  world.stage.after(outageMs(world), () => {
+    for (const path of paths) path.unblock();
+  });
+}
+
+function toExecutor({ stage: { random }, routes }: World) {
+  const agent_id = random.pick(routes)?.agent.wireId ?? { value: "" };
+  return { agent_id, executor_id: { value: random.pick(EXECUTOR_IDS) } };
+}
+
+export function tearDownAsOperator({ master, witness }: World, frameworkId: FrameworkId): void {
+  master.post({ type: "operator", command: { type: "teardown", frameworkId } }, ({ status }) => {
+    if (status === "done") witness.teardownAccepted(frameworkId);
+  });
+}
+
+function replaceMaster(world: World): void {
+  const { master, stage, routes, witness } = world;
+  if (!master.isUp) return;
+  stage.reach.count("master replaced");
+  // A removal is known only to the registry. Its scheduler coming back is beyond what a new master can mend.
+  for (const scheduler of world.liveSchedulers)
+    if (witness.wasRemoved(scheduler.frameworkId)) scheduler.vanish();
+  master.die(outageMs(world));
+  for (const route of routes) route.unlink();
+  master.registry.clear();
+  witness.forget();
+  stage.era++;
+}
+
+/** What schedulers and operators do, apart from answering offers. */
+export const WORKLOAD: readonly Action[] = [
+  onMaster("a scheduler arrives", 8, (world) => {
+    if (world.liveSchedulers.length < MAX_LIVE_SCHEDULERS) world.addScheduler();
+  }),
+  onScheduler("kills a task", 14, (scheduler, { stage }) => {
+    const belief = stage.random.pick([...scheduler.beliefs.values()]);
+    if (belief) scheduler.kill(belief);
+  }),
+  onScheduler("reconciles", 3, (scheduler) => scheduler.reconcile()),
+  onScheduler("reconciles operations", 1, (scheduler) =>
+    scheduler.call({ type: "RECONCILE_OPERATIONS", reconcile_operations: {} }),
+  ),
+  onScheduler("revives", 5, (scheduler) => scheduler.call({ type: "REVIVE" })),
+  onScheduler("messages an executor", 2, (scheduler, world) =>
+    scheduler.call({ type: "MESSAGE", message: { ...toExecutor(world), data: new Uint8Array(1) } }),
+  ),
+  onScheduler("shuts an executor down", 3, (scheduler, world) =>
+    scheduler.call({ type: "SHUTDOWN", shutdown: toExecutor(world) }),
+  ),
+  onScheduler("tears down", 4, (scheduler, { witness }) =>
+    scheduler.tearDown((id) => witness.teardownAccepted(id)),
+  ),
+  onScheduler("is torn down by an operator", 2, ({ frameworkId }, world) => {
+    if (frameworkId !== undefined) tearDownAsOperator(world, frameworkId as FrameworkId);
+  }),
+];
+
+export const FAULTS: readonly Action[] = [
+  onScheduler("loses its stream", 3, (scheduler) => scheduler.disconnect()),
+  onScheduler("vanishes", 1, (scheduler) => scheduler.vanish()),
+  onScheduler("fails over", 2, (scheduler, { stage }) => {
+    if (!scheduler.isSubscribed) return;
+    stage.reach.count("scheduler failed over");
+    scheduler.subscribe();
+  }),
+  onAgent("its network slows down", 3, (route, world) => {
+    const path = world.stage.random.pick([route.up, route.down]);
+    path.isSlow = true;
+    world.stage.after(outageMs(world), () => {
+      path.isSlow = false;
+    });
+  }),
+  onAgent("the master's link to it resets", 5, (route) => route.breakDownlink("reset")),
+  onAgent("its link to the master resets", 5, (route) => route.breakUplink("reset")),
+  onAgent("cannot hear the master", 2, (route, world) => partition(world, route.down)),
+  onAgent("cannot reach the master", 2, (route, world) => partition(world, route.up)),
+  onAgent("is cut off both ways", 4, (route, world) => partition(world, route.up, route.down)),
+  onAgent("cannot stop anything", 4, ({ agent }, world) => {
+    agent.setHung(true);
+    world.stage.after(outageMs(world), () => agent.setHung(false));
+  }),
+  onAgent("crashes", 4, ({ agent }, world) => agent.crash(outageMs(world))),
+  onAgent("loses its disk", 1, ({ agent }, world) => agent.wipe(outageMs(world))),
+  onAgent("unregisters", 1, ({ agent }) => agent.unregister()),
+  onAgent("is marked gone", 1, ({ agent: { id } }, { master }) => {
+    if (id) master.post({ type: "operator", command: { type: "markAgentGone", agentId: id as AgentId } });
+  }),
+  onMaster("will crash", 6, (world) => {
+    const point = world.stage.random.pick(["before a commit", "before its sends", "amid its sends"] as const);
+    world.master.doom(point, world.stage.random.delay(500, 8000));
+  }),
+  onMaster("stalls", 1, (world) => world.master.stall(outageMs(world))),
+  onMaster("is replaced, with an empty registry", 1, replaceMaster),
+];

@@ -1,0 +1,104 @@
+import type { Cluster } from "../src/cluster/cluster.js";
+import { FAULTS, tearDownAsOperator, WORKLOAD } from "./actions.js";
+import { checkPruning, leftover, misinformed, unsettled } from "./checks/convergence.js";
+import { Invariants } from "./checks/invariants.js";
+import { checkRecovery, durableFacts } from "./checks/recovery.js";
+import { describe, shortenIds } from "./describe.js";
+import type { Reach } from "./reach.js";
+import { Stage, Violation } from "./stage.js";
+import { World } from "./world.js";
+
+const ACTIONS_PER_RUN = 40;
+
+/** Twice the longest back-off in the system, which is an agent's between repeats of an update. */
+const PATIENCE_MS = 1_200_000;
+
+export interface RunOptions {
+  readonly reach?: Reach;
+  readonly transcript?: (line: string) => void;
+  /** Stands in for the real core, to show that a faulty one is caught. */
+  readonly core?: typeof Cluster;
+}
+
+/** Runs one seed to its end. Returns what went wrong, if anything did. */
+export function runSeed(seed: number, { reach, transcript, core }: RunOptions = {}): Violation | undefined {
+  const stage = new Stage(seed, reach, transcript && ((line) => transcript(shortenIds(line))));
+  try {
+    new Run(new World(stage, core)).play();
+    return undefined;
+  } catch (error) {
+    if (error instanceof Violation) return error;
+    // Invariant 6: the real master would have stopped.
+    return new Violation(
+      "exception",
+      error instanceof Error ? (error.stack ?? error.message) : String(error),
+    );
+  }
+}
+
+class Run {
+  private readonly stage: Stage;
+  private readonly invariants: Invariants;
+
+  constructor(private readonly world: World) {
+    this.stage = world.stage;
+    this.invariants = new Invariants(world);
+  }
+
+  play(): void {
+    const { world, stage } = this;
+    stage.note?.("master", `has ${describe(world.master.config)}`);
+    this.makeTrouble();
+    this.heal();
+    this.demand("every claim matches its agent", () => unsettled(world));
+    for (const scheduler of world.liveSchedulers) scheduler.reconcile();
+    this.demand("schedulers know their tasks", () => misinformed(world) ?? unsettled(world));
+
+    const cluster = world.master.cluster;
+    if (!cluster) throw new Violation("no progress", "the master is down");
+    checkRecovery(durableFacts(cluster.state), world.master.recover().state);
+    for (const { id } of cluster.state.frameworks.values()) tearDownAsOperator(world, id);
+    for (const scheduler of world.liveSchedulers) scheduler.vanish();
+    this.demand("nothing is left behind", () => unsettled(world) ?? leftover(world));
+    checkPruning(cluster, stage.nowMs);
+  }
+
+  /** Each run has its own few kinds of fault, so that the rare ones meet each other and are not drowned out. */
+  private makeTrouble(): void {
+    const { random } = this.stage;
+    const share = random.pick([25, 50, 100]);
+    const faults = FAULTS.filter(() => random.percent(share));
+    this.pass(random.between(300, 1500));
+    for (let left = ACTIONS_PER_RUN; left > 0; left--) {
+      const action = random.weighted(random.percent(40) ? faults : WORKLOAD);
+      this.stage.after(0, () => action?.run(this.world));
+      this.pass(random.between(0, random.pick([20, 400, 1500])));
+    }
+  }
+
+  private heal(): void {
+    this.stage.note?.("", "!! everything heals");
+    this.stage.isHealed = true;
+    for (const { up, down, agent } of this.world.routes) {
+      up.heal();
+      down.heal();
+      agent.setHung(false);
+    }
+  }
+
+  /** It must hold twice running, since once may be a lull with messages still on their way. */
+  private demand(what: string, obstacle: () => string | undefined): void {
+    const deadlineMs = this.stage.nowMs + PATIENCE_MS;
+    for (let clear = 0; clear < 2; ) {
+      this.pass(this.stage.random.between(1500, 2500));
+      const found = obstacle();
+      clear = found === undefined ? clear + 1 : 0;
+      if (found !== undefined && this.stage.nowMs > deadlineMs) throw new Violation(`never: ${what}`, found);
+    }
+    this.stage.note?.("", `!! ${what}`);
+  }
+
+  private pass(durationMs: number): void {
+    this.stage.runFor(durationMs, () => this.invariants.check());
+  }
+}

@@ -1,0 +1,152 @@
+import type { Cluster } from "../src/cluster/cluster.js";
+import type { ClusterConfig } from "../src/cluster/config.js";
+import type { Effect } from "../src/cluster/effects.js";
+import type { Input } from "../src/cluster/inputs.js";
+import type { State } from "../src/cluster/state.js";
+import { AcknowledgingAgent } from "./agents/acknowledging.js";
+import { StockAgent } from "./agents/stock.js";
+import { Witness } from "./checks/witness.js";
+import { describe } from "./describe.js";
+import { type MasterHost, ModelMaster } from "./master.js";
+import type { Random } from "./random.js";
+import { Route } from "./route.js";
+import { ModelScheduler, type Session } from "./schedulers/scheduler.js";
+import { type Stage, Violation } from "./stage.js";
+
+const DAY_MS = 86_400_000;
+
+/** Timeouts are seconds long, so that a short run sees all of them pass. */
+function drawConfig(random: Random): ClusterConfig {
+  return {
+    offerTimeoutMs: random.pick([undefined, undefined, 1500]),
+    allocationIntervalMs: 1000,
+    roles: undefined,
+    weights: random.pick([undefined, new Map([["db", 2]])]),
+    minAllocatableResources: [],
+    fairSharingExcludedResourceNames: undefined,
+    filterGpuResources: true,
+    offerConstraintsMaxProgramSize: 100,
+    agentPingTimeoutMs: random.pick([1500, 3000, 15_000]),
+    maxAgentPingTimeouts: 2,
+    agentReregisterTimeoutMs: random.pick([3000, 8000, 60_000]),
+    agentRemovalRateLimit: random.pick([undefined, undefined, { permits: 1, perMs: 4000 }]),
+    recoveryAgentRemovalLimit: 1,
+    agentOrphanTimeoutMs: random.pick([1000, 4000, 120_000]),
+    lostTaskPolicy: random.pick(["keep", "kill"] as const),
+    agentLaunchWindow: random.pick([1, 2, 32]),
+    domain: undefined,
+    requireAgentDomain: false,
+    rootSubmissions: true,
+    frameworkReregisterTimeoutMs: 10_000,
+    registryGcIntervalMs: 20_000,
+    registryMaxAgentAgeMs: DAY_MS,
+    registryMaxAgentCount: 100,
+    maxCompletedFrameworks: 2,
+    maxCompletedTasksPerFramework: 4,
+  };
+}
+
+/** A master, its agents and its schedulers, wired together. */
+export class World implements MasterHost {
+  readonly master: ModelMaster;
+  readonly routes: Route[] = [];
+  readonly schedulers: ModelScheduler[] = [];
+  readonly witness: Witness;
+  private readonly sessions = new Map<string, Session>();
+
+  constructor(
+    readonly stage: Stage,
+    core?: typeof Cluster,
+  ) {
+    const { random } = stage;
+    this.master = new ModelMaster(stage, drawConfig(random), this, core);
+    this.witness = new Witness(stage, this.master.registry);
+    this.master.start();
+    for (let number = random.pick([1, 2, 2, 3]); number > 0; number--) {
+      const Agent = random.percent(70) ? StockAgent : AcknowledgingAgent;
+      const route = new Route(stage, this.master, (uplink) => new Agent(stage, uplink, number));
+      this.routes.push(route);
+      stage.note?.(route.agent.name, `is a ${Agent.name} at ${route.agent.pid}`);
+      route.agent.start();
+    }
+    for (let left = random.between(1, 2); left > 0; left--) this.addScheduler();
+  }
+
+  get liveSchedulers(): ModelScheduler[] {
+    return this.schedulers.filter(({ isGone }) => !isGone);
+  }
+
+  addScheduler(): void {
+    const name = `sched${this.schedulers.length + 1}`;
+    const scheduler = new ModelScheduler(this.stage, this.master, this.sessions, name);
+    this.schedulers.push(scheduler);
+    scheduler.subscribe();
+  }
+
+  release(effect: Effect): void {
+    if (effect.type === "message" && effect.link?.broken) {
+      this.stage.reach.count("message discarded for its broken link");
+      return;
+    }
+    this.witness.released(effect);
+    switch (effect.type) {
+      case "message":
+        this.routeTo(effect.to).sendToAgent(effect.message, effect.fromActor ?? "master");
+        break;
+      case "event": {
+        const session = effect.to.kind === "http" ? this.sessions.get(effect.to.streamId) : undefined;
+        session?.events.send(() => session.scheduler.receive(session, effect.event));
+        break;
+      }
+      case "closeStream":
+        this.closeStream(effect.streamId);
+        break;
+      case "unlink":
+        this.routeTo(effect.pid).unlink();
+        break;
+      case "askAgent": {
+        const { question } = effect;
+        const { cluster } = this.master;
+        this.routeTo(effect.pid).ask(question, (answer) => {
+          if (this.master.cluster === cluster) this.master.post({ type: "agentAnswered", question, answer });
+        });
+        break;
+      }
+      case "log":
+        this.stage.note?.("master", `"${effect.message}" ${describe(effect.fields)}`);
+        break;
+      case "link":
+      case "halt":
+        throw new Violation("unexpected effect", JSON.stringify(effect));
+    }
+  }
+
+  applied(input: Input, state: State): void {
+    this.witness.applied(input, state);
+  }
+
+  beforeLastCommit(state: State): () => void {
+    return this.witness.beforeLastCommit(state);
+  }
+
+  started(state: State): void {
+    this.witness.started(state);
+  }
+
+  died(): void {
+    for (const route of this.routes) route.masterDied();
+    for (const streamId of this.sessions.keys()) this.closeStream(streamId);
+  }
+
+  private closeStream(streamId: string): void {
+    const session = this.sessions.get(streamId);
+    this.sessions.delete(streamId);
+    session?.events.send(() => session.scheduler.streamEnded(session));
+  }
+
+  private routeTo(pid: string): Route {
+    const route = this.routes.find(({ agent }) => agent.pid === pid);
+    if (!route) throw new Violation("unexpected effect", `nobody is at ${pid}`);
+    return route;
+  }
+}
