@@ -9,6 +9,8 @@ import { StockAgent } from "../support/stock-agent.js";
 import { waitFor } from "../support/wait.js";
 import { Network } from "./network.js";
 
+const DEFAULT_WINDOW = 32;
+
 /**
  * An unanswered launch gives up its slot after a second. With the master's clock a thousand times slower, the
  * kills come "at once" on any machine.
@@ -51,10 +53,13 @@ test("1,000 launches and at once 950 kills cost a slow agent fewer than 200 laun
   }
   cable.heal();
 
-  await waitFor("the wanted tasks to run", () => wanted.every(Set.prototype.has, tasksIn("TASK_RUNNING")));
+  await waitFor("the wanted tasks to run", () => {
+    const running = tasksIn("TASK_RUNNING");
+    return wanted.every((id) => running.has(id));
+  });
   const launched = agent.messages(RunTaskMessage).map(({ task }) => task.task_id.value);
   expect(launched.length).toBeLessThan(200);
-  const wasted = unwanted.slice(0, 32);
+  const wasted = unwanted.slice(0, DEFAULT_WINDOW);
   expect(launched).toEqual([...wasted, ...wanted]);
   const killed = new Set(agent.messages(KillTaskMessage).map(({ task_id }) => task_id.value));
   expect(killed).toEqual(new Set(wasted));

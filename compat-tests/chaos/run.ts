@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Daemon } from "../support/daemon.js";
 import { waitFor } from "../support/wait.js";
-import { judge } from "./checks.js";
+import { judge, overlaps } from "./checks.js";
 import type { Cable } from "./network.js";
 import { Random } from "./random.js";
 import { Workload } from "./workload.js";
@@ -46,7 +46,10 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
     return judge(workload);
   };
   try {
-    const violations = await play().catch((error: unknown) => [`The run broke off: ${error}`]);
+    const violations = await play().catch((error: unknown) => [
+      `The run broke off: ${error}`,
+      ...overlaps(workload.witness),
+    ]);
     return {
       violations,
       faults: nemesis.faults,

@@ -4,6 +4,9 @@ import { join } from "node:path";
 
 export const NEEDS = "Linux and `flock` (the util-linux package)";
 
+/** What `flock` is to exit with on a conflict, as against being stopped with its task. */
+const LOCK_TAKEN = "75";
+
 export function canWitness(): boolean {
   return existsSync("/proc/self/cwd") && spawnSync("flock", ["--version"]).status === 0;
 }
@@ -37,7 +40,7 @@ export class Witness {
   command(taskId: string, slot: string, script: string): string {
     return [
       `exec 9>>'${join(this.#locks, slot)}'`,
-      "flock -n 9",
+      `flock -n -E ${LOCK_TAKEN} 9`,
       `echo "${taskId} $$ ${slot} $?" >>'${this.#ledger}'`,
       script,
     ].join("; ");
@@ -47,7 +50,7 @@ export class Witness {
     const lines = readFileSync(this.#ledger, "utf8").split("\n").slice(0, -1);
     return lines.map((line) => {
       const [taskId = "", pid, slot = "", lockStatus] = line.split(" ");
-      return { taskId, pid: Number(pid), slot, foundSlotTaken: lockStatus !== "0" };
+      return { taskId, pid: Number(pid), slot, foundSlotTaken: lockStatus === LOCK_TAKEN };
     });
   }
 
