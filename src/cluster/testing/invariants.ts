@@ -1,0 +1,89 @@
+import { deepStrictEqual, fail } from "node:assert";
+import { Resources } from "../../resources/resources.js";
+import { type Agent, isWrittenOff } from "../agents/agent.js";
+import type { Allocation } from "../allocator/allocator.js";
+import type { State } from "../state.js";
+import type { Claim } from "../work/claims.js";
+
+/** The agent's claims, each under its kind and id: "task t1". */
+export function claimsOn(agent: Agent): [name: string, allocation: Allocation][] {
+  const named: [string, Claim | undefined][] = [];
+  for (const { tasks, executors } of agent.tenancies.values()) {
+    for (const each of [...tasks.values(), ...executors.values()])
+      named.push([`${each.kind} ${each.id}`, each]);
+  }
+  for (const { record, claim } of agent.operations.values()) named.push([`${record.info.type}`, claim]);
+  return named.flatMap(([name, claim]) => (claim?.claimed ? [[name, claim.allocation]] : []));
+}
+
+/** The allocator's sums must be those of the records, and offered + claimed + free must be the total. */
+export function checkBooks(state: State): void {
+  for (const agent of state.agents.values()) {
+    const claims = claimsOn(agent).map(([, allocation]) => allocation);
+    const offers = Array.from(agent.offers, ({ allocation }) => allocation);
+    if (offers.length > 0 && agent.state.name !== "CONNECTED") fail(`${agent.id} is offered while away`);
+    if (isWrittenOff(agent)) {
+      if (claims.length > 0) fail(`${agent.id} is written off, yet has claims`);
+      continue;
+    }
+    const { total, offered, claimed, free, overcommitted } = state.allocator.books(agent.id);
+    checkEqual(`The total of ${agent.id}`, total, agent.total);
+    checkEqual(`What is claimed of ${agent.id}`, claimed.nonShared(), sumOf(claims));
+    checkEqual(`What is offered of ${agent.id}`, offered.nonShared(), sumOf(offers));
+    if (!overcommitted) checkEqual(`The sum for ${agent.id}`, Resources.sum([offered, claimed, free]), total);
+    else if (offers.length > 0) fail(`${agent.id} is offered while it is overcommitted`);
+  }
+}
+
+function sumOf(allocations: Allocation[]): Resources {
+  return Resources.sum(allocations.map(({ resources }) => resources)).nonShared();
+}
+
+function checkEqual(what: string, actual: Resources, expected: Resources): void {
+  if (!actual.equals(expected)) fail(`${what} is "${actual}", and should be "${expected}"`);
+}
+
+/** All that a restart must not forget, in an order that does not depend on how it came about. */
+export function durableFacts(state: State): string[] {
+  const facts = Array.from(state.tombstones.keys(), (id) => `tombstone ${id}`);
+  for (const { id, pid, state: standing } of state.frameworks.values()) {
+    facts.push(`framework ${id} pid=${pid} removing=${standing.name === "REMOVING"}`);
+  }
+  for (const agent of state.agents.values()) {
+    for (const fact of agentFacts(agent)) facts.push(`${agent.id}: ${fact}`);
+  }
+  return facts.sort();
+}
+
+function* agentFacts(agent: Agent): Iterable<string> {
+  const standing = "sinceMs" in agent.state ? agent.state.name : "registered";
+  yield `${standing} at ${agent.pid} with ${textOf(agent.total)}`;
+  for (const [name, { frameworkId, role, resources }] of claimsOn(agent)) {
+    yield `${name} of ${frameworkId} claims ${textOf(resources)} as ${role}`;
+  }
+  for (const { framework, tasks, executors } of agent.tenancies.values()) {
+    for (const { id, state, progress, told, condemned, kill } of tasks.values()) {
+      const marks = `queued=${progress.stage === "queued"} told=${told?.state} condemned=${condemned}`;
+      yield `task ${id} of ${framework.id} is ${state} ${marks} kill=${kill !== undefined}`;
+    }
+    for (const { id, sent, condemned } of executors.values()) {
+      yield `executor ${id} of ${framework.id} sent=${sent} condemned=${condemned}`;
+    }
+  }
+  for (const { key, record } of agent.operations.values()) yield `${key} is ${record.latest_status.state}`;
+  for (const [id, { tasks, executors }] of agent.writtenOff)
+    yield `wrote off ${[id, ...tasks, ...executors]}`;
+}
+
+const texts = new WeakMap<Resources, string>();
+
+function textOf(resources: Resources): string {
+  const text = texts.get(resources) ?? String(resources).split(/;\s*/).sort().join(";");
+  texts.set(resources, text);
+  return text;
+}
+
+export function checkSameFacts(inMemory: string[], recovered: string[]): void {
+  if (inMemory.length === recovered.length && inMemory.every((fact, at) => fact === recovered[at])) return;
+  deepStrictEqual({ afterRestart: recovered }, { afterRestart: inMemory });
+}
