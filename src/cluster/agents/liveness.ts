@@ -17,11 +17,21 @@ export class UnreachableQueue {
   timer: Timer | undefined;
 }
 
-/** Pings the agent now, and from now on, with a clean record. */
+/**
+ * Pings the agent now, and from now on. Only a pong clears the record of one that is being pinged already:
+ * an agent that cannot hear the master registers again and again.
+ */
 export function startPinging(state: State, agent: Agent): void {
-  stopWatching(state, agent);
-  agent.contact.missedPings = 0;
-  pingRound(state, agent);
+  const { contact } = agent;
+  const { waiting } = state.unreachableQueue;
+  contact.absenceTimer?.cancel();
+  contact.absenceTimer = undefined;
+  if (waiting.get(agent) === "it did not re-register in time") waiting.delete(agent);
+  if (contact.pingTimer) ping(state, agent);
+  else {
+    contact.missedPings = 0;
+    pingRound(state, agent);
+  }
 }
 
 export function stopWatching(state: State, agent: Agent): void {

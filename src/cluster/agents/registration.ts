@@ -137,6 +137,10 @@ function connect(state: State, agent: Agent, pid: string, message: Registration,
     // The offers name the old port.
     rescindOffers(state, agent.offers);
   }
+  // An agent that has restarted is without its providers at first, and aborts on an operation for one.
+  const sameProcess = sameBytes(agent.resourceVersion?.value, message.resource_version_uuid?.value);
+  if (agent.providers.size > 0 && !(sameProcess && isConnected(agent)))
+    agent.doubtedResources.add("providers");
   state.agents.takePid(agent, pid);
   state.agents.setState(agent, { name: "CONNECTED" });
   agent.profile = profileOf(agent.id, message);

@@ -2,6 +2,7 @@ import type { Call_Subscribe, Call_UpdateFramework } from "../../wire/generated/
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
 import { DONE, type Outcome, refuse, type SchedulerLink } from "../inputs.js";
 import { discardOffers, rescindOffers } from "../offers/offers.js";
+import { deliverOperationEnds } from "../operations/status.js";
 import { drop, type State } from "../state.js";
 import {
   preserveImmutableFields,
@@ -101,6 +102,7 @@ function connect(state: State, framework: Framework, to: SchedulerLink, renewed:
   const event = { type: "SUBSCRIBED", subscribed } as const;
   state.turn.emit({ type: "event", to, frameworkId: framework.id, event, renewed });
   redeliverEnds(state, framework);
+  deliverOperationEnds(state, framework.id);
 }
 
 export function updateFramework(state: State, framework: Framework, request: Call_UpdateFramework): Outcome {

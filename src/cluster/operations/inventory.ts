@@ -17,7 +17,7 @@ import {
   type Operation,
   removeOperation,
 } from "./operation.js";
-import { ownerOf, takeLatestStatus, tellOperationStatus } from "./status.js";
+import { deliverOperationEnd, ownerOf, takeLatestStatus, tellOperationStatus } from "./status.js";
 
 /**
  * An inventory does not show whether a pending operation had reached the agent when it was taken, so the
@@ -71,8 +71,8 @@ function takeListed(state: State, agent: Agent, known: Operation | undefined, re
     return;
   }
   const operation = addOperation(state, agent, record);
-  if (isPending(operation) && operation.frameworkId !== undefined)
-    reopenRemoval(state, operation.frameworkId);
+  if (!isPending(operation)) deliverOperationEnd(state, operation);
+  else if (operation.frameworkId !== undefined) reopenRemoval(state, operation.frameworkId);
 }
 
 /** A pending operation may have crossed the list, so only the agent's answer can end it. */

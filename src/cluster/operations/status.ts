@@ -51,11 +51,28 @@ export function takeOperationStatus(state: State, agent: Agent, message: UpdateO
   const status = { ...message.status, operation_id: operation.record.info.id };
   recordOperationStatus(state, operation, status);
   takeLatestStatus(state, operation, message.latest_status ?? status, "convert");
+  deliverStatus(state, operation, status);
+}
 
+function deliverStatus(state: State, operation: Operation, status: OperationStatus): void {
   if (awaitsScheduler(state, operation)) tellOperationStatus(state, ownerOf(state, operation), status);
   else if (status.uuid) sendAcknowledgement(state, operation, status.uuid);
   const needsNoMore = !status.uuid || !awaitsScheduler(state, operation);
   if (hasEnded(status.state) && needsNoMore) removeOperation(state, operation, "agent reported the end");
+}
+
+/**
+ * Delivers an operation's last status without waiting for the agent to repeat it. The agent may never do so:
+ * a list that crossed the acknowledgement brings back an operation that the agent has since let go.
+ */
+export function deliverOperationEnd(state: State, operation: Operation): void {
+  const last = operation.record.statuses?.at(-1);
+  if (last && hasEnded(last.state)) deliverStatus(state, operation, last);
+}
+
+/** When a scheduler returns, or is removed and so will acknowledge nothing more. */
+export function deliverOperationEnds(state: State, frameworkId: FrameworkId): void {
+  for (const operation of operationsOf(state, frameworkId)) deliverOperationEnd(state, operation);
 }
 
 function recordOperationStatus(state: State, operation: Operation, status: OperationStatus): void {
@@ -141,16 +158,6 @@ export function acknowledgeOperation(
   }
   const fields = { framework: framework.id, agent: call.agent_id?.value, operation: call.operation_id.value };
   drop(state, "operationAcknowledgement", "no connected agent with that id has sent that status", fields);
-}
-
-/** When a framework's removal begins, its scheduler will acknowledge nothing more. */
-export function acknowledgeEndedOperations(state: State, frameworkId: FrameworkId): void {
-  for (const operation of operationsOf(state, frameworkId)) {
-    const last = operation.record.statuses?.at(-1);
-    if (!last || !hasEnded(last.state)) continue;
-    if (last.uuid) sendAcknowledgement(state, operation, last.uuid);
-    removeOperation(state, operation, "agent reported the end");
-  }
 }
 
 export function announceOperationsOutOfReach(

@@ -5,7 +5,7 @@ import { addFramework, type Framework, isRemoving, linkOf } from "../frameworks/
 import type { FrameworkId } from "../ids.js";
 import { discardOffers } from "../offers/offers.js";
 import { isPending, operationsOf } from "../operations/operation.js";
-import { acknowledgeEndedOperations } from "../operations/status.js";
+import { deliverOperationEnds } from "../operations/status.js";
 import type { State } from "../state.js";
 import { KILLED_DURING_LAUNCH } from "../work/kill.js";
 import { cancelLaunches } from "../work/outbox.js";
@@ -36,7 +36,7 @@ export function beginRemoval(
       startShutdown(state, tenancy);
     state.turn.unsettledTenancies.add(tenancy);
   }
-  acknowledgeEndedOperations(state, framework.id);
+  deliverOperationEnds(state, framework.id);
 }
 
 export function enterRemoving(state: State, framework: Framework, cause: RemovalCause): void {

@@ -1,4 +1,5 @@
 import type { StatusUpdateAcknowledgementMessage } from "../../wire/generated/internal.js";
+import type { Task as WireTask } from "../../wire/generated/mesos.js";
 import type { Call_Acknowledge } from "../../wire/generated/scheduler.js";
 import { formatUuid } from "../../wire/uuid.js";
 import { type Agent, isConnected } from "../agents/agent.js";
@@ -60,6 +61,15 @@ export function repeatAcknowledgement(state: State, agent: Agent, uuid: Uint8Arr
   const recent = agent.recentAcknowledgements.size > 0 && agent.recentAcknowledgements.get(formatUuid(uuid));
   if (recent) resend(state, agent, recent);
   return !!recent;
+}
+
+/** The UUID of a recently acknowledged last update of a task with this id. */
+export function acknowledgedEndOf(agent: Agent, { framework_id, task_id }: WireTask): Uint8Array | undefined {
+  for (const { message } of agent.recentAcknowledgements.values()) {
+    if (message.task_id.value === task_id.value && message.framework_id.value === framework_id.value)
+      return message.uuid;
+  }
+  return undefined;
 }
 
 /** On re-registration, ahead of any launch that could reuse their ids. */

@@ -15,6 +15,7 @@ import { reopenRemoval } from "../removal/removal.js";
 import { confirmShutdown, startShutdown } from "../removal/shutdown.js";
 import type { State } from "../state.js";
 import {
+  acknowledgedEndOf,
   repeatAcknowledgement,
   repeatDurableAcknowledgements,
   takeOverDelivery,
@@ -24,7 +25,7 @@ import { addExecutor, executorEnded, executorOf, hasSentTask } from "./executors
 import { sendKill } from "./kill.js";
 import { hasLiveWork, type ListedFramework, type Listing } from "./listing.js";
 import { markSeen } from "./outbox.js";
-import { detailedStatus, masterStatus, statusAbout, tellStatus } from "./status.js";
+import { detailedStatus, isTerminal, masterStatus, statusAbout, tellStatus } from "./status.js";
 import { addTask, keptStatuses, type Task } from "./task.js";
 import { allocationIn, type Tenancy, tenancyOf } from "./tenancy.js";
 import { sentTask, takeBack, takeReportedState } from "./updates.js";
@@ -144,7 +145,10 @@ function takeListed(
 }
 
 /** An ended task whose acknowledgement was lost, or crossed the inventory. Its id may have a new owner. */
-function wasAcknowledged(state: State, agent: Agent, { status_update_uuid: uuid }: WireTask): boolean {
+function wasAcknowledged(state: State, agent: Agent, task: WireTask): boolean {
+  // An agent that has restarted does not say which update it is delivering.
+  const uuid =
+    task.status_update_uuid ?? (isTerminal(task.state) ? acknowledgedEndOf(agent, task) : undefined);
   return !!uuid && isUuid(uuid) && repeatAcknowledgement(state, agent, uuid);
 }
 

@@ -38,7 +38,7 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
     tellStatus(state, framework, status, agent.pid);
   // An unknown framework's live task is left unacknowledged: the inventory will bring the framework.
   else if (framework || !agent.unaccounted.has(frameworkId)) {
-    const kept = task && task.tenancy.tasks.has(task.id) ? task : undefined;
+    const kept = task?.tenancy.tasks.has(task.id) ? task : undefined;
     passOnAcknowledgement(state, agent, kept, { slave_id: agent_id, framework_id, task_id, uuid });
   }
 }
@@ -147,7 +147,8 @@ export function takeBack(state: State, task: Task): boolean {
   if (!task.told || task.condemned) return false;
   const unwanted =
     state.config.lostTaskPolicy === "kill" && !hasCapability(task.tenancy.framework, "PARTITION_AWARE");
-  if (unwanted && task.claimed) task.condemned = true;
+  // One that has ended since is condemned too: the updates that it has yet to deliver say that it runs.
+  if (unwanted && task.told.state === "TASK_LOST") task.condemned = true;
   else task.told = undefined;
   return task.condemned;
 }
