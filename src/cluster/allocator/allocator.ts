@@ -253,6 +253,7 @@ export class Allocator {
       role.quota = quota.guarantees.isEmpty && quota.limits.isEmpty ? undefined : quota;
       this.quotas.update(role);
       this.worklist.quotaWaits.forget(role);
+      this.worklist.quotaWaits.forget(role.subroles);
     });
     this.worklist.demandChanged();
     return undefined;
@@ -261,6 +262,11 @@ export class Allocator {
   /** Every role that has a framework, a claim, a reservation, a weight or a quota, and those above it, by name. */
   roles(): RoleView[] {
     return this.tree.views();
+  }
+
+  /** A role that nothing refers to is shown as empty. */
+  role(name: string): RoleView {
+    return this.tree.view(name);
   }
 
   /** The number of filters in force. */

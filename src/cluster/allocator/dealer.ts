@@ -61,7 +61,7 @@ export class Dealer {
     if (!this.hasSpare(agent)) return;
     const { available } = agent;
     const limitsDecide = this.checks.ownMinimums.size === 0 && available.filterKinds(isCommon) === available;
-    this.tree.visitInOrder((top) => !(limitsDecide && this.quotas.isSpent(top)), serve);
+    this.tree.visitInOrder((top) => !(limitsDecide && top.children === 0 && this.quotas.isSpent(top)), serve);
   }
 
   /** Goes through the role's frameworks that have not had their turn in `round`. Says whether any got an offer. */

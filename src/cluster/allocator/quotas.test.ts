@@ -26,6 +26,15 @@ describe("a guarantee", () => {
     expect(scene.offerLines()).toEqual(["prod@one cpus:2", "batch@two cpus:4"]);
   });
 
+  it("is open to the roles below it", () => {
+    const scene = new Scene();
+    scene.setQuota("eng", "cpus:4");
+    scene.addAgent("agent", "cpus:4");
+    scene.addFramework("batch", "batch");
+    scene.addFramework("web", "eng/web");
+    expect(scene.offerLines()).toEqual(["web@agent cpus:4"]);
+  });
+
   it("is met by reservations, used or not", () => {
     const scene = new Scene();
     scene.setQuota("prod", "cpus:3");
@@ -57,13 +66,15 @@ describe("a limit", () => {
     expect(scene.why("dev", "agent", "dev")).toBe("quota-limit");
   });
 
-  it("covers the roles below it", () => {
+  it("is used up by the roles below it, but does not bind them", () => {
     const scene = new Scene();
     scene.setQuota("eng", "", "cpus:3");
     scene.addAgent("agent", "cpus:8");
     scene.allocator.claim(allocation("agent", "db", "eng/db", "cpus:2"));
+    scene.addFramework("eng", "eng");
+    expect(scene.offerLines()).toEqual(["eng@agent cpus:1"]);
     scene.addFramework("web", "eng/web");
-    expect(scene.offerLines()).toEqual(["web@agent cpus:1"]);
+    expect(scene.offerLines()).toEqual(["web@agent cpus:5"]);
   });
 
   it("leaves room to replace the tasks on an unreachable agent", () => {

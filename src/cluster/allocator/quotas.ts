@@ -3,15 +3,18 @@ import type { Quantities } from "../../resources/quantities.js";
 import type { Resources } from "../../resources/resources.js";
 import { fromThousandths } from "../../resources/scalars.js";
 import { addTo } from "./pool.js";
-import type { Role } from "./role.js";
+import { Role } from "./role.js";
 import type { RoleTree } from "./role-tree.js";
 import type { Quota } from "./types.js";
 import { isCommon, isScalar } from "./usage.js";
 
-/** The top-level role whose quota applies, or undefined for all the roles that have none. */
-export type QuotaScope = Role | undefined;
+/** A top-level role that has a quota, its `subroles`, or undefined for all other roles. */
+export type QuotaScope = Role | Role["subroles"] | undefined;
 
-export const scopeOf = (role: Role): QuotaScope => (role.top.quota ? role.top : undefined);
+export function scopeOf(role: Role): QuotaScope {
+  if (!role.top.quota) return undefined;
+  return role.parent ? role.top.subroles : role;
+}
 
 const isRationed = (kind: Kind): boolean => isCommon(kind) && isScalar(kind);
 
@@ -31,6 +34,7 @@ export function validateQuota(role: string, { guarantees, limits }: Quota): stri
  *
  * A role may always have the unmet part of its guarantee. Beyond that it draws on the surplus: what is
  * unused in the cluster, less the headroom that all unmet guarantees need. Its limit caps the two.
+ * As in Mesos, the roles below it use up its limit, and are not held to it.
  */
 export class Quotas {
   /** For every role with a quota, the unmet parts of its guarantees. */
@@ -78,12 +82,12 @@ export class Quotas {
   }
 
   room(scope: QuotaScope, name: string): number {
-    const guaranteed = (scope && this.unmet.get(scope)?.get(name)) ?? 0;
+    const guaranteed = (scope && this.unmet.get(scope.top)?.get(name)) ?? 0;
     return Math.min(this.roomUnderLimit(scope, name), guaranteed + this.surplus(name));
   }
 
   roomUnderLimit(scope: QuotaScope, name: string): number {
-    if (!scope?.quota?.limits.has(name)) return Number.POSITIVE_INFINITY;
+    if (!(scope instanceof Role) || !scope.quota?.limits.has(name)) return Number.POSITIVE_INFINITY;
     return Math.max(0, scope.quota.limits.get(name) - scope.usage.towardQuota(name));
   }
 

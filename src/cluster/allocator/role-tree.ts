@@ -104,6 +104,10 @@ export class RoleTree {
     }
   }
 
+  view(name: string): RoleView {
+    return viewOf(this.roles.get(name) ?? new Role(name, undefined));
+  }
+
   views(): RoleView[] {
     return [...this.roles.values()].sort((a, b) => (a.name < b.name ? -1 : 1)).map(viewOf);
   }

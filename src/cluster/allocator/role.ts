@@ -32,8 +32,10 @@ export class Members extends Contender {
 export class Role extends Contender {
   readonly members: Members = new Members(this);
   readonly ranking = new Ranking<Role | Members>();
-  /** The top-level role that this one is, or lies below. Quota is set there, and governs the whole subtree. */
+  /** The top-level role that this one is, or lies below. Quota is set there, and the whole subtree consumes it. */
   readonly top: Role;
+  /** Stands for the roles below this one, which share its guarantees but are not bound by its limits. */
+  readonly subroles: Pick<Role, "top"> = { top: this };
   quota: Quota | undefined;
   children = 0;
   /** The number of counted agents with reservations for this very role. */

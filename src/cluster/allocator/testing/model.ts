@@ -103,7 +103,7 @@ export class Model {
       headroom += unmet;
       if (!isWithin(role, owner)) continue;
       guaranteed = unmet;
-      if (limits.has(name)) underLimit = Math.max(0, limits.get(name) - consumed);
+      if (role === owner && limits.has(name)) underLimit = Math.max(0, limits.get(name) - consumed);
     }
     if (headroom === 0) return underLimit;
     const total = commonOf(Resources.sum(this.countedAgents().map(([, agent]) => agent.total)));
