@@ -52,11 +52,11 @@ async function run(
 test("the recorded reads are answered as Mesos answered them", async () => {
   const recording = loadRecording("operator-reads");
   const unsupported = recording.lines.flatMap((line) =>
-    line.kind === "request" && /GET_ROLES|\/roles|\/redirect/.test(JSON.stringify(line)) ? line.id : [],
+    line.kind === "request" && line.path.endsWith("/redirect") ? line.id : [],
   );
   const lines = recording.lines.filter((line) => !("id" in line && unsupported.includes(line.id)));
 
-  expect(unsupported).toHaveLength(3);
+  expect(unsupported).toHaveLength(1);
   await expect(replay({ ...recording, lines })).resolves.toBeUndefined();
 });
 

@@ -3,7 +3,7 @@ import { type Line, loadRecording, type Recording, recordingNames } from "./repl
 import { ReplayError, replay } from "./replay/replay.js";
 
 /** The groups of recordings that Holdfast replays. */
-const GROUPS = ["core-", "partition-"];
+const GROUPS = ["core-", "partition-", "scheduler-"];
 
 describe.concurrent.each(GROUPS)("the %s recordings", (group) => {
   test.for(recordingNames(group))("%s replays", async (name) => {

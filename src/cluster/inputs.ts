@@ -1,3 +1,5 @@
+import type { WeightInfo } from "../wire/generated/mesos.js";
+import type { QuotaConfig, QuotaRequest } from "../wire/generated/quota.js";
 import type { Call } from "../wire/generated/scheduler.js";
 import type { FromAgent } from "./agent-protocol.js";
 import type { AgentId, FrameworkId } from "./ids.js";
@@ -17,6 +19,10 @@ export type AgentAnswer = "running" | "completed" | "unknown";
 export type OperatorCommand =
   | { readonly type: "teardown"; readonly frameworkId: FrameworkId; readonly principal?: string }
   | { readonly type: "markAgentGone"; readonly agentId: AgentId }
+  | { readonly type: "updateQuota"; readonly configs: readonly QuotaConfig[]; readonly force: boolean }
+  | { readonly type: "createQuota"; readonly request: QuotaRequest }
+  | { readonly type: "removeQuota"; readonly role: string }
+  | { readonly type: "updateWeights"; readonly weights: readonly WeightInfo[] }
   | { readonly type: "dropTombstone"; readonly frameworkId: FrameworkId };
 
 /** Everything that can happen to the cluster, apart from time passing. */

@@ -2,6 +2,8 @@ import { markGone } from "./agents/write-off.js";
 import { DONE, type OperatorCommand, type Outcome, refuse } from "./inputs.js";
 import { beginRemoval } from "./removal/removal.js";
 import { dropTombstone } from "./removal/tombstones.js";
+import { createQuota, removeQuota, updateQuota } from "./roles/quota.js";
+import { updateWeights } from "./roles/weights.js";
 import type { State } from "./state.js";
 
 export function takeOperatorCommand(state: State, command: OperatorCommand): Outcome {
@@ -22,6 +24,14 @@ export function takeOperatorCommand(state: State, command: OperatorCommand): Out
       markGone(state, agent);
       return DONE;
     }
+    case "updateQuota":
+      return updateQuota(state, command.configs, command.force);
+    case "createQuota":
+      return createQuota(state, command.request);
+    case "removeQuota":
+      return removeQuota(state, command.role);
+    case "updateWeights":
+      return updateWeights(state, command.weights);
     case "dropTombstone":
       return dropTombstone(state, command.frameworkId);
   }

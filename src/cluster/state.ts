@@ -10,6 +10,8 @@ import type { FrameworkId, OfferId } from "./ids.js";
 import type { Offer } from "./offers/offers.js";
 import type { Operation } from "./operations/operation.js";
 import type { Tombstone } from "./removal/tombstones.js";
+import type { RoleQuota } from "./roles/quota.js";
+import type { RoleWeight } from "./roles/weights.js";
 import { Timers } from "./timers.js";
 import { Turn } from "./turn.js";
 
@@ -32,6 +34,8 @@ export interface State {
   readonly offers: Map<OfferId, Offer>;
   /** By id, since an agent can report an operation of a framework that the master has not heard of. */
   readonly operationsByFramework: Map<FrameworkId, Set<Operation>>;
+  readonly quotas: Map<string, RoleQuota>;
+  readonly weights: Map<string, RoleWeight>;
   readonly allocator: Allocator;
   /** How many inputs of each kind were ignored. */
   readonly dropped: Map<DroppedKind, number>;
@@ -54,7 +58,6 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     filterGpuResources: config.filterGpuResources,
     domain: config.domain,
   });
-  for (const [role, weight] of config.weights ?? []) allocator.setWeight(role, weight);
   return {
     config,
     master,
@@ -69,6 +72,8 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     tombstones: new Map(),
     offers: new Map(),
     operationsByFramework: new Map(),
+    quotas: new Map(),
+    weights: new Map(),
     allocator,
     dropped: new Map(),
   };

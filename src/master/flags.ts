@@ -35,7 +35,11 @@ const OFFER_SETTINGS = {
     "The soonest that a framework is offered again what it declined. Other offers are made at once.",
   ),
   roles: optional("roles", listOf(role), "The only roles, besides *, that frameworks may use."),
-  weights: optional("weights", weights, "Each role's weight in fair sharing. A role not listed has 1."),
+  weights: optional(
+    "weights",
+    weights,
+    "Each role's weight in fair sharing. A role not listed has 1. Used only while the registry has no weights.",
+  ),
   minAllocatableResources: flag(
     "min_allocatable_resources",
     listOf(quantities, "|"),

@@ -4,6 +4,7 @@ import type { Agent } from "../agents/agent.js";
 import { sendWhenListening } from "../agents/link.js";
 import { type CompiledConstraints, compileConstraints } from "../allocator/constraints.js";
 import { rescindOffers } from "../offers/offers.js";
+import { checkListed } from "../roles/role.js";
 import type { State } from "../state.js";
 import {
   rolesOf,
@@ -11,6 +12,7 @@ import {
   validateFrameworkInfo,
   validateSuppressedRoles,
 } from "../validation/framework.js";
+import { firstProblem } from "../validation/problem.js";
 import { type Framework, pidForAgents } from "./framework.js";
 
 /** What SUBSCRIBE and UPDATE_FRAMEWORK both carry. */
@@ -51,10 +53,8 @@ function compile({ config }: State, constraints: OfferConstraints): CompiledCons
 }
 
 function checkAgainstFlags({ config }: State, info: FrameworkInfo, roles: string[]): string | undefined {
-  const unlisted = roles.find((role) => role !== "*" && config.roles && !config.roles.includes(role));
-  if (unlisted !== undefined) {
-    return `The role '${unlisted}' is not in the master's --roles. Use one of: *, ${config.roles?.join(", ")}`;
-  }
+  const unlisted = firstProblem(roles, (role) => checkListed(config, role));
+  if (unlisted !== undefined) return unlisted;
   if (info.user === "root" && !config.rootSubmissions) {
     return "'framework_info.user' is root, which the master's --no-root_submissions forbids. Use another user";
   }

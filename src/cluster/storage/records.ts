@@ -4,11 +4,13 @@ import type { Write } from "../effects.js";
 import type { Framework } from "../frameworks/framework.js";
 import type { Operation } from "../operations/operation.js";
 import type { Tombstone } from "../removal/tombstones.js";
+import { quotaConfigOf, type RoleQuota } from "../roles/quota.js";
+import type { RoleWeight } from "../roles/weights.js";
 import type { Executor } from "../work/executors.js";
 import { reportedTask, type Task } from "../work/task.js";
 
 /** Each of these is one record of the registry. */
-export type Storable = Framework | Tombstone | Agent | Task | Executor | Operation;
+export type Storable = Framework | Tombstone | Agent | Task | Executor | Operation | RoleQuota | RoleWeight;
 
 export function writeOf(thing: Storable, exists: boolean): Write {
   return { key: keyOf(thing), record: exists ? recordOf(thing) : undefined };
@@ -27,6 +29,9 @@ function keyOf(thing: Storable): string {
       return `${thing.kind}/${inner(thing.tenancy.agent.id)}/${inner(thing.tenancy.framework.id)}/${thing.id}`;
     case "operation":
       return `operation/${inner(thing.agent.id)}/${thing.key}`;
+    case "quota":
+    case "weight":
+      return `${thing.kind}/${thing.role}`;
   }
 }
 
@@ -50,6 +55,10 @@ function recordOf(thing: Storable): StoredRecord {
     }
     case "operation":
       return { operation: thing.record };
+    case "quota":
+      return { quota: quotaConfigOf(thing) };
+    case "weight":
+      return { weight: { role: thing.role, weight: thing.weight } };
   }
 }
 

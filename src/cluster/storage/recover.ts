@@ -22,6 +22,9 @@ import { restoreSettings } from "../frameworks/settings.js";
 import { agentIdOf, type ExecutorId, type FrameworkId, frameworkIdOf, type TaskId } from "../ids.js";
 import { addOperation } from "../operations/operation.js";
 import { enterRemoving } from "../removal/removal.js";
+import { setQuota } from "../roles/quota.js";
+import { quotaOf } from "../roles/quota-validation.js";
+import { seedWeights, setWeight } from "../roles/weights.js";
 import type { State } from "../state.js";
 import { addExecutor } from "../work/executors.js";
 import { queueLaunch } from "../work/outbox.js";
@@ -45,7 +48,9 @@ export function recover(state: State, stored: Iterable<StoredRecord>): void {
     recoverFramework(state, each);
 
   const queued: { task: Task; queued: StoredTask_Queued }[] = [];
-  for (const { tombstone, task, executor, operation } of records) {
+  for (const { tombstone, task, executor, operation, quota, weight } of records) {
+    if (quota) setQuota(state, quota.role, quotaOf(quota));
+    if (weight) setWeight(state, required(weight.role, "a weight has no role"), weight.weight);
     if (tombstone) recoverTombstone(state, tombstone);
     if (executor) recoverExecutor(state, executor);
     if (operation) addOperation(state, agentInBooks(state, operation.agent_id), operation);
@@ -59,6 +64,7 @@ export function recover(state: State, stored: Iterable<StoredRecord>): void {
   schedulePruning(state);
   // All of that came from the registry, so none of it needs writing.
   state.turn.changed.clear();
+  seedWeights(state);
 }
 
 function recoverAgent(state: State, stored: StoredAgent): void {

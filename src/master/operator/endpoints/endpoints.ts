@@ -1,20 +1,23 @@
 /** The endpoints that are older than the v1 API, and Holdfast's own. Those that only read take any method. */
 import { frameworkIdOf } from "../../../cluster/ids.js";
-import { stringifyJson } from "../../../wire/json.js";
+import { QuotaRequest, QuotaStatus } from "../../../wire/generated/quota.js";
+import { fromJson, stringifyJson, toJsonValue } from "../../../wire/json.js";
 import { MediaType } from "../../../wire/media.js";
 import { readBody } from "../../../wire/server.js";
 import { HttpError, requireMethod, respond } from "../../http/exchange.js";
 import { writeJson } from "../output/write-json.js";
+import { quotaStatus, weightInfos } from "../view/roles.js";
 import type { Read, Visit } from "../visit.js";
 import { slavesJson } from "./agents.js";
 import { frameworksJson } from "./frameworks.js";
 import { removalsJson } from "./removals.js";
+import { parseWeights, roleInPath, rolesJson } from "./roles.js";
 import { stateJson, VERSION_JSON } from "./state.js";
 import { stateSummaryJson } from "./summary.js";
 import { tasksJson } from "./tasks.js";
 
-/** A form holds a few ids. */
-const MAX_FORM_BYTES = 1024 * 1024;
+/** A form holds a few ids, and the weights of 10,000 roles are half of this. */
+const MAX_TEXT_BYTES = 1024 * 1024;
 
 type Endpoint = (visit: Visit) => Response | Promise<Response>;
 
@@ -50,6 +53,26 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
       show: (frameworks, pacer) => tasksJson(frameworks, queryOf(visit), pacer),
     }),
 
+  "/roles": (visit) => read(visit, { take: (snapshot) => snapshot.roles(), show: rolesJson }),
+
+  "/weights": async (visit) => {
+    if (methodOf(visit, "GET", "PUT") === "GET")
+      return read(visit, { take: (snapshot) => snapshot.weights(), show: weightInfos });
+    return visit.command({ type: "updateWeights", weights: parseWeights(await readText(visit)) });
+  },
+
+  "/quota": async (visit) => {
+    const method = methodOf(visit, "GET", "POST", "DELETE");
+    if (method === "POST")
+      return visit.command({ type: "createQuota", request: fromJson(QuotaRequest, await readText(visit)) });
+    if (method === "DELETE")
+      return visit.command({ type: "removeQuota", role: roleInPath(visit.exchange.req.url) });
+    return read(visit, {
+      take: (snapshot) => snapshot.quotas(),
+      show: (quotas) => toJsonValue(QuotaStatus, quotaStatus(quotas)),
+    });
+  },
+
   "/teardown": async (visit) => {
     const value = (await readForm(visit)).get("frameworkId");
     if (value === null)
@@ -71,12 +94,9 @@ export const UNSUPPORTED_ENDPOINTS: readonly string[] = [
   "/maintenance/schedule",
   "/maintenance/status",
   "/metrics/snapshot",
-  "/quota",
   "/redirect",
   "/reserve",
-  "/roles",
   "/unreserve",
-  "/weights",
 ];
 
 function answer(visit: Visit, value: unknown): Response {
@@ -110,7 +130,16 @@ function parameter(visit: Visit, name: string): string | undefined {
   return queryOf(visit).get(name) ?? undefined;
 }
 
-async function readForm({ exchange }: Visit): Promise<URLSearchParams> {
-  requireMethod(exchange, "POST");
-  return new URLSearchParams(Buffer.from(await readBody(exchange.env.incoming, MAX_FORM_BYTES)).toString());
+function methodOf({ exchange }: Visit, ...allowed: string[]): string {
+  requireMethod(exchange, ...allowed);
+  return exchange.req.method;
+}
+
+async function readForm(visit: Visit): Promise<URLSearchParams> {
+  requireMethod(visit.exchange, "POST");
+  return new URLSearchParams(await readText(visit));
+}
+
+async function readText({ exchange }: Visit): Promise<string> {
+  return Buffer.from(await readBody(exchange.env.incoming, MAX_TEXT_BYTES)).toString();
 }

@@ -4,6 +4,7 @@ import type { Response as Answer, Call, Call_Type } from "../../../wire/generate
 import type { MasterContext } from "../../context.js";
 import type { Members } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
+import { quotaStatus, roleMessage, weightInfos } from "../view/roles.js";
 import type { Read } from "../visit.js";
 import { getAgents, getExecutors, getFrameworks, getOperations, getState, getTasks } from "./state.js";
 
@@ -67,6 +68,38 @@ export const CALLS: { readonly [Type in Call_Type]?: (scope: CallScope) => Respo
       take: (snapshot) => snapshot.operations(),
       show: (operations) => ({ type: "GET_OPERATIONS", get_operations: getOperations(operations) }),
     }),
+
+  GET_ROLES: ({ read }) =>
+    read({
+      take: (snapshot) => snapshot.roles(),
+      show: (roles) => ({ type: "GET_ROLES", get_roles: { roles: roles.map(roleMessage) } }),
+    }),
+
+  GET_WEIGHTS: ({ read }) =>
+    read({
+      take: (snapshot) => snapshot.weights(),
+      show: (weights) => ({ type: "GET_WEIGHTS", get_weights: { weight_infos: weightInfos(weights) } }),
+    }),
+
+  GET_QUOTA: ({ read }) =>
+    read({
+      take: (snapshot) => snapshot.quotas(),
+      show: (quotas) => ({ type: "GET_QUOTA", get_quota: { status: quotaStatus(quotas) } }),
+    }),
+
+  UPDATE_WEIGHTS: ({ command, argumentsOf }) =>
+    command({ type: "updateWeights", weights: argumentsOf("update_weights").weight_infos ?? [] }),
+
+  UPDATE_QUOTA: ({ command, argumentsOf }) => {
+    const { quota_configs: configs = [], force = false } = argumentsOf("update_quota");
+    return command({ type: "updateQuota", configs, force });
+  },
+
+  SET_QUOTA: ({ command, argumentsOf }) =>
+    command({ type: "createQuota", request: argumentsOf("set_quota").quota_request }),
+
+  REMOVE_QUOTA: ({ command, argumentsOf }) =>
+    command({ type: "removeQuota", role: argumentsOf("remove_quota").role }),
 
   TEARDOWN: ({ command, argumentsOf }) =>
     command({ type: "teardown", frameworkId: frameworkIdOf(argumentsOf("teardown").framework_id) }),

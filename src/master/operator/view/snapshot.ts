@@ -3,10 +3,14 @@
  * references to their immutable values. Whatever costs more than that is left for later.
  */
 import { type Agent, isConnected, type Profile, type Provider } from "../../../cluster/agents/agent.js";
+import type { RoleView } from "../../../cluster/allocator/types.js";
 import { type Framework, type FrameworkState, isRemoving } from "../../../cluster/frameworks/framework.js";
 import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
 import { type Offer, wireOffer } from "../../../cluster/offers/offers.js";
 import { operationsOf } from "../../../cluster/operations/operation.js";
+import type { RoleQuota } from "../../../cluster/roles/quota.js";
+import { knownRoles } from "../../../cluster/roles/role.js";
+import type { RoleWeight } from "../../../cluster/roles/weights.js";
 import type { State } from "../../../cluster/state.js";
 import { isOutOfReach, reportedTask, shownTask, type Task } from "../../../cluster/work/task.js";
 import type { Tenancy } from "../../../cluster/work/tenancy.js";
@@ -110,6 +114,18 @@ export class Snapshot {
     return [...this.state.agents.values()]
       .filter((agent) => !isUnreachable(agent))
       .flatMap((agent) => Array.from(agent.operations.values(), ({ record }) => record));
+  }
+
+  roles(): RoleView[] {
+    return knownRoles(this.state);
+  }
+
+  quotas(): RoleQuota[] {
+    return [...this.state.quotas.values()];
+  }
+
+  weights(): RoleWeight[] {
+    return [...this.state.weights.values()];
   }
 
   removals(): RemovalView[] {

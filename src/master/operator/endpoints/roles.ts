@@ -1,0 +1,60 @@
+import type { RoleView } from "../../../cluster/allocator/types.js";
+import type { Quantities } from "../../../resources/quantities.js";
+import { Call_UpdateWeights } from "../../../wire/generated/master.js";
+import type { WeightInfo } from "../../../wire/generated/mesos.js";
+import { fromJsonValue, parseJson } from "../../../wire/json.js";
+import { HttpError } from "../../http/exchange.js";
+import { lazily, Pieces } from "../output/pieces.js";
+
+export function rolesJson(roles: readonly RoleView[]) {
+  return new Pieces({ roles: lazily(roles, roleJson) });
+}
+
+function roleJson({
+  name,
+  weight,
+  quota,
+  consumedQuota,
+  allocated,
+  offered,
+  reserved,
+  frameworks,
+}: RoleView) {
+  return {
+    name,
+    weight,
+    quota: {
+      role: name,
+      guarantee: amountsJson(quota.guarantees),
+      limit: amountsJson(quota.limits),
+      consumed: amountsJson(consumedQuota),
+    },
+    resources: amountsJson(allocated.plus(offered)),
+    allocated: amountsJson(allocated),
+    offered: amountsJson(offered),
+    reserved: amountsJson(reserved),
+    frameworks,
+  };
+}
+
+function amountsJson(quantities: Quantities): Record<string, number> {
+  return Object.fromEntries(Array.from(quantities.toMap(), ([name, { value }]) => [name, value]));
+}
+
+export function parseWeights(body: string): readonly WeightInfo[] {
+  const weight_infos = parseJson(body);
+  if (!Array.isArray(weight_infos))
+    throw new HttpError(400, `The body must be a list, such as [{"role":"dev","weight":2}].`);
+  return fromJsonValue(Call_UpdateWeights, { weight_infos }).weight_infos ?? [];
+}
+
+/** The role in `/quota/ROLE`, which may itself have slashes. */
+export function roleInPath(url: string): string {
+  const [, role] = /\/quota\/+(.+?)\/*$/.exec(new URL(url).pathname) ?? [];
+  if (role === undefined) throw new HttpError(400, "The path has no role. Use DELETE /quota/ROLE.");
+  try {
+    return decodeURIComponent(role);
+  } catch {
+    throw new HttpError(400, "The role in the path is not valid percent-encoding. Write '%' as %25.");
+  }
+}
