@@ -48,9 +48,7 @@ describe.skipIf(isSkipped).concurrent("recovery", () => {
     const task = await scene.runTask(scheduler, "task");
     // The freeze catches this one between a broken link and its return, with a deadline running.
     const returning = await scene.startProxiedAgent();
-    returning.cable.cut();
-    returning.cable.reset();
-    await waitFor("the master to miss the agent", async () => !(await scene.isActive(returning)));
+    await scene.sever(returning);
     const { pid } = master;
     if (pid === undefined) throw new Error("The master has exited");
 
@@ -90,10 +88,7 @@ describe.skipIf(isSkipped).concurrent("recovery", () => {
   test("an agent that is killed during a shutdown confirms it only once the task is gone", async ({
     scene,
   }) => {
-    await scene.startMaster();
-    const agent = await scene.startProxiedAgent();
-    const doomed = await scene.subscribe(DURABLE);
-    const task = await scene.runTask(doomed, "task");
+    const { agent, scheduler: doomed, task } = await scene.startWithTask(DURABLE);
     await doomed.call({ type: "TEARDOWN" });
     await waitFor("SIGTERM to reach the task", () => task.wasSignalled());
 

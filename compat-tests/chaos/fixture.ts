@@ -2,9 +2,10 @@ import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test as base } from "vitest";
 import type { FrameworkInfo } from "../../src/wire/generated/mesos.js";
+import type { Flags } from "../support/daemon.js";
 import { shellTask, type TestScheduler } from "../support/scheduler.js";
 import { waitFor } from "../support/wait.js";
-import { ProxiedCluster } from "./proxied-cluster.js";
+import { type ProxiedAgent, ProxiedCluster } from "./proxied-cluster.js";
 import { canWitness, NEEDS, Witness } from "./witness.js";
 
 export const isSkipped = !canWitness() && !process.env.CI;
@@ -25,6 +26,23 @@ export interface HeldTask {
 
 class Scene extends ProxiedCluster {
   readonly #witness = new Witness(this.dir);
+
+  /** Starts a master, an agent with 2 cpus, and a framework that runs "task" there and wants no more offers. */
+  async startWithTask(framework: Partial<FrameworkInfo>, masterFlags: Flags = {}) {
+    await this.startMaster(masterFlags);
+    const agent = await this.startProxiedAgent();
+    const scheduler = await this.subscribe(framework);
+    const task = await this.runTask(scheduler, "task");
+    await scheduler.call({ type: "SUPPRESS" });
+    return { agent, scheduler, task };
+  }
+
+  /** The master sees the link break, and hears nothing more until the cable is healed. */
+  async sever(agent: ProxiedAgent): Promise<void> {
+    agent.cable.cut();
+    agent.cable.reset();
+    await waitFor("the master to miss the agent", async () => !(await this.isActive(agent)));
+  }
 
   /** Launches it on the scheduler's next offer, and resolves once it runs. */
   async runTask(scheduler: TestScheduler, id: string, { graceSeconds = 3600 } = {}): Promise<HeldTask> {

@@ -41,8 +41,9 @@ export async function runChaos(options: ChaosOptions): Promise<ChaosReport> {
   let teardownsAcknowledged = 0;
   const play = async () => {
     await workload.start();
-    await nemesis.run();
-    teardownsAcknowledged = workload.acknowledgedTeardowns.length;
+    await nemesis.run().finally(() => {
+      teardownsAcknowledged = workload.acknowledgedTeardowns.length;
+    });
     return judge(workload);
   };
   try {
