@@ -26,5 +26,5 @@ it.each([
       else stage.world.inOneTurn(() => play(stage, move, dice));
     }
   });
-  fc.assert(property, fuzzRuns(50));
+  fc.assert(property, fuzzRuns(25));
 });

@@ -35,6 +35,15 @@ describe("pings", () => {
     expect(agent.state).toBe("CONNECTED");
   });
 
+  it("give up on an agent that hears nothing, however often it re-registers", () => {
+    const { world, agent, app } = running();
+    agent.answersPings = false;
+    world.advance(MINUTE);
+    agent.reregister();
+    world.advance(MINUTE);
+    expect(app.heard("t1")).toEqual(["t1 TASK_UNREACHABLE REASON_AGENT_REMOVED"]);
+  });
+
   it("do not hold the master's own stall against an agent", () => {
     const world = new World({ maxAgentPingTimeouts: 1 });
     const { states } = silentAgents(world, 1);

@@ -128,6 +128,16 @@ describe("--lost_task_policy", () => {
     },
   );
 
+  it("=kill never reports a lost task running again, even if it has ended meanwhile", () => {
+    const { agent, app } = running({ partitionAware: false, config: { lostTaskPolicy: "kill" } });
+    agent.becomeUnreachable();
+    app.heard();
+    agent.update(app, "t1", "TASK_RUNNING", { latest: "TASK_FINISHED" });
+    agent.reregister();
+    agent.update(app, "t1", "TASK_RUNNING", { latest: "TASK_FINISHED" });
+    expect([app.heard("t1 TASK_RUNNING"), agent.claims]).toEqual([[], []]);
+  });
+
   it("=kill spares a task that was never reported lost", () => {
     const { world, agent } = running({ partitionAware: false, config: { lostTaskPolicy: "kill" } });
     agent.breakLink();

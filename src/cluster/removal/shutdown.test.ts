@@ -69,6 +69,12 @@ describe("a stock agent's pong", () => {
     expect(agent.heard()).toEqual(["GET_FRAMEWORKS"]);
   });
 
+  it("is awaited while the shutdown is sent again with back-off", () => {
+    const { world, agent } = tornDown();
+    world.advance(10 * SECOND);
+    expect(agent.gapsMs("shutdownFramework")).toEqual([1000, 2000, 4000]);
+  });
+
   it("is given up on after the ping timeout, for an inventory", () => {
     const { world, agent } = tornDown();
     world.advance(15 * SECOND);

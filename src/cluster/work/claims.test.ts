@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { addScheduler, idle, numbered, run, running, shownTasks } from "../testing/scenes.js";
+import { taskInfo } from "../testing/scheduler.js";
 import { MINUTE } from "../testing/world.js";
 
 const REFUSED = "t1 TASK_ERROR REASON_TASK_INVALID";
@@ -57,8 +58,11 @@ describe("a task's claim", () => {
     const { world, agent, app } = idle({ resources: "cpus:40", config: { agentLaunchWindow: 200 } });
     for (let round = 0; round < 10; round++) {
       const [small, large] = [numbered(`s${round}-`, 100), numbered(`l${round}-`, 100)];
-      app.launch(agent, small, { cpus: 0.1 });
-      app.launch(agent, large, { cpus: 0.3 });
+      const task_infos = [
+        ...small.map((id) => taskInfo(agent, id, { cpus: 0.1 })),
+        ...large.map((id) => taskInfo(agent, id, { cpus: 0.3 })),
+      ];
+      app.accept(agent, { type: "LAUNCH", launch: { task_infos } });
       expect(agent.claims).toHaveLength(200);
       world.inOneTurn(() => {
         for (const id of [...large, ...small]) agent.update(app, id, "TASK_FINISHED");

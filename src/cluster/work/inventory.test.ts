@@ -1,7 +1,8 @@
 import { describe, expect, it } from "vitest";
 import { scalar } from "../../resources/testing/builders.js";
 import type { Task } from "../../wire/generated/mesos.js";
-import { addAgent, idle, numbered, running, type Scene, shownTasks } from "../testing/scenes.js";
+import { PuppetAgent } from "../testing/agent.js";
+import { idle, numbered, running, type Scene, shownTasks } from "../testing/scenes.js";
 import { MINUTE, SECOND } from "../testing/world.js";
 
 /** Has the agent run a task that the master never launched. */
@@ -84,6 +85,16 @@ describe("a task that an inventory leaves out", () => {
 });
 
 describe("re-registration", () => {
+  it("does not bring back an ended task whose acknowledgement it crossed", () => {
+    const { world, agent, app } = running();
+    app.acknowledges = false;
+    agent.update(app, "t1", "TASK_FINISHED");
+    const crossing = agent.inventory();
+    app.acknowledgeLast();
+    agent.reregister(crossing);
+    expect([app.reconcile(), world.state.frameworks.get(app.id)?.tasks.size]).toEqual([[], 0]);
+  });
+
   it.each<[string, (scene: Scene) => void]>([
     ["a restart of the agent", () => {}],
     ["its being marked unreachable", ({ agent }) => agent.becomeUnreachable()],
@@ -121,7 +132,10 @@ describe("re-registration", () => {
 
   it("of every agent at once costs a few messages and one write each, and loses none (MESOS-5330)", () => {
     const { world, app } = idle();
-    const agents = numbered("t", 50).map((id) => ({ id, agent: addAgent(world) }));
+    const agents = numbered("t", 50).map((id) => ({ id, agent: new PuppetAgent(world) }));
+    world.inOneTurn(() => {
+      for (const { agent } of agents) agent.register();
+    });
     world.inOneTurn(() => {
       for (const { id, agent } of agents) app.launch(agent, id);
     });
