@@ -9,7 +9,10 @@ import { Random } from "./random.js";
 import { runChaos } from "./run.js";
 import { Workload } from "./workload.js";
 
-describe.skipIf(isSkipped)("the chaos run", () => {
+/** It takes under half a minute, but starts nine processes in turn, which a crowded machine makes slow. */
+const RUN_TIMEOUT_MS = 300_000;
+
+describe.skipIf(isSkipped)("the chaos run", { timeout: RUN_TIMEOUT_MS }, () => {
   test("finds no broken promise when each process is killed and each network fault is made", async () => {
     const { violations, faults, logs, tasksStarted, teardownsAcknowledged } = await runChaos({
       seed: "ci",
