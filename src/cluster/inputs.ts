@@ -9,9 +9,13 @@ export type SchedulerLink =
   { readonly kind: "http"; readonly streamId: string } | { readonly kind: "driver"; readonly pid: string };
 
 /** Where a call came from. An HTTP subscription carries the id of the stream that would serve it. */
-export type Caller =
+export type Caller = (
   | { readonly kind: "http"; readonly streamId: string | undefined }
-  | { readonly kind: "driver"; readonly pid: string; readonly force?: boolean };
+  | { readonly kind: "driver"; readonly pid: string; readonly force?: boolean }
+) & {
+  /** Who the sender authenticated as, if it did. */
+  readonly principal?: string;
+};
 
 /** Where an agent's GET_FRAMEWORKS lists a framework. No answer is "unknown" too. */
 export type AgentAnswer = "running" | "completed" | "unknown";
@@ -37,6 +41,8 @@ export type Input =
       readonly from: string;
       readonly actor: string;
       readonly message: FromAgent;
+      /** Who the sender authenticated as, if it did. */
+      readonly principal?: string;
     }
   /** The master's own connection to `ip:port` broke, or could not be made. */
   | { readonly type: "linkBroken"; readonly address: string }

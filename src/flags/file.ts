@@ -1,4 +1,4 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { closeSync, openSync, readSync, statSync } from "node:fs";
 
 /** Far above the largest ACL file, and stops `file:///dev/zero` from filling memory. */
 export const MAX_FLAG_FILE_BYTES = 16 * 1024 * 1024;
@@ -6,7 +6,7 @@ export const MAX_FLAG_FILE_BYTES = 16 * 1024 * 1024;
 const CHUNK_BYTES = 64 * 1024;
 
 /**
- * The text of a flag's file, without what editors add: a byte-order mark, CRs and surrounding blank space.
+ * The text of a flag's file, without what editors add: a byte-order mark and CRs.
  * It reads to the end instead of trusting the size, so a pipe such as `file:///dev/stdin` works.
  */
 export function readFlagFile(path: string): string {
@@ -16,7 +16,7 @@ export function readFlagFile(path: string): string {
     for (let totalBytes = 0; totalBytes <= MAX_FLAG_FILE_BYTES; ) {
       const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
       const readBytes = readSync(descriptor, chunk);
-      if (readBytes === 0) return decodeText(Buffer.concat(chunks)).replace(/\r\n?/g, "\n").trim();
+      if (readBytes === 0) return decodeText(Buffer.concat(chunks)).replace(/\r\n?/g, "\n");
       chunks.push(Buffer.from(chunk.subarray(0, readBytes)));
       totalBytes += readBytes;
     }
@@ -24,6 +24,11 @@ export function readFlagFile(path: string): string {
   } finally {
     closeSync(descriptor);
   }
+}
+
+/** Whether users other than the file's owner and group can read or change it. */
+export function isOpenToOthers(path: string): boolean {
+  return ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o006) !== 0;
 }
 
 function decodeText(content: Buffer): string {

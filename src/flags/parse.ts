@@ -1,12 +1,12 @@
-import { describeError, FatalError, fatal } from "../system/errors.js";
-import { readFlagFile } from "./file.js";
+import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
+import { isOpenToOthers, readFlagFile } from "./file.js";
 import { type Environment, fromArguments, fromEnvironment, type Given, quote } from "./sources.js";
 import type { ConfigOf, FlagTable, Setting, Unsupported } from "./table.js";
 import type { ValueType } from "./values.js";
 
 export interface ParsedFlags<Config> {
   readonly config: Config;
-  /** A line for each flag that was accepted but has no effect, for the log. */
+  /** A line for each flag that was accepted but has no effect, or needs attention, for the log. */
   readonly notices: readonly string[];
 }
 
@@ -30,7 +30,9 @@ export function parseFlags<Table extends FlagTable>(
   const flags: Record<string, string> = {};
   for (const [key, entry] of Object.entries(table.settings)) {
     const source = given.get(entry) ?? defaultOf(entry);
-    const loaded = source && load(entry.type, source);
+    const loaded =
+      source &&
+      (entry.type.files === "secret" ? loadSecret(entry.type, source, notices) : load(entry.type, source));
     values[key] = loaded?.value;
     if (loaded) flags[entry.name] = entry.type.isSwitch ? String(loaded.value) : loaded.text;
   }
@@ -53,7 +55,7 @@ function loadOne<T>(type: ValueType<T>, given: Given): { value: T; text: string 
   const file = fileNamedBy(type, given.text);
   let text = given.text;
   try {
-    if (file !== undefined) text = readFlagFile(file);
+    if (file !== undefined) text = readFlagFile(file).trim();
   } catch (error) {
     throw fatal(`${given.origin} cannot be read from ${JSON.stringify(file)}`, error);
   }
@@ -63,6 +65,31 @@ function loadOne<T>(type: ValueType<T>, given: Given): { value: T; text: string 
     const place = file === undefined ? "" : ` (from ${JSON.stringify(file)})`;
     const cause = describeError(error).replace(/\s+/g, " ");
     throw new FatalError(`${given.origin} cannot be ${quote(text)}${place}: ${cause}`, { cause: error });
+  }
+}
+
+/** The text that stands for a secret value is its file's path. */
+function loadSecret<T>(type: ValueType<T>, given: Given, notices: string[]): { value: T; text: string } {
+  const file = given.text.replace(/^file:\/\//, "");
+  let text: string;
+  try {
+    text = readFlagFile(file);
+  } catch (error) {
+    // What does not look like a path may be the secret itself.
+    if (/[\s{:]/.test(file) && errorCode(error)) {
+      throw new FatalError(`${given.origin} must be the path of a readable file (${errorCode(error)}).`);
+    }
+    throw fatal(`${given.origin} cannot be read from ${JSON.stringify(file)}`, error);
+  }
+  if (isOpenToOthers(file)) {
+    notices.push(
+      `${given.origin} names ${JSON.stringify(file)}, which is open to every user. Run chmod o-rwx on it.`,
+    );
+  }
+  try {
+    return { value: type.parse(text), text: given.text };
+  } catch (error) {
+    throw fatal(`${given.origin} cannot use ${JSON.stringify(file)}`, error);
   }
 }
 

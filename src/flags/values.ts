@@ -12,9 +12,10 @@ export interface ValueType<T> {
   readonly isSwitch?: boolean;
   /**
    * Which values name a file to read. Unless this is set, `file://` ones do. Mesos also reads JSON from a
-   * bare absolute path, and reads nothing for a flag that is itself a path.
+   * bare absolute path, and reads nothing for a flag that is itself a path. A `secret` value is always
+   * a file's path, and what the file holds is never shown.
    */
-  readonly files?: "never" | "also-bare-paths";
+  readonly files?: "never" | "also-bare-paths" | "secret";
 }
 
 export const text: ValueType<string> = { placeholder: "TEXT", parse: (value) => value };

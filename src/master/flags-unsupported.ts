@@ -33,7 +33,6 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   refused("authenticate_http_readwrite", NO_AUTHENTICATION, { isSwitch: true, alias: "authenticate_http" }),
   refused("authenticate_http_readonly", NO_AUTHENTICATION, { isSwitch: true }),
   refused("authenticate_http_frameworks", NO_AUTHENTICATION, { isSwitch: true }),
-  refused("credentials", NO_AUTHENTICATION),
   refused("acls", "Holdfast does not authorize, so anything would be allowed"),
   refused("firewall_rules", "no endpoint would be disabled"),
   refused("rate_limits", "no framework would be throttled"),

@@ -45,7 +45,6 @@ test("an old single master's command line starts it, with a notice for each flag
 
 test.each([
   ["--zk=zk://user:secret@zk1/mesos"],
-  ['--credentials={"credentials":[{"principal":"p","secret":"secret"}]}'],
   ["--acls={}"],
   ["--authenticate_http"],
   ["--modules=/etc/modules.json"],

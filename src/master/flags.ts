@@ -19,6 +19,7 @@ import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { addressSettings, TLS_VARIABLES } from "../system/address.js";
 import { FatalError } from "../system/errors.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
+import { SECURITY_SETTINGS } from "./security/flags.js";
 
 export const DEFAULT_MASTER_PORT = 5050;
 
@@ -187,6 +188,7 @@ export const MASTER_FLAGS = {
     ...AGENT_SETTINGS,
     ...FRAMEWORK_SETTINGS,
     ...HISTORY_SETTINGS,
+    ...SECURITY_SETTINGS,
     ...LOG_SETTINGS,
   },
   unsupported: [...MASTER_UNSUPPORTED, ...LOG_UNSUPPORTED],
