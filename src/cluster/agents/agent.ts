@@ -36,8 +36,10 @@ export interface Provider {
 }
 
 export interface WrittenOffWork {
-  readonly tasks: ReadonlySet<TaskId>;
-  readonly executors: ReadonlySet<ExecutorId>;
+  readonly tasks: Set<TaskId>;
+  readonly executors: Set<ExecutorId>;
+  /** If a launch was unanswered: a place in the link's order that is behind it. */
+  readonly mark: number | undefined;
 }
 
 export interface Agent {
@@ -48,7 +50,7 @@ export interface Agent {
   state: AgentState;
   registeredMs: number;
   reregisteredMs: number | undefined;
-  /** Whether it has used its id. Until then, a second registration is only a repeat of the first. */
+  /** Whether it has used its id. Until then, it may have missed it, or hold another. */
   knowsId: boolean;
   readonly contact: Contact;
 

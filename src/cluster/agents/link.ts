@@ -19,8 +19,6 @@ export interface Contact {
   /** Pings are numbered from 1. */
   lastPing: number;
   lastAnsweredPing: number;
-  /** Whatever was sent before this ping has arrived, or went down with its link. */
-  landedPing: number;
   pongDue: boolean;
   missedPings: number;
   /** Set from a ping that makes the agent re-register until it has. Meanwhile it ignores most messages. */
@@ -39,7 +37,6 @@ export function newContact(): Contact {
     link: { broken: false },
     lastPing: 0,
     lastAnsweredPing: 0,
-    landedPing: 0,
     pongDue: false,
     missedPings: 0,
     awaitingInventory: false,
@@ -75,11 +72,10 @@ export function releaseHeld(state: State, agent: Agent): void {
   for (const message of held) send(state, agent, message);
 }
 
-/** From now on messages go on a new link. Nothing is in flight on the old one any longer. */
+/** From now on messages go on a new link. How much of the old one arrived is not known. */
 export function abandonLink({ contact }: Agent): void {
   contact.link.broken = true;
   contact.link = { broken: false };
-  contact.landedPing = ++contact.lastPing;
   contact.held = [];
 }
 
@@ -88,8 +84,13 @@ export function markOf({ contact }: Agent): number {
   return contact.lastPing + 1;
 }
 
+/**
+ * Whether all that the agent says from now on takes account of the message at `mark`, if that ever arrives.
+ * Only a pong shows it. A broken link may have delivered a launch after the agent took an inventory that
+ * is still on its way.
+ */
 export function hasLanded({ contact }: Agent, mark: number): boolean {
-  return contact.landedPing >= mark;
+  return contact.lastAnsweredPing >= mark;
 }
 
 /**

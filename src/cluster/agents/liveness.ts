@@ -67,9 +67,10 @@ export function takePong(state: State, agent: Agent, actor: string): void {
   const answered = pingNumberOf(state, agent, actor) ?? 0;
   if (answered <= contact.lastAnsweredPing) return;
   contact.lastAnsweredPing = answered;
-  contact.landedPing = Math.max(contact.landedPing, answered);
   forgetLandedAcknowledgements(state, agent);
   pongReceived(state, agent);
+  for (const tenancy of agent.tenancies.values())
+    if (tenancy.outbox.size > 0) state.turn.unsettledTenancies.add(tenancy);
 }
 
 /** Answering pings is not enough: an agent that is asked to re-register must do so. */
@@ -128,10 +129,10 @@ export function agentLinkBroken(state: State, address: string): void {
   }
 }
 
-/** Agents repeat their task updates, but news of executors and operations may have gone down with it. */
+/** Agents repeat their task updates, but news of executors, operations and providers may have gone down with it. */
 export function agentConnectionClosed(state: State, pid: string): void {
   const agent = state.agents.atPid(pid);
   if (!agent || !isConnected(agent)) return;
   const hasExecutors = some(agent.tenancies.values(), ({ executors }) => executors.size > 0);
-  if (hasExecutors || agent.operations.size > 0 || agent.providers.size > 0) forceInventory(state, agent);
+  if (hasExecutors || agent.profile.capabilities.has("RESOURCE_PROVIDER")) forceInventory(state, agent);
 }

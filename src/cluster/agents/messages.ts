@@ -9,6 +9,7 @@ import { takeExecutorExit, takeExecutorMessage } from "../work/executors.js";
 import { takeStatusUpdate } from "../work/updates.js";
 import { type Agent, isRegistered, isWrittenOff } from "./agent.js";
 import { takeAgentUpdate } from "./capacity.js";
+import { forceInventory } from "./doubts.js";
 import { inviteToRegister } from "./link.js";
 import { takePong } from "./liveness.js";
 import { register, reregister } from "./registration.js";
@@ -34,6 +35,8 @@ function routeReport(state: State, from: string, sender: Agent | undefined, mess
   if (isAboutItself && mayReport(sender, message)) takeReport(state, sender, message);
   else if (sender && isRegistered(sender)) {
     drop(state, "agentMessage", "it is about another agent", { from, agent: subject });
+    // It may hold an id from an earlier answer, and never have taken this one.
+    if (!sender.knowsId) forceInventory(state, sender);
   } else if (message.name !== "unregister") {
     // Its inventory will say the same, and more.
     inviteToRegister(state, from);

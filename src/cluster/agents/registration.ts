@@ -11,7 +11,7 @@ import { drop, type State } from "../state.js";
 import { validateAgent } from "../validation/agent.js";
 import { followUpInventory, takeInventory } from "../work/inventory.js";
 import { readInventory } from "../work/listing.js";
-import { type Agent, addAgent, isConnected, isRegistered, isWrittenOff, type Profile } from "./agent.js";
+import { type Agent, addAgent, isConnected, isWrittenOff, type Profile } from "./agent.js";
 import { ownResources, refreshAvailability, sendCheckpointedResources, setOwnResources } from "./capacity.js";
 import { forceInventory } from "./doubts.js";
 import { abandonLink, orderShutdown, releaseHeld, send } from "./link.js";
@@ -24,16 +24,19 @@ type Registration = RegisterSlaveMessage | ReregisterSlaveMessage;
 export function register(state: State, pid: string, message: RegisterSlaveMessage): void {
   const own = check(state, pid, message);
   if (!own) return;
-  const previous = state.agents.atPid(pid);
-  const sameProcess = sameBytes(previous?.resourceVersion?.value, message.resource_version_uuid?.value);
+  const isSender = (agent: Agent) => agent.pid === pid && isSameProcess(agent, message);
+  const previous = state.agents.atPid(pid) ?? [...state.agents.inState("ORPHANED")].find(isSender);
 
-  if (previous && (isConnected(previous) || (isRegistered(previous) && sameProcess && !previous.knowsId))) {
-    // It missed the answer, and a second id would make it exit. If it is a new process after all, its
-    // inventory will show that the old one's work is gone.
-    if (!sameProcess) rescindOffers(state, previous.offers);
-    if (!sameProcess || !isConnected(previous)) connect(state, previous, pid, message, own);
+  if (previous && (isConnected(previous) || isSender(previous))) {
+    // The answer was lost or has crossed this, and a second id would make it exit. If it is a new process
+    // after all, its inventory will show that the old one's work is gone.
+    if (!isSender(previous)) rescindOffers(state, previous.offers);
+    for (const id of previous.writtenOff.keys()) previous.unaccounted.add(id);
+    if (!isSender(previous) || !isConnected(previous)) connect(state, previous, pid, message, own);
     confirmRegistration(state, previous);
-    if (previous.tenancies.size > 0 || previous.operations.size > 0) forceInventory(state, previous);
+    const { tenancies, operations, unaccounted, doubtedResources } = previous;
+    if (tenancies.size + operations.size + unaccounted.size + doubtedResources.size > 0)
+      forceInventory(state, previous);
     return;
   }
   if (previous && !isWrittenOff(previous)) markLeft(state, previous, "a new agent registered at its address");
@@ -44,6 +47,11 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
   confirmRegistration(state, agent);
   const fields = { agent: id, hostname: message.slave.hostname, pid, resources: String(own) };
   state.turn.log("info", "Agent registered", fields);
+}
+
+/** An agent draws a new resource version each time it starts. */
+function isSameProcess({ resourceVersion }: Agent, message: Registration): boolean {
+  return sameBytes(resourceVersion?.value, message.resource_version_uuid?.value);
 }
 
 function confirmRegistration(state: State, agent: Agent): void {
@@ -138,8 +146,7 @@ function connect(state: State, agent: Agent, pid: string, message: Registration,
     rescindOffers(state, agent.offers);
   }
   // An agent that has restarted is without its providers at first, and aborts on an operation for one.
-  const sameProcess = sameBytes(agent.resourceVersion?.value, message.resource_version_uuid?.value);
-  if (agent.providers.size > 0 && !(sameProcess && isConnected(agent)))
+  if (agent.providers.size > 0 && !(isSameProcess(agent, message) && isConnected(agent)))
     agent.doubtedResources.add("providers");
   state.agents.takePid(agent, pid);
   state.agents.setState(agent, { name: "CONNECTED" });

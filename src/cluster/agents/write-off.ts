@@ -3,12 +3,12 @@ import { removeOperation } from "../operations/operation.js";
 import { announceOperationsOutOfReach } from "../operations/status.js";
 import type { State } from "../state.js";
 import { removeExecutor } from "../work/executors.js";
-import { cancelLaunches } from "../work/outbox.js";
+import { cancelLaunches, hasLaunchInFlight } from "../work/outbox.js";
 import { isTerminal, masterStatus, stateFor, tellStatus, type Verdict } from "../work/status.js";
 import { endTask, retireTask } from "../work/task.js";
 import type { Tenancy } from "../work/tenancy.js";
 import { type Agent, isRegistered, isWrittenOff } from "./agent.js";
-import { abandonLink, orderShutdown } from "./link.js";
+import { abandonLink, markOf, orderShutdown } from "./link.js";
 import { announceAgentFailure, stopContact } from "./out-of-reach.js";
 
 export const GONE_MESSAGE = "Agent has been marked gone";
@@ -73,7 +73,12 @@ function writeOffTenancy(state: State, tenancy: Tenancy, fate: Fate, message: st
   const { agent, framework, tasks, executors } = tenancy;
   const verdict = writeOffVerdict(tenancy, fate, message);
   cancelLaunches(state, tenancy, verdict);
-  agent.writtenOff.set(framework.id, { tasks: new Set(tasks.keys()), executors: new Set(executors.keys()) });
+  const earlier = agent.writtenOff.get(framework.id);
+  agent.writtenOff.set(framework.id, {
+    tasks: new Set([...(earlier?.tasks ?? []), ...tasks.keys()]),
+    executors: new Set([...(earlier?.executors ?? []), ...executors.keys()]),
+    mark: hasLaunchInFlight(tenancy) ? markOf(agent) : earlier?.mark,
+  });
 
   // The others were told TASK_LOST when the agent became unreachable, and orphaning adds nothing to that.
   const isNews = fate !== "ORPHANED" || hasCapability(framework, "PARTITION_AWARE");

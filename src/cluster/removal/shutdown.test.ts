@@ -151,12 +151,14 @@ describe("a forced inventory", () => {
     expect(app.state).toBe("REMOVED");
   });
 
-  it("confirms at once if the launch went down with its link", () => {
+  it("does not confirm before a pong even if the link broke, since the launch may have got through", () => {
     const { agent, app } = idle();
     agent.reachable = false;
     app.launch(agent, "t1");
     app.teardown();
     agent.breakLink();
+    agent.reregister();
+    expect(app.state).toBe("REMOVING");
     agent.reregister();
     expect(app.state).toBe("REMOVED");
   });

@@ -12,6 +12,7 @@ export function schedulePruning(state: State): void {
     const orphaned = [...agents.inState("ORPHANED")].filter(({ writtenOff }) => writtenOff.size === 0);
     pruneAgents(state, [...orphaned, ...agents.inState("LEFT")]);
     pruneAgents(state, [...agents.inState("GONE")]);
+    pruneWrittenOffIds(state);
     pruneTombstones(state);
     schedulePruning(state);
   });
@@ -24,6 +25,16 @@ function pruneAgents(state: State, candidates: Agent[]): void {
   for (const [index, agent] of newestFirst.entries()) {
     const tooOld = state.nowMs - sinceMs(agent) > registryMaxAgentAgeMs;
     if (tooOld || index >= registryMaxAgentCount) forgetAgent(state, agent);
+  }
+}
+
+/** Those that an agent kept after its return, in case a launch reached it late. */
+function pruneWrittenOffIds(state: State): void {
+  for (const agent of state.agents.inState("CONNECTED")) {
+    const backForMs = state.nowMs - (agent.reregisteredMs ?? agent.registeredMs);
+    if (agent.writtenOff.size === 0 || backForMs <= state.config.registryMaxAgentAgeMs) continue;
+    agent.writtenOff.clear();
+    state.turn.store(agent);
   }
 }
 

@@ -82,10 +82,11 @@ function storedAgent(agent: Agent): StoredAgent {
     state: "sinceMs" in state ? state.name : "REGISTERED",
     since_ms: "sinceMs" in state ? state.sinceMs : undefined,
     orphan_at_ms: state.name === "UNREACHABLE" ? state.orphanAtMs : undefined,
-    written_off: Array.from(agent.writtenOff, ([framework_id, { tasks, executors }]) => ({
+    written_off: Array.from(agent.writtenOff, ([framework_id, { tasks, executors, mark }]) => ({
       framework_id,
       task_ids: [...tasks],
       executor_ids: [...executors],
+      launch_in_flight: mark !== undefined || undefined,
     })),
     acknowledgements: [...agent.recentAcknowledgements.values()]
       .filter(({ durable }) => durable)

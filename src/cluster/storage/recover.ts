@@ -13,7 +13,7 @@ import { formatUuid } from "../../wire/uuid.js";
 import { type Agent, type AgentState, addAgent, isWrittenOff } from "../agents/agent.js";
 import { enterInBooks, refreshAvailability } from "../agents/capacity.js";
 import { checkLater } from "../agents/doubts.js";
-import { ping } from "../agents/link.js";
+import { markOf, ping } from "../agents/link.js";
 import { awaitRecoveredAgents, startPinging } from "../agents/liveness.js";
 import { awaitOrphaning } from "../agents/out-of-reach.js";
 import { awaitRecovered } from "../frameworks/connection.js";
@@ -85,10 +85,11 @@ function recoverAgent(state: State, stored: StoredAgent): void {
       { info, resourceVersion },
     ]),
   );
-  for (const { framework_id, task_ids, executor_ids } of stored.written_off ?? []) {
+  for (const { framework_id, task_ids, executor_ids, launch_in_flight } of stored.written_off ?? []) {
     agent.writtenOff.set(framework_id as FrameworkId, {
       tasks: new Set(task_ids as TaskId[] | undefined),
       executors: new Set(executor_ids as ExecutorId[] | undefined),
+      mark: launch_in_flight ? markOf(agent) : undefined,
     });
   }
   for (const message of stored.acknowledgements ?? []) {
@@ -153,6 +154,8 @@ function recoverTask(state: State, stored: StoredTask): Task {
   if (status_update_state && status_update_uuid) {
     task.delivering = { state: status_update_state, uuid: status_update_uuid, listed: false };
   }
+  // The last master's launch may yet reach the agent, after it has taken its inventory for this one.
+  if (task.state === "TASK_STAGING") task.progress = { stage: "asked", mark: markOf(task.tenancy.agent) };
   task.told = stored.told;
   task.condemned = stored.condemned ?? false;
   task.kill = stored.kill && { policy: stored.kill.policy };

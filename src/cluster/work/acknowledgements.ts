@@ -3,7 +3,7 @@ import type { Task as WireTask } from "../../wire/generated/mesos.js";
 import type { Call_Acknowledge } from "../../wire/generated/scheduler.js";
 import { formatUuid } from "../../wire/uuid.js";
 import { type Agent, isConnected } from "../agents/agent.js";
-import { isListening, markOf, sendWhenListening } from "../agents/link.js";
+import { hasLanded, isListening, markOf, ping, sendWhenListening } from "../agents/link.js";
 import { sameBytes } from "../collections.js";
 import type { Framework } from "../frameworks/framework.js";
 import { agentIdOf, taskIdOf } from "../ids.js";
@@ -81,6 +81,23 @@ export function repeatDurableAcknowledgements(state: State, agent: Agent): void 
 function resend(state: State, agent: Agent, recent: RecentAcknowledgement): void {
   recent.mark = markOf(agent);
   sendWhenListening(state, agent, { name: "acknowledge", body: recent.message });
+}
+
+/**
+ * A stock agent answers a kill or a question about a task that it never started with an end of its own, which
+ * would be taken for the end of a new task with that id. Returns true while such an answer may yet come, and
+ * sends the ping whose pong rules that out.
+ */
+export function awaitsStrayAnswer(state: State, task: Task): boolean {
+  const { agent, framework } = task.tenancy;
+  if (agent.profile.acknowledgesShutdown) return false;
+  for (const { message, durable, mark } of agent.recentAcknowledgements.values()) {
+    if (!durable || hasLanded(agent, mark)) continue;
+    if (message.task_id.value !== task.id || message.framework_id.value !== framework.id) continue;
+    if (agent.contact.lastPing < mark) ping(state, agent);
+    return true;
+  }
+  return false;
 }
 
 export function forgetLandedAcknowledgements(state: State, agent: Agent): void {

@@ -3,7 +3,8 @@ import type { ExecutorInfo } from "../../wire/generated/mesos.js";
 import type { Call_Message, Call_Shutdown } from "../../wire/generated/scheduler.js";
 import type { ToAgent } from "../agent-protocol.js";
 import { type Agent, isConnected } from "../agents/agent.js";
-import { checkLater } from "../agents/doubts.js";
+import { checkLater, forceInventory } from "../agents/doubts.js";
+import { isListening } from "../agents/link.js";
 import { some } from "../collections.js";
 import { type Framework, linkOf, tell } from "../frameworks/framework.js";
 import { agentIdOf, type ExecutorId, executorIdOf, frameworkIdOf } from "../ids.js";
@@ -12,6 +13,11 @@ import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
 import { hasQueuedLaunch, sendAfterLaunch } from "./outbox.js";
 import type { Task } from "./task.js";
 import { allocationIn, type Tenancy } from "./tenancy.js";
+
+const NO_EXIT_STATUS = -1;
+
+/** A launch is pending on a stock agent while it is authorized and old sandboxes are spared: milliseconds. */
+const LONGEST_PENDING_MS = 60_000;
 
 /** A custom or default executor. The one that an agent makes for a command task has no claim of its own. */
 export interface Executor extends Claim {
@@ -74,7 +80,20 @@ export function inferExecutor(state: State, task: Task, fromExecutor: boolean): 
 export function takeExecutorExit(state: State, agent: Agent, message: ExitedExecutorMessage): void {
   const tenancy = agent.tenancies.get(frameworkIdOf(message.framework_id));
   const executor = tenancy?.executors.get(executorIdOf(message.executor_id));
-  if (executor?.sent) executorEnded(state, executor, "agent reported the end", message.status);
+  if (!executor?.sent) return;
+  if (mayBeOfEarlierLaunch(state, agent, message)) {
+    executor.doubted = true;
+    if (isListening(agent)) forceInventory(state, agent);
+  } else executorEnded(state, executor, "agent reported the end", message.status);
+}
+
+/**
+ * A stock agent reports the exit of an executor that never started only when it gets round to that launch.
+ * An inventory may have ended the executor first, and its id may have been launched again since.
+ */
+function mayBeOfEarlierLaunch({ nowMs }: State, agent: Agent, { status }: ExitedExecutorMessage): boolean {
+  if (status !== NO_EXIT_STATUS || agent.profile.acknowledgesShutdown) return false;
+  return agent.reregisteredMs !== undefined && nowMs - agent.reregisteredMs < LONGEST_PENDING_MS;
 }
 
 export function executorEnded(state: State, executor: Executor, grounds: Evidence, status?: number): void {

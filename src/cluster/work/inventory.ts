@@ -6,7 +6,6 @@ import { rescindUnbackedOffers } from "../agents/capacity.js";
 import { cancelCheck, checkLater, hasOpenDoubt } from "../agents/doubts.js";
 import { hasLanded, send } from "../agents/link.js";
 import { writeOffVerdict } from "../agents/write-off.js";
-import { some } from "../collections.js";
 import { adoptFramework } from "../frameworks/connection.js";
 import { type Framework, isRemoving } from "../frameworks/framework.js";
 import { sendSettings } from "../frameworks/settings.js";
@@ -24,7 +23,7 @@ import { correctClaim } from "./claims.js";
 import { addExecutor, executorEnded, executorOf, hasSentTask } from "./executors.js";
 import { sendKill } from "./kill.js";
 import { hasLiveWork, type ListedFramework, type Listing } from "./listing.js";
-import { markSeen } from "./outbox.js";
+import { hasLaunchInFlight, markSeen } from "./outbox.js";
 import { detailedStatus, isTerminal, masterStatus, statusAbout, tellStatus } from "./status.js";
 import { addTask, keptStatuses, type Task } from "./task.js";
 import { allocationIn, type Tenancy, tenancyOf } from "./tenancy.js";
@@ -53,7 +52,7 @@ export function takeInventory(
     const framework = ownerOf(state, id, listed);
     if (framework) takeListed(state, tenancyOf(state, agent, framework), listed, before, confirmed);
   }
-  agent.writtenOff.clear();
+  releaseWrittenOff(agent);
   rescindUnbackedOffers(state, agent);
   if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, listing);
 
@@ -63,10 +62,22 @@ export function takeInventory(
     state.turn.unsettledTenancies.add(tenancy);
     // Asking a stock agent about a task of a framework that it is shutting down can abort it.
     if (!isRemoving(tenancy.framework)) questions.push(...askAboutUnlisted(state, tenancy, confirmed));
-    else if (!listed && !hasLaunchInFlight(tenancy)) confirmShutdown(state, tenancy, "inventory");
+    else if (!listed && !hasLaunchInFlight(tenancy) && !agent.unaccounted.has(tenancy.framework.id))
+      confirmShutdown(state, tenancy, "inventory");
     endUnlistedExecutors(state, tenancy, listed);
   }
   return questions;
+}
+
+/**
+ * Written-off ids are kept until an inventory is sure to have listed all that is left of that work. After an
+ * unanswered launch none ever is: an agent that was frozen can read it from the old connection at any time.
+ */
+function releaseWrittenOff(agent: Agent): void {
+  for (const [id, { mark }] of agent.writtenOff) {
+    if (mark !== undefined && !hasLanded(agent, mark)) agent.unaccounted.add(id);
+    if (mark === undefined && !agent.unaccounted.has(id)) agent.writtenOff.delete(id);
+  }
 }
 
 /** Once the agent has the answer to its re-registration: sends again every order that it may have missed. */
@@ -137,7 +148,7 @@ function takeListed(
     const isNews = known ? known.told !== undefined : task.claimed || before === "UNKNOWN";
     takeListedTask(state, task, reported, role);
     confirmed.add(task);
-    if (writtenOff?.tasks.has(id)) condemn(state, task, before);
+    if (writtenOff?.tasks.has(id) && !task.condemned) condemn(state, task, before);
     takeBack(state, task);
     if (isNews && !task.condemned) announceReturn(state, task);
     if (namesUnlistedExecutor(task, id)) agent.unaccounted.add(framework.id);
@@ -223,10 +234,6 @@ function askAboutUnlisted(
   }
   const { id, info } = tenancy.framework;
   return statuses.length > 0 ? [{ framework_id: { value: id }, framework: info, statuses }] : [];
-}
-
-function hasLaunchInFlight({ agent, tasks }: Tenancy): boolean {
-  return some(tasks.values(), ({ progress }) => "mark" in progress && !hasLanded(agent, progress.mark));
 }
 
 function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFramework | undefined): void {

@@ -2,12 +2,13 @@ import type { ResourceVersionUUID } from "../../wire/generated/internal.js";
 import type { ExecutorInfo, TaskInfo } from "../../wire/generated/mesos.js";
 import type { ToAgent } from "../agent-protocol.js";
 import { type Agent, isDependable } from "../agents/agent.js";
-import { isListening, markOf, send, sendWhenListening } from "../agents/link.js";
+import { hasLanded, isListening, markOf, send, sendWhenListening } from "../agents/link.js";
 import { some } from "../collections.js";
 import { type Framework, pidForAgents } from "../frameworks/framework.js";
 import type { ExecutorId } from "../ids.js";
 import type { State } from "../state.js";
 import { downgradeExecutor, downgradeTask } from "../validation/prepare.js";
+import { awaitsStrayAnswer } from "./acknowledgements.js";
 import { executorOf, removeExecutor } from "./executors.js";
 import { masterStatus, stateFor, tellStatus, type Verdict } from "./status.js";
 import { endTask, SEEN, type Task } from "./task.js";
@@ -66,6 +67,11 @@ export function hasQueuedLaunch({ outbox }: Tenancy, executorId: ExecutorId): bo
   return some(outbox, (entry) => entry.kind === "launch" && entry.executorId === executorId);
 }
 
+/** Whether an inventory that arrives now can be older than one of the launches. */
+export function hasLaunchInFlight({ agent, tasks }: Tenancy): boolean {
+  return some(tasks.values(), ({ progress }) => "mark" in progress && !hasLanded(agent, progress.mark));
+}
+
 export function cancelLaunches(state: State, tenancy: Tenancy, verdict: Verdict): void {
   const entries = [...tenancy.outbox];
   tenancy.outbox.clear();
@@ -104,6 +110,7 @@ export function sendLaunches(state: State, tenancy: Tenancy): void {
   for (const entry of outbox) {
     if (entry.kind === "message") send(state, agent, entry.message);
     else if (state.allocator.books(agent.id).overcommitted) dropForLackOfRoom(state, tenancy, entry);
+    else if (entry.members.some(({ task }) => awaitsStrayAnswer(state, task))) return;
     else if (unanswered.size < state.config.agentLaunchWindow) sendLaunch(state, tenancy, entry);
     else {
       awaitSlot(state, tenancy);
@@ -140,7 +147,11 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
     executor.sent = executor.doubted = true;
     state.turn.store(executor);
   }
+  // From now on these ids mean the new work.
+  const writtenOff = agent.writtenOff.get(tenancy.framework.id);
+  if (writtenOff?.executors.delete(launch.executorId)) state.turn.store(agent);
   for (const { task } of launch.members) {
+    if (writtenOff?.tasks.delete(task.id)) state.turn.store(agent);
     task.progress = { stage: "sent", launch, mark: markOf(agent) };
     state.turn.store(task);
   }

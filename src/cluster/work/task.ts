@@ -21,7 +21,7 @@ export type Progress =
   | { readonly stage: "queued"; readonly launch: Launch }
   /** `mark` is its place in the order of the agent's link. */
   | { readonly stage: "sent"; readonly launch: Launch; readonly mark: number }
-  /** An inventory left it out, and the agent has been asked about it. */
+  /** An inventory left it out, or an earlier master sent it. The agent is asked about it until it answers. */
   | { readonly stage: "asked"; readonly mark: number }
   | { readonly stage: "seen" };
 

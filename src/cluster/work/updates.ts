@@ -34,13 +34,17 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
   if (task) applyUpdate(state, task, status, uuid, update.latest_state);
 
   const framework = state.frameworks.get(frameworkId);
-  if (framework && !isRemoving(framework) && !task?.condemned)
-    tellStatus(state, framework, status, agent.pid);
+  const isCondemned = task?.condemned ?? isWrittenOffThere(agent, frameworkId, status);
+  if (framework && !isRemoving(framework) && !isCondemned) tellStatus(state, framework, status, agent.pid);
   // An unknown framework's live task is left unacknowledged: the inventory will bring the framework.
   else if (framework || !agent.unaccounted.has(frameworkId)) {
     const kept = task?.tenancy.tasks.has(task.id) ? task : undefined;
     passOnAcknowledgement(state, agent, kept, { slave_id: agent_id, framework_id, task_id, uuid });
   }
+}
+
+function isWrittenOffThere(agent: Agent, frameworkId: FrameworkId, { task_id }: TaskStatus): boolean {
+  return agent.writtenOff.get(frameworkId)?.tasks.has(taskIdOf(task_id)) ?? false;
 }
 
 /** The task that an update is about, with whatever follows from its being unknown. */
@@ -59,7 +63,7 @@ function findOrNote(
     return undefined;
   }
   const framework = state.frameworks.get(frameworkId);
-  return framework && !isRemoving(framework)
+  return framework && !isRemoving(framework) && !isWrittenOffThere(agent, frameworkId, status)
     ? noteStrayEnd(state, agent, framework, status, latest)
     : undefined;
 }

@@ -1,0 +1,141 @@
+import { describe, expect, it } from "vitest";
+import { OPERATOR_OF_DB, RESERVE, reportProvider, withId } from "./testing/operations.js";
+import { idle, type Scene } from "./testing/scenes.js";
+
+const IN_E1 = { executor: "e1" };
+
+describe("an inventory that may be older than a launch", () => {
+  it("confirms no shutdown after a restart", () => {
+    const { world, agent, app } = idle();
+    const stale = structuredClone(agent.inventory());
+    app.launch(agent, "t1");
+    agent.reachable = false;
+    app.teardown();
+    world.restart();
+    agent.say({ name: "reregister", body: stale });
+    expect([app.state, agent.claims]).toEqual(["REMOVING", ["task t1"]]);
+  });
+
+  it("does not put an orphaned agent on offer", () => {
+    const { agent, app } = idle();
+    const stale = structuredClone(agent.inventory());
+    agent.answersPings = false;
+    app.launch(agent, "t1");
+    agent.becomeOrphaned();
+    agent.answersPings = true;
+    agent.reregister(stale);
+    expect(app.offeredCpus).toBe(0);
+    agent.reregister();
+    expect([agent.heard("kill").length, app.offeredCpus]).toEqual([1, 3]);
+  });
+});
+
+describe("a written-off launch that no inventory listed", () => {
+  function returned(): Scene {
+    const scene = idle();
+    const { agent, app } = scene;
+    agent.reachable = false;
+    app.launch(agent, "t1");
+    agent.becomeOrphaned();
+    agent.reregister();
+    agent.reregister();
+    app.heard();
+    return scene;
+  }
+
+  it("is not reported alive if the agent reads it late", () => {
+    const { agent, app } = returned();
+    agent.update(app, "t1", "TASK_RUNNING");
+    expect([app.heard("t1"), app.offeredCpus]).toEqual([[], 0]);
+  });
+
+  it("does not condemn a new task with its id", () => {
+    const { agent, app } = returned();
+    app.launch(agent, "t1");
+    agent.reregister();
+    expect([agent.heard("kill"), agent.claims]).toEqual([[], ["task t1"]]);
+  });
+});
+
+describe("an executor", () => {
+  it("that was written off is shut down, although it was still starting when its agent returned", () => {
+    const { agent, app } = idle();
+    app.launch(agent, "t1", IN_E1);
+    agent.update(app, "t1", "TASK_STAGING");
+    agent.becomeOrphaned();
+    agent.reregister({ executor_infos: [] });
+    agent.reregister();
+    expect(agent.heard("shutdown")).toEqual(["shutdownExecutor"]);
+  });
+
+  it("keeps its claim through an exit that may be of an earlier launch, until an inventory decides", () => {
+    const { agent, app } = idle();
+    agent.reregister();
+    app.launch(agent, "t1", IN_E1);
+    agent.update(app, "t1", "TASK_FINISHED");
+    const ids = { slave_id: { value: agent.id }, framework_id: { value: app.id } };
+    agent.say({ name: "executorExited", body: { ...ids, executor_id: { value: "e1" }, status: -1 } });
+    expect([agent.heard("please"), agent.claims]).toEqual([["please re-register"], ["executor e1"]]);
+    agent.reregister({ executor_infos: [] });
+    expect(agent.claims).toEqual([]);
+  });
+});
+
+describe("a task id whose task a stock agent never started", () => {
+  it("is not launched again until a pong shows that no answer about the old task is to come", () => {
+    const { agent, app } = idle();
+    agent.answersPings = false;
+    app.launch(agent, "t1");
+    const status = { task_id: { value: "t1" }, state: "TASK_KILLED" } as const;
+    const ids = { slave_id: { value: agent.id }, framework_id: { value: app.id } };
+    const update = { ...ids, status, timestamp: 0, uuid: agent.resourceVersion };
+    agent.say({ name: "statusUpdate", body: { update } });
+    agent.heard();
+    app.launch(agent, "t1");
+    expect(agent.heard("run")).toEqual([]);
+    agent.pong();
+    expect(agent.heard("run")).toEqual(["run t1"]);
+  });
+});
+
+describe("a registration that is repeated late", () => {
+  it.each(["becomeUnreachable", "becomeOrphaned"] as const)("gets the same id after %s", (goAway) => {
+    const { agent } = idle();
+    const { id } = agent;
+    agent[goAway]();
+    agent.reachable = true;
+    agent.register();
+    expect([agent.id, agent.state]).toEqual([id, "CONNECTED"]);
+  });
+});
+
+describe("a resource provider", () => {
+  it("is not offered after its agent restarts, until the agent has said that it is there", () => {
+    const { world, agent, app } = idle({ info: OPERATOR_OF_DB });
+    reportProvider(agent);
+    agent.resourceVersion = world.uuid();
+    agent.reregister();
+    expect(app.offers).toEqual([]);
+    reportProvider(agent);
+    expect(app.offeredCpus).toBe(4);
+  });
+});
+
+describe("an ended operation that the master learns of from a list", () => {
+  it("is delivered, so that an acknowledgement can end it even if the agent has let it go", () => {
+    const { world, agent, app } = idle({ info: OPERATOR_OF_DB });
+    const status = {
+      state: "OPERATION_FINISHED",
+      operation_id: { value: "op" },
+      uuid: { value: world.uuid() },
+    } as const;
+    const operation = {
+      framework_id: { value: app.id },
+      info: withId(RESERVE),
+      uuid: { value: world.uuid() },
+    };
+    const operations = [{ ...operation, latest_status: status, statuses: [status] }];
+    agent.say({ name: "updateAgent", body: { slave_id: { value: agent.id }, operations: { operations } } });
+    expect(app.heard("op")).toEqual(["op OPERATION_FINISHED"]);
+  });
+});
