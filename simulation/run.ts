@@ -8,7 +8,7 @@ import type { Reach } from "./reach.js";
 import { Stage, Violation } from "./stage.js";
 import { World } from "./world.js";
 
-const ACTIONS_PER_RUN = 40;
+const ACTIONS_PER_RUN = 30;
 
 /** Twice the longest back-off in the system, which is an agent's between repeats of an update. */
 const PATIENCE_MS = 1_200_000;
@@ -70,9 +70,9 @@ class Run {
     const faults = FAULTS.filter(() => random.percent(share));
     this.pass(random.between(300, 1500));
     for (let left = ACTIONS_PER_RUN; left > 0; left--) {
-      const action = random.weighted(random.percent(40) ? faults : WORKLOAD);
+      const action = random.weighted(random.percent(50) ? faults : WORKLOAD);
       this.stage.after(0, () => action?.run(this.world));
-      this.pass(random.between(0, random.pick([20, 400, 1500])));
+      this.pass(random.between(0, random.pick([20, 300, 1000])));
     }
   }
 

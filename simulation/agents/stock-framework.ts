@@ -15,6 +15,8 @@ import { droppedState, isLive, listedTask } from "./updates.js";
 /** Enough for an inventory to show old tasks, some of them as running. */
 const MAX_HISTORY = 2;
 
+const NO_EXIT_STATUS = -1;
+
 interface Terms {
   readonly isGroup: boolean;
   readonly launchExecutor: boolean;
@@ -198,7 +200,7 @@ export class StockFramework {
       for (const task of group) this.pushUpdate(task.id, droppedState(this.info), "SOURCE_AGENT", false);
     if (isPending) this.removeIfIdle();
     const isOldCommand = isRefused && fits && !info;
-    if (launchExecutor && !isOldCommand) this.announceExit(id);
+    if (launchExecutor && !isOldCommand) this.announceExit(id, NO_EXIT_STATUS);
   }
 
   private addExecutor(id: string, info: ExecutorInfo | undefined): Executor {
@@ -247,7 +249,7 @@ export class StockFramework {
     executor.state = "TERMINATED";
     this.agent.work.delete(executor);
     for (const task of this.tasksOf(executor)) this.report(task, "TASK_FAILED", "SOURCE_AGENT");
-    if (executor.info) this.announceExit(executor.id);
+    if (executor.info) this.announceExit(executor.id, this.agent.stage.random.pick([0, 9, NO_EXIT_STATUS]));
     this.removeIfDone(executor);
   }
 
@@ -272,8 +274,8 @@ export class StockFramework {
   }
 
   /** Sent once, whatever state the agent is in. */
-  private announceExit(executorId: string): void {
-    this.agent.send({ name: "executorExited", body: { ...this.about(executorId), status: -1 } });
+  private announceExit(executorId: string, status: number): void {
+    this.agent.send({ name: "executorExited", body: { ...this.about(executorId), status } });
   }
 
   private about(value: string) {

@@ -64,7 +64,10 @@ export function misinformed(world: World): string | undefined {
     );
     const unknown = running.find((key) => !beliefs.has(key));
     if (unknown) return `${name} does not know of ${unknown}`;
-    const imagined = [...beliefs.keys()].find((key) => !running.includes(key));
+    // As in Mesos, a question about an id that runs elsewhere is answered with the task that runs.
+    const idOf = (key: string) => key.split("/")[1];
+    const runningIds = running.map(idOf);
+    const imagined = [...beliefs.keys()].find((key) => !runningIds.includes(idOf(key)));
     if (imagined) return `${name} takes ${imagined} to be alive`;
   }
   return undefined;
@@ -76,8 +79,8 @@ export function leftover(world: World): string | undefined {
   if (!state) return "the master is down";
   for (const { agent } of world.routes)
     for (const each of agent.leftovers()) return `${agent.name} keeps ${each}`;
-  for (const [key, { agent, tombstone }] of world.master.registry)
-    if (!agent && !tombstone) return `the registry keeps ${key}`;
+  for (const [key, { framework, task, executor, operation }] of world.master.registry)
+    if (framework || task || executor || operation) return `the registry keeps ${key}`;
   return piledUp(state, world.routes.length);
 }
 

@@ -1,0 +1,79 @@
+import { describe, expect, it } from "vitest";
+import { Cluster } from "../src/cluster/cluster.js";
+import { isRemoving } from "../src/cluster/frameworks/framework.js";
+import type { Input, Outcome } from "../src/cluster/inputs.js";
+import { confirmShutdown } from "../src/cluster/removal/shutdown.js";
+import { MILESTONES, Reach } from "./reach.js";
+import { type RunOptions, runSeed } from "./run.js";
+
+const seeds = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
+
+function transcriptOf(seed: number): string[] {
+  const lines: string[] = [];
+  runSeed(seed, { transcript: (line) => lines.push(line) });
+  return lines;
+}
+
+/** Whether one of the first seeds finds that this core breaks the rule. */
+function isCaught(core: RunOptions["core"], rule: string): boolean {
+  return seeds(100).some((seed) => runSeed(seed, { core })?.rule === rule);
+}
+
+describe("the simulation", () => {
+  it("finds no fault in 300 seeds, which reach every milestone", () => {
+    const reach = new Reach();
+    const failures = seeds(300).flatMap((seed) => {
+      const violation = runSeed(seed, { reach });
+      return violation ? [`seed ${seed}: ${violation.message}`] : [];
+    });
+    expect(failures).toEqual([]);
+    expect(MILESTONES.filter((milestone) => reach.of(milestone) === 0)).toEqual([]);
+  });
+
+  it("replays a seed exactly", () => {
+    const transcript = transcriptOf(7);
+    expect(transcript.at(-1)).toContain("nothing is left behind");
+    expect(transcriptOf(7)).toEqual(transcript);
+    expect(transcriptOf(8)).not.toEqual(transcript);
+  });
+});
+
+describe("the simulation catches a master that", () => {
+  it("frees a removed framework's resources at once, as Mesos does", () => {
+    class FreesAtOnce extends Cluster {
+      override apply(input: Input, nowMs: number): Outcome {
+        const outcome = super.apply(input, nowMs);
+        for (const framework of this.state.frameworks.values()) {
+          if (!isRemoving(framework)) continue;
+          for (const tenancy of framework.tenancies.values())
+            confirmShutdown(this.state, tenancy, "inventory");
+        }
+        return outcome;
+      }
+    }
+    expect(isCaught(FreesAtOnce, "double booking")).toBe(true);
+  });
+
+  it("does not store its executors", () => {
+    class ForgetsExecutors extends Cluster {
+      override endTurn(nowMs: number) {
+        const { writes, effects } = super.endTurn(nowMs);
+        return { writes: writes.filter(({ record }) => !record?.executor), effects };
+      }
+    }
+    expect(isCaught(ForgetsExecutors, "lost by a restart")).toBe(true);
+  });
+
+  it("never tells an agent to shut a framework down", () => {
+    class KeepsQuiet extends Cluster {
+      override endTurn(nowMs: number) {
+        const { writes, effects } = super.endTurn(nowMs);
+        const kept = effects.filter(
+          (each) => each.type !== "message" || each.message.name !== "shutdownFramework",
+        );
+        return { writes, effects: kept };
+      }
+    }
+    expect(isCaught(KeepsQuiet, "never: nothing is left behind")).toBe(true);
+  });
+});
