@@ -3,10 +3,11 @@ import { type Line, loadRecording, type Recording, recordingNames } from "./repl
 import { ReplayError, replay } from "./replay/replay.js";
 
 /** The groups of recordings that Holdfast replays. */
-const GROUPS = ["core-", "partition-", "scheduler-"];
+const GROUPS = ["core-", "partition-", "scheduler-", "operator-"];
 
 describe.concurrent.each(GROUPS)("the %s recordings", (group) => {
-  test.for(recordingNames(group))("%s replays", async (name) => {
+  // Holdfast does not authenticate.
+  test.for(recordingNames(group).filter((name) => name !== "operator-auth"))("%s replays", async (name) => {
     await expect(replay(loadRecording(name)).catch(showMasterLog)).resolves.toBeUndefined();
   });
 });

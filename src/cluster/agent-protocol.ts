@@ -34,6 +34,7 @@ export const TO_AGENT = {
   acknowledgeOperation: internal.AcknowledgeOperationStatusMessage,
   reconcileOperations: internal.ReconcileOperationsMessage,
   checkpointResources: internal.CheckpointResourcesMessage,
+  drain: internal.DrainSlaveMessage,
 } as const;
 
 type MessageOf<Table> = {

@@ -1,5 +1,6 @@
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
+import { setWhitelist } from "./agents/capacity.js";
 import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
 import { takeAgentMessage } from "./agents/messages.js";
 import type { ClusterConfig } from "./config.js";
@@ -7,6 +8,8 @@ import type { TurnResult } from "./effects.js";
 import { takeSchedulerCall } from "./frameworks/calls.js";
 import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/connection.js";
 import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
+import { settleDrain } from "./maintenance/drain.js";
+import { makeInverseOffers } from "./maintenance/inverse-offers.js";
 import { makeOffers } from "./offers/offers.js";
 import { takeOperatorCommand } from "./operator.js";
 import { finishRemovalIfDone } from "./removal/removal.js";
@@ -61,6 +64,12 @@ export class Cluster {
       case "agentAnswered":
         takeAgentAnswer(state, input.question, input.answer);
         return ACCEPTED;
+      case "whitelist":
+        setWhitelist(state, input.hostnames);
+        return ACCEPTED;
+      case "audience":
+        state.audience.isPresent = input.isPresent;
+        return ACCEPTED;
       case "stalled":
         state.agentTimers.postpone(input.durationMs);
         return ACCEPTED;
@@ -74,8 +83,10 @@ export class Cluster {
     state.agentTimers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
     state.timers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
     for (const tenancy of turn.unsettledTenancies) settleTenancy(state, tenancy);
+    for (const agent of turn.unsettledAgents) settleDrain(state, agent);
     for (const framework of turn.unsettledRemovals) finishRemovalIfDone(state, framework);
     makeOffers(state);
+    makeInverseOffers(state, turn.unsettledAgents);
 
     state.turn = new Turn(turn.number + 1);
     const writes = Array.from(turn.changed, ([thing, exists]) => writeOf(thing, exists));

@@ -1,3 +1,5 @@
+import type { Event as OperatorEvent } from "../wire/generated/master.js";
+import type { FrameworkInfo, Task } from "../wire/generated/mesos.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
 import type { Event } from "../wire/generated/scheduler.js";
 import type { ToAgent } from "./agent-protocol.js";
@@ -35,9 +37,19 @@ export interface EventEffect {
   readonly renewed?: boolean;
 }
 
+/** For subscribers to the operator API. `framework` and `task` are what it is about, which decides who may see it. */
+export interface OperatorEventEffect {
+  readonly type: "operatorEvent";
+  readonly sequence: number;
+  readonly event: OperatorEvent;
+  readonly framework?: FrameworkInfo;
+  readonly task?: Task;
+}
+
 export type Effect =
   | MessageEffect
   | EventEffect
+  | OperatorEventEffect
   | { readonly type: "closeStream"; readonly streamId: string }
   /** Connect to a peer, to learn through `linkBroken` when it is not there. */
   | { readonly type: "link"; readonly pid: string }

@@ -1,4 +1,5 @@
-import type { WeightInfo } from "../wire/generated/mesos.js";
+import type { Schedule } from "../wire/generated/maintenance.js";
+import type { DrainConfig, MachineID, Offer_Operation, WeightInfo } from "../wire/generated/mesos.js";
 import type { QuotaConfig, QuotaRequest } from "../wire/generated/quota.js";
 import type { Call } from "../wire/generated/scheduler.js";
 import type { FromAgent } from "./agent-protocol.js";
@@ -22,6 +23,16 @@ export type AgentAnswer = "running" | "completed" | "unknown";
 
 export type OperatorCommand =
   | { readonly type: "teardown"; readonly frameworkId: FrameworkId; readonly principal?: string }
+  | {
+      readonly type: "operate";
+      readonly agentId: AgentId;
+      readonly operation: Offer_Operation;
+      readonly principal?: string;
+    }
+  | { readonly type: "updateSchedule"; readonly schedule: Schedule }
+  | { readonly type: "machinesDown" | "machinesUp"; readonly machines: readonly MachineID[] }
+  | { readonly type: "drainAgent"; readonly agentId: AgentId; readonly config: DrainConfig }
+  | { readonly type: "deactivateAgent" | "reactivateAgent"; readonly agentId: AgentId }
   | { readonly type: "markAgentGone"; readonly agentId: AgentId }
   | { readonly type: "updateQuota"; readonly configs: readonly QuotaConfig[]; readonly force: boolean }
   | { readonly type: "createQuota"; readonly request: QuotaRequest }
@@ -49,6 +60,10 @@ export type Input =
   /** A peer's connection to the master closed. */
   | { readonly type: "connectionClosed"; readonly pid: string }
   | { readonly type: "agentAnswered"; readonly question: Question; readonly answer: AgentAnswer }
+  /** From now on, only agents with these hostnames are offered. */
+  | { readonly type: "whitelist"; readonly hostnames: ReadonlySet<string> }
+  /** Whether anyone is subscribed to the operator API's events. */
+  | { readonly type: "audience"; readonly isPresent: boolean }
   /** The master could not act for this long, through no fault of any agent. */
   | { readonly type: "stalled"; readonly durationMs: number };
 

@@ -1,5 +1,8 @@
 import { markGone } from "./agents/write-off.js";
 import { DONE, type OperatorCommand, type Outcome, refuse } from "./inputs.js";
+import { deactivateAgent, drainAgent, reactivateAgent } from "./maintenance/drain.js";
+import { bringMachinesUp, takeMachinesDown, updateSchedule } from "./maintenance/schedule.js";
+import { operate } from "./operations/by-operator.js";
 import { beginRemoval } from "./removal/removal.js";
 import { dropTombstone } from "./removal/tombstones.js";
 import { createQuota, removeQuota, updateQuota } from "./roles/quota.js";
@@ -17,6 +20,20 @@ export function takeOperatorCommand(state: State, command: OperatorCommand): Out
       beginRemoval(state, framework, "OPERATOR", command.principal);
       return DONE;
     }
+    case "operate":
+      return operate(state, command.agentId, command.operation, command.principal);
+    case "updateSchedule":
+      return updateSchedule(state, command.schedule);
+    case "machinesDown":
+      return takeMachinesDown(state, command.machines);
+    case "machinesUp":
+      return bringMachinesUp(state, command.machines);
+    case "drainAgent":
+      return drainAgent(state, command.agentId, command.config);
+    case "deactivateAgent":
+      return deactivateAgent(state, command.agentId);
+    case "reactivateAgent":
+      return reactivateAgent(state, command.agentId);
     case "markAgentGone": {
       const agent = state.agents.get(command.agentId);
       if (!agent)

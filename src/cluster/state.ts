@@ -4,9 +4,12 @@ import { UnreachableQueue } from "./agents/liveness.js";
 import { Allocator } from "./allocator/allocator.js";
 import type { ClusterConfig } from "./config.js";
 import type { LogFields } from "./effects.js";
+import type { Audience } from "./events/publish.js";
 import { FrameworkTable } from "./frameworks/framework.js";
 import { IdSource } from "./id-source.js";
 import type { FrameworkId, OfferId } from "./ids.js";
+import { Notices } from "./maintenance/inverse-offers.js";
+import type { Machine } from "./maintenance/machines.js";
 import type { Offer } from "./offers/offers.js";
 import type { Operation } from "./operations/operation.js";
 import type { Tombstone } from "./removal/tombstones.js";
@@ -37,6 +40,11 @@ export interface State {
   readonly quotas: Map<string, RoleQuota>;
   readonly weights: Map<string, RoleWeight>;
   readonly allocator: Allocator;
+  readonly machines: Map<string, Machine>;
+  readonly notices: Notices;
+  /** The hostnames of the agents that may be offered, if not all may. */
+  whitelist: ReadonlySet<string> | undefined;
+  readonly audience: Audience;
   /** How many inputs of each kind were ignored. */
   readonly dropped: Map<DroppedKind, number>;
 }
@@ -75,6 +83,10 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     quotas: new Map(),
     weights: new Map(),
     allocator,
+    machines: new Map(),
+    notices: new Notices(),
+    whitelist: undefined,
+    audience: { isPresent: false, lastSequence: 0 },
     dropped: new Map(),
   };
 }

@@ -1,3 +1,4 @@
+import type { Agent } from "./agents/agent.js";
 import type { Effect, LogFields } from "./effects.js";
 import type { Framework } from "./frameworks/framework.js";
 import type { Storable } from "./storage/records.js";
@@ -11,6 +12,8 @@ export class Turn {
   /** To look at when the turn ends, so that the turn's latest intent is the one acted on. */
   readonly unsettledTenancies = new Set<Tenancy>();
   readonly unsettledRemovals = new Set<Framework>();
+  /** Those whose drain may have moved on, or that may be due inverse offers. */
+  readonly unsettledAgents = new Set<Agent>();
 
   constructor(readonly number: number) {}
 

@@ -16,7 +16,7 @@ export function readFlagFile(path: string): string {
     for (let totalBytes = 0; totalBytes <= MAX_FLAG_FILE_BYTES; ) {
       const chunk = Buffer.allocUnsafe(CHUNK_BYTES);
       const readBytes = readSync(descriptor, chunk);
-      if (readBytes === 0) return decodeText(Buffer.concat(chunks)).replace(/\r\n?/g, "\n");
+      if (readBytes === 0) return flagFileText(Buffer.concat(chunks));
       chunks.push(Buffer.from(chunk.subarray(0, readBytes)));
       totalBytes += readBytes;
     }
@@ -29,6 +29,10 @@ export function readFlagFile(path: string): string {
 /** Whether users other than the file's owner and group can read or change it. */
 export function isOpenToOthers(path: string): boolean {
   return ((statSync(path, { throwIfNoEntry: false })?.mode ?? 0) & 0o006) !== 0;
+}
+
+export function flagFileText(content: Buffer): string {
+  return decodeText(content).replace(/\r\n?/g, "\n");
 }
 
 function decodeText(content: Buffer): string {

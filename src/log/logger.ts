@@ -16,7 +16,7 @@ const MAX_UNREAD_BYTES = 16 * 1024 * 1024;
 export function createLogger(name: string, config: Partial<LogConfig> = {}): Logger {
   const sinks: DestinationStream[] = [];
   if (!config.quiet) sinks.push(stderrSink());
-  if (config.logDir !== undefined) sinks.push(fileSink(config.logDir, `holdfast-${name}.log`));
+  if (config.logDir !== undefined) sinks.push(fileSink(config.logDir, name));
   return pino(
     {
       level: sinks.length === 0 ? "silent" : LEVELS[config.loggingLevel ?? "INFO"],
@@ -30,6 +30,10 @@ export function createLogger(name: string, config: Partial<LogConfig> = {}): Log
       },
     },
   );
+}
+
+export function logFileOf(directory: string, name: string): string {
+  return join(directory, `holdfast-${name}.log`);
 }
 
 function stderrSink(): DestinationStream {
@@ -46,8 +50,8 @@ function stderrSink(): DestinationStream {
 
 function dropLine(): void {}
 
-function fileSink(directory: string, fileName: string): DestinationStream {
-  const file = join(directory, fileName);
+function fileSink(directory: string, name: string): DestinationStream {
+  const file = logFileOf(directory, name);
   let descriptor: number;
   try {
     mkdirSync(directory, { recursive: true });

@@ -2,6 +2,8 @@ import type { Logger } from "../log/logger.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import type { MasterConfig } from "./flags.js";
 import type { Loop } from "./loop.js";
+import type { EventFeed } from "./operator/v1/event-feed.js";
+import type { Verbosity } from "./operator/verbosity.js";
 
 /** What the master's routes work with. */
 export interface MasterContext {
@@ -10,4 +12,6 @@ export interface MasterContext {
   readonly startedMs: number;
   readonly loop: Loop;
   readonly log: Logger;
+  readonly verbosity: Verbosity;
+  readonly events: EventFeed;
 }

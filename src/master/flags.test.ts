@@ -48,7 +48,6 @@ test.each([
   ["--acls={}"],
   ["--authenticate_http"],
   ["--modules=/etc/modules.json"],
-  ["--whitelist=file:///etc/whitelist"],
 ])("%s stops the start, and its value is not repeated", (argument) => {
   expect(() => parse(argument)).toThrow(`${argument.split("=")[0]} is not supported`);
   expect(() => parse(argument)).not.toThrow("secret");

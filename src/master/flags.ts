@@ -120,6 +120,11 @@ const AGENT_SETTINGS = {
     "32",
     "How many of one framework's launches may be unanswered on one agent. The rest wait in the master.",
   ),
+  whitelist: optional(
+    "whitelist",
+    path,
+    "A file of the only hostnames whose agents are offered, one a line. It is read again every 5 seconds.",
+  ),
   domain: optional("domain", domain, "The master's region and zone, as a DomainInfo."),
   requireAgentDomain: flag(
     "require_agent_domain",
@@ -178,6 +183,26 @@ const HISTORY_SETTINGS = {
   ),
 };
 
+const OPERATOR_SETTINGS = {
+  maxOperatorSubscribers: flag(
+    "max_operator_event_stream_subscribers",
+    integer(1),
+    "1000",
+    "The most subscribers to the operator API's events. One more closes the oldest's stream.",
+  ),
+  jsonp: flag(
+    "jsonp",
+    boolean,
+    "false",
+    "Answer requests for JSONP, which lets any web page read the cluster.",
+  ),
+  externalLogFile: optional(
+    "external_log_file",
+    path,
+    "The file to serve as the master's log, in place of the one in --log_dir.",
+  ),
+};
+
 /** Every flag of `mesos-master`, and Holdfast's own. */
 export const MASTER_FLAGS = {
   settings: {
@@ -189,9 +214,10 @@ export const MASTER_FLAGS = {
     ...FRAMEWORK_SETTINGS,
     ...HISTORY_SETTINGS,
     ...SECURITY_SETTINGS,
+    ...OPERATOR_SETTINGS,
     ...LOG_SETTINGS,
   },
-  unsupported: [...MASTER_UNSUPPORTED, ...LOG_UNSUPPORTED],
+  unsupported: [...MASTER_UNSUPPORTED, ...LOG_UNSUPPORTED.filter(({ name }) => name !== "external_log_file")],
   refusedVariables: TLS_VARIABLES,
 } satisfies FlagTable;
 

@@ -7,6 +7,7 @@ import { listen } from "../wire/server.js";
 import type { MasterConfig } from "./flags.js";
 import { createMasterInfo } from "./master-info.js";
 import { Service } from "./service.js";
+import { Whitelist } from "./whitelist.js";
 
 export interface RunningMaster {
   /** The `ip:port` that peers should use. */
@@ -36,6 +37,10 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
 
   try {
     const { bindIp, advertisedIp, hostname } = await resolveAddress(config);
+    // Mesos takes "*" for no whitelist.
+    const { whitelist: whitelistPath = "*" } = config;
+    const whitelist = whitelistPath === "*" ? undefined : await Whitelist.open(whitelistPath);
+    undo.push(async () => whitelist?.close());
     const lock = await lockWorkDir(config.workDir);
     undo.push(() => lock.release());
     const registry = await openRegistry(config.workDir);
@@ -59,7 +64,14 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       hostname,
       config.domain,
     );
-    const service = new Service({ config, info, registry, log, onFailure: (error) => void stop(error) });
+    const service = new Service({
+      config,
+      info,
+      registry,
+      whitelist,
+      log,
+      onFailure: (error) => void stop(error),
+    });
     undo.push(() => service.stop());
 
     const address = `${advertisedIp}:${info.port}`;

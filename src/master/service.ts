@@ -12,12 +12,16 @@ import type { MasterConfig } from "./flags.js";
 import { createRequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { Loop, nowMs } from "./loop.js";
+import { EventFeed } from "./operator/v1/event-feed.js";
+import { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
+import type { Whitelist } from "./whitelist.js";
 
 export interface ServiceOptions {
   readonly config: MasterConfig;
   readonly info: MasterInfo;
   readonly registry: Registry;
+  readonly whitelist: Whitelist | undefined;
   readonly log: Logger;
   onFailure(error: unknown): void;
 }
@@ -29,9 +33,10 @@ export class Service {
   private readonly loop: Loop;
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
+  private readonly events: EventFeed;
   private readonly log: Logger;
 
-  constructor({ config, info, registry, log, onFailure }: ServiceOptions) {
+  constructor({ config, info, registry, whitelist, log, onFailure }: ServiceOptions) {
     const startedMs = nowMs();
     const cluster = new Cluster(config, info, registry.load(), startedMs);
     const post = (input: Input) => this.loop.post(input);
@@ -43,8 +48,10 @@ export class Service {
       log,
     );
     this.schedulerApi = new SchedulerApi(this.loop, log);
+    this.events = new EventFeed(this.loop, log, config.maxOperatorSubscribers);
+    whitelist?.watch((hostnames) => post({ type: "whitelist", hostnames }), log);
     this.handleRequest = createRequestHandler(
-      { config, info, startedMs, loop: this.loop, log },
+      { config, info, startedMs, loop: this.loop, log, verbosity: new Verbosity(log), events: this.events },
       this.schedulerApi,
     );
   }
@@ -63,6 +70,9 @@ export class Service {
       case "event":
         if (effect.to.kind === "http") this.schedulerApi.send(effect.to.streamId, effect.event);
         else this.peers.tellDriver(effect.to.pid, effect);
+        break;
+      case "operatorEvent":
+        this.events.publish(effect);
         break;
       case "closeStream":
         this.schedulerApi.close(effect.streamId);

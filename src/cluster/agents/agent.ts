@@ -5,6 +5,7 @@ import type {
   ResourceProviderInfo,
   UUID,
 } from "../../wire/generated/mesos.js";
+import type { StoredAgent_Drain } from "../../wire/generated/registry.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import { addTo, deleteFrom } from "../collections.js";
 import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../ids.js";
@@ -53,6 +54,9 @@ export interface Agent {
   /** Whether it has used its id. Until then, it may have missed it, or hold another. */
   knowsId: boolean;
   readonly contact: Contact;
+  /** By an operator. It is not offered until it is reactivated. */
+  deactivated: boolean;
+  drain: StoredAgent_Drain | undefined;
 
   total: Resources;
   resourceVersion: UUID | undefined;
@@ -149,6 +153,8 @@ export function addAgent(state: State, id: AgentId, pid: string, profile: Profil
     reregisteredMs: undefined,
     knowsId: false,
     contact: newContact(),
+    deactivated: false,
+    drain: undefined,
     total: Resources.EMPTY,
     resourceVersion: undefined,
     providers: new Map(),
@@ -166,6 +172,10 @@ export function addAgent(state: State, id: AgentId, pid: string, profile: Profil
 
 export function isConnected(agent: Agent): boolean {
   return agent.state.name === "CONNECTED";
+}
+
+export function isActive(agent: Agent): boolean {
+  return isConnected(agent) && !agent.deactivated;
 }
 
 /** Neither unreachable nor written off: frameworks still count on it. */

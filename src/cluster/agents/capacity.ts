@@ -3,10 +3,11 @@ import { Resources } from "../../resources/resources.js";
 import type { UpdateSlaveMessage } from "../../wire/generated/internal.js";
 import type { AgentInfo, Resource } from "../../wire/generated/mesos.js";
 import { sameBytes } from "../collections.js";
+import { askAgainAbout } from "../maintenance/inverse-offers.js";
 import { rescindOffers } from "../offers/offers.js";
 import { compareOperations } from "../operations/inventory.js";
 import type { State } from "../state.js";
-import { type Agent, isDependable, isRegistered, type Provider } from "./agent.js";
+import { type Agent, isActive, isDependable, isRegistered, type Provider } from "./agent.js";
 import { send } from "./link.js";
 
 /** The agent's own resources, with its reservations and volumes, or why those do not fit them. */
@@ -46,10 +47,23 @@ export function rescindUnbackedOffers(state: State, agent: Agent): void {
 /** Brings offers and queued launches into line with the agent's state and with any doubt about it. */
 export function refreshAvailability(state: State, agent: Agent): void {
   const dependable = isDependable(agent);
-  if (!dependable) rescindOffers(state, agent.offers);
-  state.allocator.setAgentOfferable(agent.id, dependable);
+  if (!dependable || agent.deactivated) rescindOffers(state, agent.offers);
+  if (!isActive(agent)) askAgainAbout(state, agent);
+  state.turn.unsettledAgents.add(agent);
+  state.allocator.setAgentOfferable(agent.id, isOfferable(state, agent));
   state.allocator.setAgentCounted(agent.id, isRegistered(agent));
   if (dependable) for (const tenancy of agent.tenancies.values()) state.turn.unsettledTenancies.add(tenancy);
+}
+
+/** As in Mesos, an agent that leaves the whitelist keeps its tasks, and the offers that are already made. */
+export function setWhitelist(state: State, hostnames: ReadonlySet<string>): void {
+  state.whitelist = hostnames;
+  for (const agent of state.agents.inState("CONNECTED"))
+    state.allocator.setAgentOfferable(agent.id, isOfferable(state, agent));
+}
+
+function isOfferable({ whitelist }: State, agent: Agent): boolean {
+  return isDependable(agent) && !agent.deactivated && (whitelist?.has(agent.profile.info.hostname) ?? true);
 }
 
 /** An agent without RESOURCE_PROVIDER takes no operations. The master tells it the result instead. */

@@ -2,6 +2,7 @@ import type { ToAgent } from "../agent-protocol.js";
 import type { Link } from "../effects.js";
 import type { State } from "../state.js";
 import { Backoff, type Timer } from "../timers.js";
+import type { Executor } from "../work/executors.js";
 import { type Agent, isConnected } from "./agent.js";
 
 /**
@@ -24,6 +25,8 @@ export interface Contact {
   /** Set from a ping that makes the agent re-register until it has. Meanwhile it ignores most messages. */
   awaitingInventory: boolean;
   held: ToAgent[];
+  /** Those that a drain has told to exit since the agent last registered. */
+  dismissedExecutors: WeakSet<Executor>;
 
   pingTimer: Timer | undefined;
   /** Runs while the agent is away, and marks it unreachable, or later orphans it. */
@@ -41,6 +44,7 @@ export function newContact(): Contact {
     missedPings: 0,
     awaitingInventory: false,
     held: [],
+    dismissedExecutors: new WeakSet(),
     pingTimer: undefined,
     absenceTimer: undefined,
     inventoryCheck: undefined,

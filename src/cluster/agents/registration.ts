@@ -4,14 +4,17 @@ import type { Resources } from "../../resources/resources.js";
 import type { RegisterSlaveMessage, ReregisterSlaveMessage } from "../../wire/generated/internal.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import { sameBytes } from "../collections.js";
+import { publishAgentAdded } from "../events/publish.js";
 import { type AgentId, agentIdOf } from "../ids.js";
+import { sendDrainOrder } from "../maintenance/drain.js";
+import { turnAwayIfDown } from "../maintenance/schedule.js";
 import { rescindOffers } from "../offers/offers.js";
 import { doubtOwnResources } from "../operations/inventory.js";
 import { drop, type State } from "../state.js";
 import { validateAgent } from "../validation/agent.js";
 import { followUpInventory, takeInventory } from "../work/inventory.js";
 import { readInventory } from "../work/listing.js";
-import { type Agent, addAgent, isConnected, isWrittenOff, type Profile } from "./agent.js";
+import { type Agent, type AgentState, addAgent, isConnected, isWrittenOff, type Profile } from "./agent.js";
 import { ownResources, refreshAvailability, sendCheckpointedResources, setOwnResources } from "./capacity.js";
 import { forceInventory } from "./doubts.js";
 import { abandonLink, orderShutdown, releaseHeld, send } from "./link.js";
@@ -22,6 +25,7 @@ import { GONE_MESSAGE, markLeft } from "./write-off.js";
 type Registration = RegisterSlaveMessage | ReregisterSlaveMessage;
 
 export function register(state: State, pid: string, message: RegisterSlaveMessage): void {
+  if (turnAwayIfDown(state, pid, message.slave)) return;
   const own = check(state, pid, message);
   if (!own) return;
   const isSender = (agent: Agent) => agent.pid === pid && isSameProcess(agent, message);
@@ -32,7 +36,9 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
     // after all, its inventory will show that the old one's work is gone.
     if (!isSender(previous)) rescindOffers(state, previous.offers);
     for (const id of previous.writtenOff.keys()) previous.unaccounted.add(id);
+    const before = previous.state.name;
     if (!isSender(previous) || !isConnected(previous)) connect(state, previous, pid, message, own);
+    announceIfBack(state, previous, before);
     confirmRegistration(state, previous);
     const { tenancies, operations, unaccounted, doubtedResources } = previous;
     if (tenancies.size + operations.size + unaccounted.size + doubtedResources.size > 0)
@@ -45,6 +51,7 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
   const agent = addAgent(state, id, pid, profileOf(id, message));
   connect(state, agent, pid, message, own);
   confirmRegistration(state, agent);
+  publishAgentAdded(state, agent);
   const fields = { agent: id, hostname: message.slave.hostname, pid, resources: String(own) };
   state.turn.log("info", "Agent registered", fields);
 }
@@ -52,6 +59,10 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
 /** An agent draws a new resource version each time it starts. */
 function isSameProcess({ resourceVersion }: Agent, message: Registration): boolean {
   return sameBytes(resourceVersion?.value, message.resource_version_uuid?.value);
+}
+
+function announceIfBack(state: State, agent: Agent, before: AgentState["name"] | "UNKNOWN"): void {
+  if (before !== "CONNECTED" && before !== "DISCONNECTED") publishAgentAdded(state, agent);
 }
 
 function confirmRegistration(state: State, agent: Agent): void {
@@ -64,6 +75,7 @@ function confirmRegistration(state: State, agent: Agent): void {
 }
 
 export function reregister(state: State, pid: string, message: ReregisterSlaveMessage): void {
+  if (turnAwayIfDown(state, pid, message.slave)) return;
   if (!message.slave.id) {
     drop(state, "agentMessage", "it re-registers without an id", { from: pid });
     return;
@@ -102,6 +114,8 @@ export function reregister(state: State, pid: string, message: ReregisterSlaveMe
   if (own && !own.equals(reported)) sendCheckpointedResources(state, agent);
   startPinging(state, agent);
   followUpInventory(state, agent, listing);
+  sendDrainOrder(state, agent);
+  announceIfBack(state, agent, before);
   refreshAvailability(state, agent);
 
   const fields = { agent: id, hostname: message.slave.hostname, was: before };

@@ -56,6 +56,8 @@ function writeOff(state: State, agent: Agent, fate: Fate, cause: string): void {
     for (const operation of agent.operations.values()) removeOperation(state, operation, "agent written off");
     state.allocator.removeAgent(agent.id);
   }
+  // An orphaned agent may yet return, and what an operator decided about it still stands then.
+  if (fate !== "ORPHANED") [agent.deactivated, agent.drain] = [false, undefined];
   agent.unaccounted.clear();
   agent.doubtedResources.clear();
   state.agents.releasePid(agent);

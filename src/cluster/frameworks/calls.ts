@@ -1,6 +1,7 @@
 import type { Call } from "../../wire/generated/scheduler.js";
 import { frameworkIdOf } from "../ids.js";
 import { ACCEPTED, type Caller, type Outcome, type Refusal, refuse } from "../inputs.js";
+import { answerInverseOffers, liftInverseOfferFilters } from "../maintenance/inverse-offers.js";
 import { accept } from "../offers/accept.js";
 import { decline } from "../offers/offers.js";
 import { reconcileOperations } from "../operations/reconciliation.js";
@@ -101,6 +102,7 @@ function dispatch(state: State, framework: Framework, call: Call): Outcome {
     case "REVIVE":
       if (ownsRoles(state, framework, call.revive?.roles)) {
         state.allocator.revive(framework.id, call.revive?.roles ?? []);
+        liftInverseOfferFilters(state, framework);
       }
       break;
     case "SUPPRESS":
@@ -136,9 +138,11 @@ function dispatch(state: State, framework: Framework, call: Call): Outcome {
     // Mesos's allocator does nothing with a request either.
     case "REQUEST":
       break;
-    // Answers to inverse offers that are not outstanding are ignored, and this master has made none.
     case "ACCEPT_INVERSE_OFFERS":
+      answerInverseOffers(state, framework, "ACCEPT", call.accept_inverse_offers ?? {});
+      break;
     case "DECLINE_INVERSE_OFFERS":
+      answerInverseOffers(state, framework, "DECLINE", call.decline_inverse_offers ?? {});
       break;
     case "SUBSCRIBE":
     case "UNKNOWN":

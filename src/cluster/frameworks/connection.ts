@@ -1,6 +1,8 @@
 import type { FrameworkInfo } from "../../wire/generated/mesos.js";
+import { publishFramework } from "../events/publish.js";
 import type { FrameworkId } from "../ids.js";
 import type { SchedulerLink } from "../inputs.js";
+import { askAgain } from "../maintenance/inverse-offers.js";
 import { rescindOffers } from "../offers/offers.js";
 import { beginRemoval } from "../removal/removal.js";
 import type { State } from "../state.js";
@@ -15,6 +17,7 @@ export function activate(state: State, framework: Framework, link: SchedulerLink
   state.frameworks.setState(framework, { name: "ACTIVE", link });
   state.frameworks.setDriver(framework, link.kind === "driver" ? link.pid : undefined);
   state.allocator.setFrameworkActive(framework.id, true);
+  askAgain(state, framework);
   if (link.kind === "driver") state.turn.emit({ type: "link", pid: link.pid });
 }
 
@@ -23,6 +26,7 @@ export function wakeDriver(state: State, framework: Framework, pid: string): voi
   if (framework.state.name !== "RECOVERED" || framework.pid !== pid) return;
   activate(state, framework, { kind: "driver", pid });
   redeliverEnds(state, framework);
+  publishFramework(state, framework, "updated");
   state.turn.log("info", "Framework resumed", { framework: framework.id, pid });
 }
 
@@ -57,6 +61,7 @@ export function adoptFramework(state: State, id: FrameworkId, info: FrameworkInf
   restoreSettings(state, framework);
   awaitRecovered(state, framework);
   state.turn.store(framework);
+  publishFramework(state, framework, "added");
   state.turn.log("info", "Framework adopted from an agent", { framework: id, name: info.name });
   return framework;
 }
@@ -83,6 +88,7 @@ function disconnect(state: State, framework: Framework): void {
 function stopOffering(state: State, framework: Framework): void {
   state.allocator.setFrameworkActive(framework.id, false);
   rescindOffers(state, framework.offers);
+  askAgain(state, framework);
 }
 
 function startAbsenceTimer(state: State, framework: Framework, timeoutMs: number): void {

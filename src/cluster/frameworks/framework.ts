@@ -135,6 +135,15 @@ export function isRemoving(framework: Framework): boolean {
   return framework.state.name === "REMOVING";
 }
 
+/** How Mesos puts a framework's state. One that is REMOVING is none of the three. */
+export function standingOf(state: FrameworkState["name"]) {
+  return {
+    active: state === "ACTIVE",
+    connected: state === "ACTIVE" || state === "INACTIVE",
+    recovered: state === "RECOVERED",
+  };
+}
+
 export function hasCapability({ info }: Framework, type: FrameworkInfo_Capability_Type): boolean {
   return infoHasCapability(info, type);
 }

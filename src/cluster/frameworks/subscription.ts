@@ -1,4 +1,5 @@
 import type { Call_Subscribe, Call_UpdateFramework } from "../../wire/generated/scheduler.js";
+import { publishFramework } from "../events/publish.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
 import { DONE, type Outcome, refuse, type SchedulerLink } from "../inputs.js";
 import { discardOffers, rescindOffers } from "../offers/offers.js";
@@ -61,6 +62,7 @@ function subscribeNew(state: State, id: FrameworkId, link: SchedulerLink, settin
   const framework = addFramework(state, id, settings.info);
   applySettings(state, framework, settings);
   connect(state, framework, link, false);
+  publishFramework(state, framework, "added");
   state.turn.log("info", "Framework subscribed", { framework: id, name: framework.info.name });
 }
 
@@ -88,6 +90,7 @@ function resubscribe(
   applySettings(state, framework, { ...settings, info });
   connect(state, framework, link, !force && !recovered);
   announceSettings(state, framework);
+  publishFramework(state, framework, "updated");
   state.turn.log("info", "Framework resubscribed", { framework: framework.id, name: info.name });
   return undefined;
 }
@@ -113,5 +116,6 @@ export function updateFramework(state: State, framework: Framework, request: Cal
   const changed = !sameFrameworkInfo(framework.info, settings.info);
   applySettings(state, framework, settings);
   if (changed) announceSettings(state, framework);
+  publishFramework(state, framework, "updated");
   return DONE;
 }

@@ -1,11 +1,12 @@
 import type { Resources } from "../../resources/resources.js";
-import type { Filters, Offer as WireOffer } from "../../wire/generated/mesos.js";
+import type { Filters, Unavailability, Offer as WireOffer } from "../../wire/generated/mesos.js";
 import type { Call_Decline } from "../../wire/generated/scheduler.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import type { Agent } from "../agents/agent.js";
 import type { Allocation } from "../allocator/allocator.js";
 import { type Framework, hasCapability, tell } from "../frameworks/framework.js";
 import { type OfferId, offerIdOf } from "../ids.js";
+import { unavailabilityOf } from "../maintenance/machines.js";
 import type { State } from "../state.js";
 import type { Timer } from "../timers.js";
 
@@ -18,6 +19,7 @@ export interface Offer {
   readonly framework: Framework;
   readonly agent: Agent;
   readonly allocation: Allocation;
+  readonly unavailability: Unavailability | undefined;
   timeout: Timer | undefined;
 }
 
@@ -39,7 +41,16 @@ function addOffer(state: State, allocation: Allocation): Offer {
   const agent = state.agents.get(allocation.agentId);
   if (!framework || !agent)
     throw new Error("The allocator knows a framework or agent that the cluster does not");
-  const offer: Offer = { id: state.ids.offer(), framework, agent, allocation, timeout: undefined };
+  const unavailability = unavailabilityOf(state, agent);
+  if (unavailability) state.turn.unsettledAgents.add(agent);
+  const offer: Offer = {
+    id: state.ids.offer(),
+    framework,
+    agent,
+    allocation,
+    unavailability,
+    timeout: undefined,
+  };
   state.offers.set(offer.id, offer);
   framework.offers.add(offer);
   agent.offers.add(offer);
@@ -51,26 +62,30 @@ function addOffer(state: State, allocation: Allocation): Offer {
 }
 
 /** The offer in the newest format, with its role. */
-export function wireOffer({ id, framework, agent, allocation }: Offer): WireOffer {
+export function wireOffer({ id, framework, agent, allocation, unavailability }: Offer): WireOffer {
   const { hostname, attributes, domain } = agent.profile.info;
-  const pid = parsePid(agent.pid);
   const executors = [...(agent.tenancies.get(framework.id)?.executors.values() ?? [])];
   return {
     id: { value: id },
     framework_id: { value: framework.id },
     agent_id: { value: agent.id },
     hostname,
-    url: pid && {
-      scheme: "http",
-      address: { hostname, ip: pid.host, port: pid.port },
-      path: `/${pid.actor}`,
-    },
+    url: urlOf(agent),
     domain,
     resources: allocation.resources.toWire("post-refinement", allocation.role),
     attributes,
     executor_ids: executors.filter(({ condemned }) => !condemned).map(({ info }) => info.executor_id),
+    unavailability,
     allocation_info: { role: allocation.role },
   };
+}
+
+export function urlOf(agent: Agent): WireOffer["url"] {
+  const pid = parsePid(agent.pid);
+  const { hostname } = agent.profile.info;
+  return (
+    pid && { scheme: "http", address: { hostname, ip: pid.host, port: pid.port }, path: `/${pid.actor}` }
+  );
 }
 
 /** The offer in the terms that its framework has said it understands. */
@@ -123,7 +138,11 @@ export function refuse(
   filters: Filters | undefined,
 ): void {
   if (unwanted.isEmpty) return;
+  state.allocator.decline({ ...offered, resources: unwanted }, state.nowMs, refusalMs(filters));
+}
+
+export function refusalMs(filters: Filters | undefined): number {
   const asked = filters?.refuse_seconds ?? DEFAULT_REFUSE_SECONDS;
   const seconds = asked >= 0 ? Math.min(asked, MAX_REFUSE_SECONDS) : DEFAULT_REFUSE_SECONDS;
-  state.allocator.decline({ ...offered, resources: unwanted }, state.nowMs, seconds * 1000);
+  return seconds * 1000;
 }

@@ -21,6 +21,19 @@ export function checkOperation(
   state: State,
   agent: Agent,
   operation: Offer_Operation,
+  requester: Requester,
+): string | undefined {
+  const problem = checkRules(state, agent, operation, requester);
+  if (problem !== undefined || !isConversion(operation)) return problem;
+  const total = applyOperation(agent.total, operation);
+  return typeof total === "string" ? total : undefined;
+}
+
+/** The same, leaving aside whether the agent has the resources. */
+export function checkRules(
+  state: State,
+  agent: Agent,
+  operation: Offer_Operation,
   { framework, role, principal }: Requester,
 ): string | undefined {
   const { capabilities } = agent.profile;
@@ -41,8 +54,7 @@ export function checkOperation(
   if (takesOperations && !versionFor(agent, operation)) {
     return `Agent ${agent.id} does not have the resource provider that the operation names`;
   }
-  const total = isConversion(operation) ? applyOperation(agent.total, operation) : agent.total;
-  return typeof total === "string" ? total : undefined;
+  return undefined;
 }
 
 /**

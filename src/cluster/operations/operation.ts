@@ -94,6 +94,7 @@ export function removeOperation(state: State, operation: Operation, grounds: Evi
   if (claim) endClaim(state, claim, grounds);
   agent.operations.delete(operation.key);
   state.turn.erase(operation);
+  if (agent.drain) state.turn.unsettledAgents.add(agent);
   if (frameworkId === undefined) return;
   deleteFrom(state.operationsByFramework, frameworkId, operation);
   const framework = state.frameworks.get(frameworkId);

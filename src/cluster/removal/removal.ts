@@ -1,8 +1,10 @@
 import type { RemovalCause, RemovalCause_Reason } from "../../wire/generated/registry.js";
 import { some } from "../collections.js";
+import { publishFramework, publishFrameworkRemoved } from "../events/publish.js";
 import { stopAbsenceTimer } from "../frameworks/connection.js";
 import { addFramework, type Framework, isRemoving, linkOf } from "../frameworks/framework.js";
 import type { FrameworkId } from "../ids.js";
+import { askAgain } from "../maintenance/inverse-offers.js";
 import { discardOffers } from "../offers/offers.js";
 import { isPending, operationsOf } from "../operations/operation.js";
 import { deliverOperationEnds } from "../operations/status.js";
@@ -24,6 +26,7 @@ export function beginRemoval(
   if (link?.kind === "http") state.turn.emit({ type: "closeStream", streamId: link.streamId });
   stopAbsenceTimer(framework);
   discardOffers(state, framework.offers);
+  askAgain(state, framework);
   state.allocator.removeFramework(framework.id);
   enterRemoving(state, framework, { reason, began_ms: state.nowMs, principal });
   state.turn.store(framework);
@@ -52,6 +55,7 @@ export function finishRemovalIfDone(state: State, framework: Framework): void {
   state.frameworks.setState(framework, { name: "REMOVED", cause, removedMs: state.nowMs });
   state.turn.erase(framework);
   addTombstone(state, framework, cause);
+  publishFrameworkRemoved(state, framework);
   const fields = { framework: framework.id, tookMs: Math.round(state.nowMs - cause.began_ms) };
   state.turn.log("info", "Framework removed", fields);
 }
@@ -69,6 +73,7 @@ export function reopenRemoval(state: State, id: FrameworkId): Framework | undefi
   }
   enterRemoving(state, framework, tombstone.cause);
   state.turn.store(framework);
+  publishFramework(state, framework, "added");
   state.turn.log("warn", "Removal reopened: an agent still has the framework's work", { framework: id });
   return framework;
 }

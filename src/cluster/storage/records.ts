@@ -2,6 +2,7 @@ import type { StoredAgent, StoredRecord, StoredTask } from "../../wire/generated
 import type { Agent } from "../agents/agent.js";
 import type { Write } from "../effects.js";
 import type { Framework } from "../frameworks/framework.js";
+import type { Machine } from "../maintenance/machines.js";
 import type { Operation } from "../operations/operation.js";
 import type { Tombstone } from "../removal/tombstones.js";
 import { quotaConfigOf, type RoleQuota } from "../roles/quota.js";
@@ -10,7 +11,8 @@ import type { Executor } from "../work/executors.js";
 import { reportedTask, type Task } from "../work/task.js";
 
 /** Each of these is one record of the registry. */
-export type Storable = Framework | Tombstone | Agent | Task | Executor | Operation | RoleQuota | RoleWeight;
+export type Storable =
+  Framework | Tombstone | Agent | Machine | Task | Executor | Operation | RoleQuota | RoleWeight;
 
 export function writeOf(thing: Storable, exists: boolean): Write {
   return { key: keyOf(thing), record: exists ? recordOf(thing) : undefined };
@@ -24,6 +26,8 @@ function keyOf(thing: Storable): string {
     case "tombstone":
     case "agent":
       return `${thing.kind}/${thing.id}`;
+    case "machine":
+      return `machine/${thing.key}`;
     case "task":
     case "executor":
       return `${thing.kind}/${inner(thing.tenancy.agent.id)}/${inner(thing.tenancy.framework.id)}/${thing.id}`;
@@ -46,6 +50,8 @@ function recordOf(thing: Storable): StoredRecord {
       return { tombstone: { info: thing.info, removal: thing.cause, removed_ms: thing.removedMs } };
     case "agent":
       return { agent: storedAgent(thing) };
+    case "machine":
+      return { machine: thing.record };
     case "task":
       return { task: storedTask(thing) };
     case "executor": {
@@ -79,6 +85,8 @@ function storedAgent(agent: Agent): StoredAgent {
     registered_ms: agent.registeredMs,
     reregistered_ms: agent.reregisteredMs,
     knows_id: agent.knowsId,
+    deactivated: agent.deactivated || undefined,
+    drain: agent.drain,
     state: "sinceMs" in state ? state.name : "REGISTERED",
     since_ms: "sinceMs" in state ? state.sinceMs : undefined,
     orphan_at_ms: state.name === "UNREACHABLE" ? state.orphanAtMs : undefined,

@@ -20,6 +20,7 @@ import { awaitRecovered } from "../frameworks/connection.js";
 import { addFramework } from "../frameworks/framework.js";
 import { restoreSettings } from "../frameworks/settings.js";
 import { agentIdOf, type ExecutorId, type FrameworkId, frameworkIdOf, type TaskId } from "../ids.js";
+import { setMachine } from "../maintenance/machines.js";
 import { addOperation } from "../operations/operation.js";
 import { enterRemoving } from "../removal/removal.js";
 import { setQuota } from "../roles/quota.js";
@@ -42,6 +43,8 @@ export function recover(state: State, stored: Iterable<StoredRecord>): void {
   // Of two agents with one pid, the one that registered from it last has it.
   const lastSeenMs = (agent: StoredAgent) => agent.reregistered_ms ?? agent.registered_ms;
   for (const agent of agents.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) recoverAgent(state, agent);
+
+  for (const { machine } of records) if (machine) setMachine(state, machine);
 
   const frameworks = records.flatMap(({ framework }) => framework ?? []);
   for (const each of frameworks.sort((a, b) => a.registered_ms - b.registered_ms))
@@ -77,6 +80,8 @@ function recoverAgent(state: State, stored: StoredAgent): void {
   agent.registeredMs = stored.registered_ms;
   agent.reregisteredMs = stored.reregistered_ms;
   agent.knowsId = stored.knows_id ?? false;
+  agent.deactivated = stored.deactivated ?? false;
+  agent.drain = stored.drain;
   agent.total = Resources.fromWire(stored.total);
   agent.resourceVersion = stored.resource_version;
   agent.providers = new Map(

@@ -1,4 +1,5 @@
 import type { Allocation } from "../allocator/allocator.js";
+import type { Operation } from "../operations/operation.js";
 import type { State } from "../state.js";
 import type { Tenancy } from "./tenancy.js";
 
@@ -45,4 +46,14 @@ export function correctClaim(state: State, claim: Claim, allocation: Allocation)
     state.allocator.claim(allocation);
   }
   claim.allocation = allocation;
+}
+
+export function claimsOf(tenancies: Iterable<Tenancy>, operations: Iterable<Operation>): Allocation[] {
+  const claimed: Allocation[] = [];
+  for (const { tasks, executors } of tenancies) {
+    for (const task of tasks.values()) if (task.claimed) claimed.push(task.allocation);
+    for (const executor of executors.values()) if (executor.claimed) claimed.push(executor.allocation);
+  }
+  for (const { claim } of operations) if (claim?.claimed) claimed.push(claim.allocation);
+  return claimed;
 }

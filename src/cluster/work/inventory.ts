@@ -6,6 +6,7 @@ import { rescindUnbackedOffers } from "../agents/capacity.js";
 import { cancelCheck, checkLater, hasOpenDoubt } from "../agents/doubts.js";
 import { hasLanded, send } from "../agents/link.js";
 import { writeOffVerdict } from "../agents/write-off.js";
+import { appearanceOf, publishTaskChange } from "../events/publish.js";
 import { adoptFramework } from "../frameworks/connection.js";
 import { type Framework, isRemoving } from "../frameworks/framework.js";
 import { sendSettings } from "../frameworks/settings.js";
@@ -146,10 +147,12 @@ function takeListed(
     const known = sentTask(state, tenancy, id);
     const task = known ?? addTask(state, tenancy, role, reported);
     const isNews = known ? known.told !== undefined : task.claimed || before === "UNKNOWN";
+    const appearance = appearanceOf(task);
     takeListedTask(state, task, reported, role);
     confirmed.add(task);
     if (writtenOff?.tasks.has(id) && !task.condemned) condemn(state, task, before);
     takeBack(state, task);
+    publishTaskChange(state, task, appearance);
     if (isNews && !task.condemned) announceReturn(state, task);
     if (namesUnlistedExecutor(task, id)) agent.unaccounted.add(framework.id);
   }

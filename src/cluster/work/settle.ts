@@ -9,6 +9,7 @@ import type { Tenancy } from "./tenancy.js";
 export function settleTenancy(state: State, tenancy: Tenancy): void {
   const { agent, framework } = tenancy;
   sendLaunches(state, tenancy);
+  if (agent.drain) state.turn.unsettledAgents.add(agent);
   if (tenancy.claimCount > 0 || agent.unaccounted.has(framework.id)) return;
   if (isRemoving(framework)) {
     // No scheduler is left to acknowledge their last updates.

@@ -5,6 +5,7 @@ import type {
   TaskStatus,
   Task as WireTask,
 } from "../../wire/generated/mesos.js";
+import { publishTaskAdded, publishTaskUpdated } from "../events/publish.js";
 import type { Framework } from "../frameworks/framework.js";
 import { type TaskId, taskIdOf } from "../ids.js";
 import type { State } from "../state.js";
@@ -96,6 +97,7 @@ export function addTask(state: State, tenancy: Tenancy, role: string, reported: 
   tasks.set(task.id, [...(tasks.get(task.id) ?? []), task]);
   if (!isTerminal(task.state)) makeClaim(state, task);
   state.turn.store(task);
+  publishTaskAdded(state, task);
   return task;
 }
 
@@ -117,6 +119,7 @@ export function endTask(state: State, task: Task, status: TaskStatus, grounds: E
   task.state = status.state;
   recordStatus(task, status);
   endClaim(state, task, grounds);
+  publishTaskUpdated(state, task, status);
   retireTask(state, task);
 }
 

@@ -4,6 +4,7 @@ import { isUuid } from "../../wire/uuid.js";
 import type { Agent } from "../agents/agent.js";
 import { refreshAvailability, rescindUnbackedOffers } from "../agents/capacity.js";
 import { forceInventory } from "../agents/doubts.js";
+import { appearanceOf, publishTaskChange } from "../events/publish.js";
 import { type Framework, hasCapability, isRemoving } from "../frameworks/framework.js";
 import { type FrameworkId, frameworkIdOf, type TaskId, taskIdOf } from "../ids.js";
 import { reopenRemoval } from "../removal/removal.js";
@@ -122,6 +123,7 @@ function applyUpdate(
 ): void {
   const wasAsked = task.progress.stage === "asked";
   const wasClaimed = task.claimed;
+  const appearance = appearanceOf(task);
   markSeen(state, task);
   recordStatus(task, status);
   task.delivering = { state: status.state, uuid, listed: latest !== undefined };
@@ -131,6 +133,7 @@ function applyUpdate(
   state.turn.store(task);
 
   const newlyCondemned = takeBack(state, task);
+  publishTaskChange(state, task, appearance, status);
   if (wasAsked || newlyCondemned) sendKill(state, task);
   if (wasClaimed) inferExecutor(state, task, status.source === "SOURCE_EXECUTOR");
   if (!task.claimed && isRemoving(task.tenancy.framework)) retireTask(state, task);

@@ -21,6 +21,7 @@ export interface EventStreamOptions<Event> {
 export class EventStream<Event> {
   private heartbeatTimer: NodeJS.Timeout | undefined;
   private overflowed = false;
+  private held: { readonly records: Uint8Array[]; bytes: number } | undefined;
 
   constructor(
     private readonly response: ServerResponse,
@@ -34,13 +35,33 @@ export class EventStream<Event> {
     else response.once("close", closed);
   }
 
-  /** Each event is one HTTP chunk, which several clients rely on. */
+  /** Holds events back, within the same limit, while something else writes the start of the stream. */
+  pause(): void {
+    this.held = { records: [], bytes: 0 };
+  }
+
+  resume(): void {
+    const records = this.held?.records ?? [];
+    this.held = undefined;
+    for (const record of records) this.sendRecord(record);
+  }
+
   send(event: Event): void {
-    const { response, options } = this;
+    this.sendRecord(frameRecord(encodeAs(this.options.mediaType, this.options.type, event)));
+  }
+
+  /** Each record is one HTTP chunk, which several clients rely on. */
+  sendRecord(record: Uint8Array): void {
+    const { response, options, held } = this;
     if (response.destroyed || response.writableEnded) return;
-    if (response.writableLength > MAX_QUEUED_BYTES) {
+    if (response.writableLength + (held?.bytes ?? 0) > MAX_QUEUED_BYTES) {
       this.overflowed = true;
       response.destroy();
+      return;
+    }
+    if (held) {
+      held.records.push(record);
+      held.bytes += record.length;
       return;
     }
     if (!response.headersSent) {
@@ -50,7 +71,7 @@ export class EventStream<Event> {
         "Transfer-Encoding": "chunked",
       });
     }
-    response.write(frameRecord(encodeAs(options.mediaType, options.type, event)));
+    response.write(record);
   }
 
   /** Sends one at once, because line-based readers only see an event when the next begins. */
@@ -61,6 +82,10 @@ export class EventStream<Event> {
   }
 
   end(): void {
+    if (this.held) {
+      this.response.destroy();
+      return;
+    }
     const timer = setTimeout(() => this.response.destroy(), DRAIN_TIMEOUT_MS).unref();
     this.response.end(() => clearTimeout(timer));
   }

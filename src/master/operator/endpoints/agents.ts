@@ -1,7 +1,7 @@
 /** Agents as the older endpoints show them. */
 import type { Resources } from "../../../resources/resources.js";
 import { summarizeAttributes } from "../../../resources/summary.js";
-import { type AgentInfo, DomainInfo, Resource } from "../../../wire/generated/mesos.js";
+import { type AgentInfo, DomainInfo, DrainInfo, Resource } from "../../../wire/generated/mesos.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import type { AgentsView, AgentView } from "../view/snapshot.js";
@@ -44,7 +44,9 @@ export function agentJson(agent: AgentView, { used, offered }: Usages) {
     reserved_resources: byReservation(total, resourcesJson),
     unreserved_resources: resourcesJson(total.unreserved()),
     active: agent.active,
-    deactivated: false,
+    deactivated: agent.deactivated,
+    drain_info: messageJson(DrainInfo, agent.drain?.info),
+    estimated_drain_start_time_seconds: seconds(agent.drain?.began_ms),
     version: profile.version,
     capabilities: profile.capabilities,
   };

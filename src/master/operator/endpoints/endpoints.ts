@@ -1,23 +1,30 @@
 /** The endpoints that are older than the v1 API, and Holdfast's own. Those that only read take any method. */
-import { frameworkIdOf } from "../../../cluster/ids.js";
+
+import { agentIdOf, frameworkIdOf } from "../../../cluster/ids.js";
+import { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
+import { MachineID, type Offer_Operation, Resource, WeightInfo } from "../../../wire/generated/mesos.js";
 import { QuotaRequest, QuotaStatus } from "../../../wire/generated/quota.js";
 import { fromJson, stringifyJson, toJsonValue } from "../../../wire/json.js";
 import { MediaType } from "../../../wire/media.js";
 import { readBody } from "../../../wire/server.js";
 import { HttpError, requireMethod, respond } from "../../http/exchange.js";
+import { servedFiles } from "../log-file.js";
 import { writeJson } from "../output/write-json.js";
 import { quotaStatus, weightInfos } from "../view/roles.js";
 import type { Read, Visit } from "../visit.js";
 import { slavesJson } from "./agents.js";
+import { parseList, requiredValue } from "./forms.js";
 import { frameworksJson } from "./frameworks.js";
+import { browseJson, download, readJson, toggleLogging } from "./log.js";
 import { removalsJson } from "./removals.js";
-import { parseWeights, roleInPath, rolesJson } from "./roles.js";
+import { roleInPath, rolesJson } from "./roles.js";
 import { stateJson, VERSION_JSON } from "./state.js";
 import { stateSummaryJson } from "./summary.js";
 import { tasksJson } from "./tasks.js";
+import { messageJson } from "./values.js";
 
-/** A form holds a few ids, and the weights of 10,000 roles are half of this. */
-const MAX_TEXT_BYTES = 1024 * 1024;
+/** The largest is a maintenance schedule. One with a window for each of 50,000 machines is half of this. */
+const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 
 type Endpoint = (visit: Visit) => Response | Promise<Response>;
 
@@ -58,7 +65,10 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
   "/weights": async (visit) => {
     if (methodOf(visit, "GET", "PUT") === "GET")
       return read(visit, { take: (snapshot) => snapshot.weights(), show: weightInfos });
-    return visit.command({ type: "updateWeights", weights: parseWeights(await readText(visit)) });
+    return visit.command({
+      type: "updateWeights",
+      weights: parseList(WeightInfo, "The body", await readText(visit)),
+    });
   },
 
   "/quota": async (visit) => {
@@ -80,24 +90,71 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
     return visit.command({ type: "teardown", frameworkId: frameworkIdOf({ value }) });
   },
 
+  "/reserve": (visit) =>
+    operate(visit, (form) => {
+      const source = form.has("source") ? resourcesIn(form, "source") : undefined;
+      return { type: "RESERVE", reserve: { resources: resourcesIn(form, "resources"), source } };
+    }),
+
+  "/unreserve": (visit) =>
+    operate(visit, (form) => ({
+      type: "UNRESERVE",
+      unreserve: { resources: resourcesIn(form, "resources") },
+    })),
+
+  "/create-volumes": (visit) =>
+    operate(visit, (form) => ({ type: "CREATE", create: { volumes: resourcesIn(form, "volumes") } })),
+
+  "/destroy-volumes": (visit) =>
+    operate(visit, (form) => ({ type: "DESTROY", destroy: { volumes: resourcesIn(form, "volumes") } })),
+
+  "/maintenance/schedule": async (visit) => {
+    if (methodOf(visit, "GET", "POST") === "POST")
+      return visit.command({ type: "updateSchedule", schedule: fromJson(Schedule, await readText(visit)) });
+    return read(visit, {
+      take: (snapshot) => snapshot.maintenanceSchedule(),
+      show: (schedule) => messageJson(Schedule, schedule),
+    });
+  },
+
+  "/maintenance/status": (visit) => {
+    requireMethod(visit.exchange, "GET");
+    return read(visit, {
+      take: (snapshot) => snapshot.maintenanceStatus(),
+      show: (status) => messageJson(ClusterStatus, status),
+    });
+  },
+
+  "/machine/down": async (visit) =>
+    visit.command({ type: "machinesDown", machines: await readMachines(visit) }),
+
+  "/machine/up": async (visit) => visit.command({ type: "machinesUp", machines: await readMachines(visit) }),
+
+  "/flags": (visit) => answer(visit, { flags: visit.master.config.flags }),
+
+  "/redirect": ({ exchange, master: { info } }) => {
+    // A client that put its own path after this one would be sent back here for ever.
+    if (!/\/redirect\/*$/.test(new URL(exchange.req.url).pathname))
+      throw new HttpError(404, "/redirect takes no further path. Add it to the address that it gives.");
+    return respond(exchange, 307, { Location: `//${info.hostname}:${info.port}` });
+  },
+
+  "/logging/toggle": (visit) => toggleLogging(visit, queryOf(visit)),
+
+  "/files/browse": (visit) => answer(visit, browseJson(visit.master.config, queryOf(visit))),
+
+  "/files/read": async (visit) => answer(visit, await readJson(visit.master.config, queryOf(visit))),
+
+  "/files/download": (visit) => download(visit, queryOf(visit)),
+
+  "/files/debug": (visit) => answer(visit, servedFiles(visit.master.config)),
+
   "/holdfast/removals": (visit) =>
     read(visit, { take: (snapshot) => snapshot.removals(), show: removalsJson }),
 };
 
 /** Mesos has these, so a 404 would suggest a mistyped path. */
-export const UNSUPPORTED_ENDPOINTS: readonly string[] = [
-  "/create-volumes",
-  "/destroy-volumes",
-  "/flags",
-  "/machine/down",
-  "/machine/up",
-  "/maintenance/schedule",
-  "/maintenance/status",
-  "/metrics/snapshot",
-  "/redirect",
-  "/reserve",
-  "/unreserve",
-];
+export const UNSUPPORTED_ENDPOINTS: readonly string[] = ["/metrics/snapshot"];
 
 function answer(visit: Visit, value: unknown): Response {
   const { contentType, before, after } = wrappingOf(visit);
@@ -117,7 +174,9 @@ function read<View>(visit: Visit, steps: Read<View, unknown>): Promise<Response>
 function wrappingOf(visit: Visit) {
   const callback = parameter(visit, "jsonp");
   if (callback === undefined) return { contentType: MediaType.json, before: "", after: "" };
-  if (!/^[\w$.[\]]+$/.test(callback))
+  if (!visit.master.config.jsonp)
+    throw new HttpError(400, "JSONP is off. Leave out 'jsonp', or start the master with --jsonp.");
+  if (!/^[A-Za-z_$][\w$.[\]]{0,199}$/.test(callback))
     throw new HttpError(400, "'jsonp' must be the name of a function, such as callbacks.first.");
   return { contentType: "text/javascript", before: `${callback}(`, after: ")" };
 }
@@ -138,6 +197,24 @@ function methodOf({ exchange }: Visit, ...allowed: string[]): string {
 async function readForm(visit: Visit): Promise<URLSearchParams> {
   requireMethod(visit.exchange, "POST");
   return new URLSearchParams(await readText(visit));
+}
+
+async function readMachines(visit: Visit): Promise<MachineID[]> {
+  requireMethod(visit.exchange, "POST");
+  return parseList(MachineID, "The body", await readText(visit));
+}
+
+async function operate(
+  visit: Visit,
+  operationIn: (form: URLSearchParams) => Offer_Operation,
+): Promise<Response> {
+  const form = await readForm(visit);
+  const agentId = agentIdOf({ value: requiredValue(form, "slaveId") });
+  return visit.command({ type: "operate", agentId, operation: operationIn(form) });
+}
+
+function resourcesIn(form: URLSearchParams, name: string): Resource[] {
+  return parseList(Resource, `'${name}'`, requiredValue(form, name));
 }
 
 async function readText({ exchange }: Visit): Promise<string> {

@@ -1,10 +1,11 @@
 /** Frameworks as the older endpoints show them. */
+import { standingOf } from "../../../cluster/frameworks/framework.js";
 import { hasCapability } from "../../../cluster/validation/framework.js";
 import { DEFAULT_ROLE } from "../../../resources/roles.js";
 import { OfferConstraints } from "../../../wire/generated/scheduler.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
-import { type FrameworksView, type FrameworkView, standingOf } from "../view/snapshot.js";
+import type { FrameworksView, FrameworkView } from "../view/snapshot.js";
 import { type Usages, usagesOf } from "../view/usage.js";
 import { double, labelsJson, messageJson, resourcesJson, seconds } from "./values.js";
 import { executorJson, offerJson, taskJson } from "./work.js";
@@ -30,7 +31,7 @@ export function frameworkSummaryJson(framework: FrameworkView, { used, offered }
     capabilities: (info.capabilities ?? []).map(({ type }) => type ?? "UNKNOWN"),
     hostname: info.hostname ?? "",
     webui_url: info.webui_url ?? "",
-    ...standingOf(framework),
+    ...standingOf(framework.state),
     state,
   };
 }

@@ -1,8 +1,5 @@
 import type { RoleView } from "../../../cluster/allocator/types.js";
 import type { Quantities } from "../../../resources/quantities.js";
-import { Call_UpdateWeights } from "../../../wire/generated/master.js";
-import type { WeightInfo } from "../../../wire/generated/mesos.js";
-import { fromJsonValue, parseJson } from "../../../wire/json.js";
 import { HttpError } from "../../http/exchange.js";
 import { lazily, Pieces } from "../output/pieces.js";
 
@@ -39,13 +36,6 @@ function roleJson({
 
 function amountsJson(quantities: Quantities): Record<string, number> {
   return Object.fromEntries(Array.from(quantities.toMap(), ([name, { value }]) => [name, value]));
-}
-
-export function parseWeights(body: string): readonly WeightInfo[] {
-  const weight_infos = parseJson(body);
-  if (!Array.isArray(weight_infos))
-    throw new HttpError(400, `The body must be a list, such as [{"role":"dev","weight":2}].`);
-  return fromJsonValue(Call_UpdateWeights, { weight_infos }).weight_infos ?? [];
 }
 
 /** The role in `/quota/ROLE`, which may itself have slashes. */

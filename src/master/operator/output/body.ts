@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
+import type { Pacer } from "./pacer.js";
 
 /** Large enough that a write costs little beside making its bytes, and that most answers are a single piece. */
 const PIECE_BYTES = 64 * 1024;
@@ -13,8 +14,9 @@ export class PieceBuffer {
     return this.length >= PIECE_BYTES;
   }
 
-  add(part: Uint8Array): void {
-    this.parts.push(part);
+  /** Text must be ASCII. */
+  add(part: string | Uint8Array): void {
+    this.parts.push(typeof part === "string" ? Buffer.from(part, "latin1") : part);
     this.length += part.length;
   }
 
@@ -38,20 +40,35 @@ export interface BodyOptions {
 /** The body of a 200, written no faster than its reader takes it. One of a single piece has a Content-Length. */
 export class Body {
   private readonly buffer = new PieceBuffer();
+  private isStream = false;
 
   constructor(
     private readonly response: ServerResponse,
     private readonly options: BodyOptions,
   ) {}
 
-  /** Returns a promise only when there is something to wait for. Text must be ASCII. */
+  /** Returns a promise only when there is something to wait for. */
   write(part: string | Uint8Array): Promise<void> | undefined {
-    this.buffer.add(typeof part === "string" ? Buffer.from(part, "latin1") : part);
+    this.buffer.add(part);
     return this.buffer.isFull ? this.flush() : undefined;
+  }
+
+  /** Writes the first chunk of a stream that the caller carries on. `end` then leaves the response open. */
+  async beginStream(pieces: readonly Uint8Array[], pacer: Pacer): Promise<void> {
+    const { response } = this;
+    this.isStream = true;
+    this.begin({ "Transfer-Encoding": "chunked" });
+    // Clients take each chunk for one event, and Node would make a chunk of each write.
+    response.chunkedEncoding = false;
+    const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
+    await pacer.each([`${length.toString(16)}\r\n`, ...pieces, "\r\n"], (piece) => this.write(piece));
+    await this.flush();
+    response.chunkedEncoding = true;
   }
 
   /** Resolves once the operating system has all of it. */
   async end(): Promise<void> {
+    if (this.isStream) return;
     const { response } = this;
     const last = this.buffer.take();
     this.begin({ "Content-Length": last.length });

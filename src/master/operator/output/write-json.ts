@@ -1,7 +1,13 @@
 import { stringifyJson, toJson } from "../../../wire/json.js";
 import type { MessageType } from "../../../wire/schema.js";
+import type { Body } from "./body.js";
+import type { Pacer } from "./pacer.js";
 import { isLazy, LazyList, Pieces, splitMessage } from "./pieces.js";
-import type { Output } from "./reads.js";
+
+interface Output {
+  readonly body: Pick<Body, "write">;
+  readonly pacer: Pacer;
+}
 
 /** With a type, by Mesos's mapping of messages, except that a lazy list is written even when it is empty. */
 export function writeJson(output: Output, value: unknown, type?: MessageType): Promise<void> | undefined {

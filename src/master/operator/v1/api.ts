@@ -48,8 +48,10 @@ function scopeOf(visit: Visit, call: Call, type: Call_Type, mediaType: MediaType
     argumentsOf: (name) => argumentsOf(call, type, name),
     answer: (answer) =>
       respond(visit.exchange, 200, { "Content-Type": mediaType }, encodeAs(mediaType, Answer, answer)),
+    done: () => respond(visit.exchange, 200),
     read: (read) =>
       visit.read(read, mediaType, (output, members) => write(output, new Pieces<Answer>(members), Answer)),
     command: (command) => visit.command(command),
+    subscribe: () => visit.master.events.subscribe(visit, mediaType),
   };
 }

@@ -2,6 +2,8 @@
  * The cluster in the messages of the v1 API. They carry nothing of Holdfast's own, which strict clients refuse.
  * Mesos's JSON leaves out empty lists of offers and operations, and writes the other empty lists here.
  */
+import { agentReport } from "../../../cluster/events/agent-report.js";
+import { standingOf } from "../../../cluster/frameworks/framework.js";
 import { timeInfo } from "../../../cluster/work/status.js";
 import type {
   Response_GetAgents,
@@ -23,7 +25,6 @@ import {
   type ClusterView,
   type FrameworksView,
   type FrameworkView,
-  standingOf,
 } from "../view/snapshot.js";
 import { usagesOf } from "../view/usage.js";
 
@@ -79,11 +80,12 @@ async function frameworkMessage(framework: FrameworkView, pacer: Pacer) {
   const { used, offered } = await usagesOf(pacer, framework);
   return new Pieces<Response_GetFrameworks_Framework>({
     framework_info: framework.info,
-    ...standingOf(framework),
+    ...standingOf(framework.state),
     registered_time: timeOf(framework.registeredMs),
     reregistered_time: timeOf(framework.reregisteredMs ?? framework.registeredMs),
     unregistered_time: timeOf(framework.removedMs),
     offers: framework.offered.length > 0 ? new LazyList(framework.offers) : undefined,
+    inverse_offers: framework.inverseOffers.length > 0 ? new LazyList(framework.inverseOffers) : undefined,
     allocated_resources: used.toWire(),
     offered_resources: offered.toWire(),
     offer_constraints: framework.constraints,
@@ -91,27 +93,8 @@ async function frameworkMessage(framework: FrameworkView, pacer: Pacer) {
 }
 
 async function agentMessage(agent: AgentView, pacer: Pacer): Promise<Response_GetAgents_Agent> {
-  const { profile, total } = agent;
   const { used, offered } = await usagesOf(pacer, agent);
-  return {
-    agent_info: profile.info,
-    active: agent.active,
-    deactivated: false,
-    version: profile.version,
-    pid: agent.pid,
-    registered_time: timeOf(agent.registeredMs),
-    reregistered_time: timeOf(agent.reregisteredMs),
-    total_resources: total.toWire("endpoint"),
-    allocated_resources: used.toWire(),
-    offered_resources: offered.toWire(),
-    capabilities: Array.from(profile.capabilities, (type) => ({ type })),
-    resource_providers: agent.providers.map(({ info }) => ({
-      resource_provider_info: info,
-      total_resources: total
-        .filter(({ provider_id }) => provider_id !== undefined && provider_id.value === info.id?.value)
-        .toWire("post-refinement"),
-    })),
-  };
+  return agentReport(agent, used.toWire(), offered.toWire());
 }
 
 function timeOf(timeMs: number | undefined): TimeInfo | undefined {

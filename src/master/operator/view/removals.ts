@@ -6,9 +6,9 @@ import type { Framework } from "../../../cluster/frameworks/framework.js";
 import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../../../cluster/ids.js";
 import { isPending, type Operation, operationsOf } from "../../../cluster/operations/operation.js";
 import type { State } from "../../../cluster/state.js";
+import { claimsOf } from "../../../cluster/work/claims.js";
 import type { FrameworkInfo, TaskState, Operation as WireOperation } from "../../../wire/generated/mesos.js";
 import type { RemovalCause } from "../../../wire/generated/registry.js";
-import { claimsOf } from "./holdings.js";
 
 export interface RemovalView {
   readonly id: FrameworkId;

@@ -2,42 +2,39 @@
  * What a read takes from the cluster, inside `loop.read`. The core's records change, so each view copies
  * references to their immutable values. Whatever costs more than that is left for later.
  */
-import { type Agent, isConnected, type Profile, type Provider } from "../../../cluster/agents/agent.js";
+
+import type { Agent } from "../../../cluster/agents/agent.js";
 import type { RoleView } from "../../../cluster/allocator/types.js";
+import { type AgentFacts, factsOf } from "../../../cluster/events/agent-report.js";
 import { type Framework, type FrameworkState, isRemoving } from "../../../cluster/frameworks/framework.js";
 import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
+import { inverseOffersOf } from "../../../cluster/maintenance/inverse-offers.js";
+import { maintenanceSchedule, maintenanceStatus } from "../../../cluster/maintenance/machines.js";
 import { type Offer, wireOffer } from "../../../cluster/offers/offers.js";
 import { operationsOf } from "../../../cluster/operations/operation.js";
 import type { RoleQuota } from "../../../cluster/roles/quota.js";
 import { knownRoles } from "../../../cluster/roles/role.js";
 import type { RoleWeight } from "../../../cluster/roles/weights.js";
 import type { State } from "../../../cluster/state.js";
+import { claimsOf } from "../../../cluster/work/claims.js";
 import { isOutOfReach, reportedTask, shownTask, type Task } from "../../../cluster/work/task.js";
 import type { Tenancy } from "../../../cluster/work/tenancy.js";
-import type { Resources } from "../../../resources/resources.js";
+import type { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
 import type {
   AgentInfo,
   ExecutorInfo,
   FrameworkInfo,
+  InverseOffer,
   Offer as WireOffer,
   Operation as WireOperation,
   Task as WireTask,
 } from "../../../wire/generated/mesos.js";
 import type { OfferConstraints } from "../../../wire/generated/scheduler.js";
 import { mapped } from "../output/pieces.js";
-import { allocationsOf, claimsOf, type Holdings } from "./holdings.js";
+import { allocationsOf, type Holdings } from "./holdings.js";
 import { type RemovalView, removalViews } from "./removals.js";
 
-export interface AgentView extends Holdings {
-  readonly id: AgentId;
-  readonly pid: string;
-  readonly profile: Profile;
-  readonly active: boolean;
-  readonly registeredMs: number;
-  readonly reregisteredMs: number | undefined;
-  readonly total: Resources;
-  readonly providers: readonly Provider[];
-}
+export interface AgentView extends AgentFacts, Holdings {}
 
 export interface AgentsView {
   readonly registered: readonly AgentView[];
@@ -64,6 +61,7 @@ export interface FrameworkView extends Holdings {
   readonly completedTasks: Iterable<WireTask>;
   readonly executors: readonly ExecutorView[];
   readonly offers: Iterable<WireOffer>;
+  readonly inverseOffers: readonly InverseOffer[];
 }
 
 export interface FrameworksView {
@@ -82,6 +80,11 @@ export class Snapshot {
     private readonly state: State,
     private readonly maxUnreachableTasks: number,
   ) {}
+
+  /** This snapshot shows what the operator API's events tell up to this one, and nothing of any later. */
+  get lastEventSequence(): number {
+    return this.state.audience.lastSequence;
+  }
 
   cluster(): ClusterView {
     return { agents: this.agents(), frameworks: this.frameworks() };
@@ -128,6 +131,14 @@ export class Snapshot {
     return [...this.state.weights.values()];
   }
 
+  maintenanceSchedule(): Schedule {
+    return maintenanceSchedule(this.state);
+  }
+
+  maintenanceStatus(): ClusterStatus {
+    return maintenanceStatus(this.state);
+  }
+
   removals(): RemovalView[] {
     return removalViews(this.state);
   }
@@ -152,6 +163,7 @@ export class Snapshot {
         Array.from(executors.values(), (executor) => ({ agentId: agent.id, info: executor.info })),
       ),
       offers: mapped(Array.from(framework.offers, copyOfOffer), wireOffer),
+      inverseOffers: inverseOffersOf(this.state, framework),
       claimed: claimsOf(counted, operations),
       offered: allocationsOf(framework.offers),
     };
@@ -191,26 +203,9 @@ export function* everyTaskOf(frameworks: Iterable<FrameworkView>): Iterable<Wire
   }
 }
 
-/** How Mesos puts a framework's state. One that is REMOVING is none of the three. */
-export function standingOf({ state }: FrameworkView) {
-  return {
-    active: state === "ACTIVE",
-    connected: state === "ACTIVE" || state === "INACTIVE",
-    recovered: state === "RECOVERED",
-  };
-}
-
 function agentView(agent: Agent): AgentView {
-  const { id, pid, profile, registeredMs, reregisteredMs, total } = agent;
   return {
-    id,
-    pid,
-    profile,
-    active: isConnected(agent),
-    registeredMs,
-    reregisteredMs,
-    total,
-    providers: [...agent.providers.values()],
+    ...factsOf(agent),
     claimed: claimsOf(agent.tenancies.values(), agent.operations.values()),
     offered: allocationsOf(agent.offers),
   };
