@@ -1,5 +1,5 @@
 import type { TaskStatus } from "../../wire/generated/mesos.js";
-import { publishAgentRemoved, publishTaskUpdated } from "../events/publish.js";
+import { publishTaskUpdated } from "../events/publish.js";
 import { isRemoving, tell } from "../frameworks/framework.js";
 import { announceOperationsOutOfReach } from "../operations/status.js";
 import { pauseShutdown } from "../removal/shutdown.js";
@@ -73,7 +73,6 @@ export function stopContact(state: State, agent: Agent): void {
 }
 
 export function announceAgentFailure(state: State, agent: Agent): void {
-  publishAgentRemoved(state, agent);
   const event = { type: "FAILURE", failure: { agent_id: { value: agent.id } } } as const;
   for (const framework of state.frameworks.values()) tell(state, framework, event);
 }

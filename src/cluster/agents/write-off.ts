@@ -1,3 +1,4 @@
+import { publishAgentRemoved } from "../events/publish.js";
 import { hasCapability } from "../frameworks/framework.js";
 import { removeOperation } from "../operations/operation.js";
 import { announceOperationsOutOfReach } from "../operations/status.js";
@@ -25,6 +26,8 @@ export function orphan(state: State, agent: Agent): void {
 export function markLeft(state: State, agent: Agent, cause: string): void {
   abandonLink(agent);
   writeOff(state, agent, "LEFT", cause);
+  // As in Mesos, there is no such event for an agent that becomes unreachable or is marked gone.
+  publishAgentRemoved(state, agent);
   if (agent.writtenOff.size === 0) forgetAgent(state, agent);
 }
 
