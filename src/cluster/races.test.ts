@@ -30,6 +30,18 @@ describe("an inventory that may be older than a launch", () => {
   });
 });
 
+describe("an inventory that may be older than a reservation", () => {
+  it("does not put an orphaned agent on offer", () => {
+    const { agent, app } = idle({ info: OPERATOR_OF_DB });
+    app.accept(agent, RESERVE);
+    agent.becomeOrphaned();
+    agent.reregister();
+    expect(app.offeredCpus).toBe(0);
+    agent.reregister();
+    expect(app.offeredCpus).toBe(4);
+  });
+});
+
 describe("a written-off launch that no inventory listed", () => {
   function returned(): Scene {
     const scene = idle();
@@ -122,7 +134,7 @@ describe("a resource provider", () => {
 });
 
 describe("an ended operation that the master learns of from a list", () => {
-  it("is delivered, so that an acknowledgement can end it even if the agent has let it go", () => {
+  it("is delivered, and the reservations are in doubt until the next inventory", () => {
     const { world, agent, app } = idle({ info: OPERATOR_OF_DB });
     const status = {
       state: "OPERATION_FINISHED",
@@ -136,6 +148,8 @@ describe("an ended operation that the master learns of from a list", () => {
     };
     const operations = [{ ...operation, latest_status: status, statuses: [status] }];
     agent.say({ name: "updateAgent", body: { slave_id: { value: agent.id }, operations: { operations } } });
-    expect(app.heard("op")).toEqual(["op OPERATION_FINISHED"]);
+    expect([app.heard("op"), app.offeredCpus]).toEqual([["op OPERATION_FINISHED"], 0]);
+    agent.reregister();
+    expect(app.offeredCpus).toBe(4);
   });
 });

@@ -39,7 +39,7 @@ export interface Provider {
 export interface WrittenOffWork {
   readonly tasks: Set<TaskId>;
   readonly executors: Set<ExecutorId>;
-  /** If a launch was unanswered: a place in the link's order that is behind it. */
+  /** If a launch or an operation was unanswered: a place in the link's order that is behind it. */
   readonly mark: number | undefined;
 }
 

@@ -1,6 +1,7 @@
 import { publishAgentRemoved } from "../events/publish.js";
 import { hasCapability } from "../frameworks/framework.js";
-import { removeOperation } from "../operations/operation.js";
+import type { ExecutorId, TaskId } from "../ids.js";
+import { isPendingConversion, type Operation, removeOperation } from "../operations/operation.js";
 import { announceOperationsOutOfReach } from "../operations/status.js";
 import type { State } from "../state.js";
 import { removeExecutor } from "../work/executors.js";
@@ -54,6 +55,7 @@ function writeOff(state: State, agent: Agent, fate: Fate, cause: string): void {
   if (wasInBooks) {
     stopContact(state, agent);
     const message = `Agent ${agent.profile.info.hostname} is written off: ${cause}`;
+    for (const operation of agent.operations.values()) writeOffOperation(operation);
     for (const tenancy of agent.tenancies.values()) writeOffTenancy(state, tenancy, fate, message);
     announceOperationsOutOfReach(state, agent, "OPERATION_GONE_BY_OPERATOR", message);
     for (const operation of agent.operations.values()) removeOperation(state, operation, "agent written off");
@@ -72,6 +74,15 @@ export function writeOffVerdict({ framework }: Tenancy, fate: Fate, message: str
   const taskState = fate === "LEFT" ? "TASK_LOST" : stateFor(framework, "TASK_GONE_BY_OPERATOR");
   const reason = taskState === "TASK_LOST" ? "REASON_AGENT_REMOVED" : "REASON_AGENT_REMOVED_BY_OPERATOR";
   return { state: taskState, reason, message };
+}
+
+/** Like a launch, it may reach the agent after the inventory with which the agent returns was taken. */
+function writeOffOperation(operation: Operation): void {
+  const { agent, frameworkId } = operation;
+  if (frameworkId === undefined || !isPendingConversion(operation)) return;
+  const { tasks = new Set<TaskId>(), executors = new Set<ExecutorId>() } =
+    agent.writtenOff.get(frameworkId) ?? {};
+  agent.writtenOff.set(frameworkId, { tasks, executors, mark: markOf(agent) });
 }
 
 function writeOffTenancy(state: State, tenancy: Tenancy, fate: Fate, message: string): void {

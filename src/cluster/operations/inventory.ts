@@ -6,6 +6,7 @@ import type { Operation as WireOperation } from "../../wire/generated/mesos.js";
 import { formatUuid, isUuid } from "../../wire/uuid.js";
 import type { Agent } from "../agents/agent.js";
 import { refreshAvailability, rescindUnbackedOffers } from "../agents/capacity.js";
+import { checkLater } from "../agents/doubts.js";
 import { send } from "../agents/link.js";
 import { some } from "../collections.js";
 import { reopenRemoval } from "../removal/removal.js";
@@ -71,6 +72,12 @@ function takeListed(state: State, agent: Agent, known: Operation | undefined, re
     return;
   }
   const operation = addOperation(state, agent, record);
+  if (operation.providerId === undefined) {
+    // The agent may have applied it after it took the inventory that its reservations are known from.
+    agent.doubtedResources.add("own");
+    refreshAvailability(state, agent);
+    checkLater(state, agent);
+  }
   if (!isPending(operation)) deliverOperationEnd(state, operation);
   else if (operation.frameworkId !== undefined) reopenRemoval(state, operation.frameworkId);
 }
