@@ -1,4 +1,5 @@
-import { expect, it } from "vitest";
+import { RE2JS } from "re2js";
+import { expect, it, onTestFinished, vi } from "vitest";
 import { parseAttributes } from "../../resources/parse.js";
 import type { AgentInfo } from "../../wire/generated/mesos.js";
 import type { AttributeConstraint, AttributeConstraint_Predicate } from "../../wire/generated/scheduler.js";
@@ -62,4 +63,35 @@ it.each<[string, AttributeConstraint[][]]>([
   ["longer than", [[on("rack", { text_matches: { regex: "a".repeat(5000) } })]]],
 ])("refuses with: %s", (cause, groups) => {
   expect(admits(groups)).toContain(cause);
+});
+
+const matching = (regex: string) => [on("rack", { text_matches: { regex } })];
+
+it.each([
+  ["nested repeats", "((a{100}){100}){100}"],
+  ["many repeats", "(a{0,1000})".repeat(300)],
+  ["a long repeated group", `(?:${"ab".repeat(300)}){1000}`],
+  ["a repeat behind flags", `(${"ab".repeat(300)})(?i){1000}`],
+  ["a group with brackets in its classes", `(${"[)]".repeat(300)}\\)){1000}`],
+  ["a count beyond any number", `a{${"9".repeat(400)}}`],
+  ["many Unicode classes", "\\PL".repeat(1300)],
+  ["wide ranges in either case", `(?i)${"[b-\\x{1E000}]".repeat(20)}`],
+])("refuses %s without compiling", (_, regex) => {
+  const compile = vi.spyOn(RE2JS, "compile");
+  onTestFinished(() => compile.mockRestore());
+  expect(admits([matching(regex)])).toContain("too long to compile");
+  expect(compile).not.toHaveBeenCalled();
+});
+
+it("takes a long list of names, Unicode classes and repeats that compile to little", () => {
+  const names = Array.from({ length: 100 }, (_, index) => `a${index}`).join("|");
+  for (const regex of [names, "(?i)[\\pLа-я]\\d{1,20}", "a1|\\Q(x){99999}\\E"])
+    expect(admits([matching(regex)])).toBe(true);
+});
+
+it("bounds the cost of one call's regexes together, and counts a repeated one once", () => {
+  const groups = (suffix: (index: number) => string) =>
+    Array.from({ length: 200 }, (_, index) => matching(`(?:${"a|".repeat(20)}a){50}${suffix(index)}`));
+  expect(admits(groups(() => ""))).toBe(false);
+  expect(admits(groups(String))).toContain("together");
 });

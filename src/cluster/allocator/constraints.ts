@@ -6,6 +6,8 @@ import type {
   AttributeConstraint_Selector,
   OfferConstraints,
 } from "../../wire/generated/scheduler.js";
+import { brief, type Problem } from "../validation/problem.js";
+import { compilationCost } from "./regex-cost.js";
 
 /** A framework's offer constraints, ready to be tried on agents. */
 export interface CompiledConstraints {
@@ -20,6 +22,11 @@ export interface ConstraintLimits {
 /** Compiling comes before the size check, so the text is bounded too; this is ample for any allowed program. */
 const MAX_REGEX_LENGTH = 4096;
 
+/** In instructions. One regex compiles in some milliseconds, and a call may have thousands of ordinary ones. */
+const MAX_REGEX_COST = 10_000;
+const MAX_TOTAL_COST = 250_000;
+const COST_OF_ANY_REGEX = 20;
+
 /** An attribute that is there but is not text. It passes every test of text, so the framework can judge it. */
 const NOT_TEXT = Symbol("not text");
 
@@ -33,13 +40,14 @@ export function compileConstraints(
   constraints: OfferConstraints,
   limits: ConstraintLimits,
 ): CompiledConstraints | string {
+  const regexes = new Regexes(limits.maxProgramSize);
   const groupsByRole = new Map<string, AgentTest[][]>();
   for (const [role, { groups = [] }] of constraints.role_constraints ?? []) {
     const place = `The offer constraints of role '${role}'`;
     if (groups.length === 0) return `${place} have no 'groups'; add one, or leave the role out`;
     const compiled: AgentTest[][] = [];
     for (const { attribute_constraints = [] } of groups) {
-      const tests = compileGroup(attribute_constraints, limits);
+      const tests = compileGroup(attribute_constraints, regexes);
       if (typeof tests === "string") return `${place} are invalid: ${tests}`;
       compiled.push(tests);
     }
@@ -50,14 +58,14 @@ export function compileConstraints(
   };
 }
 
-function compileGroup(group: readonly AttributeConstraint[], limits: ConstraintLimits): AgentTest[] | string {
+function compileGroup(group: readonly AttributeConstraint[], regexes: Regexes): AgentTest[] | string {
   if (group.length === 0) return "every group needs at least one of 'attribute_constraints'";
   const tests: AgentTest[] = [];
   for (const { selector, predicate } of group) {
     const select = compileSelector(selector);
     if (!select)
       return "'selector' needs 'attribute_name', or a 'pseudoattribute_type' of HOSTNAME, REGION or ZONE";
-    const passes = compilePredicate(predicate, limits);
+    const passes = compilePredicate(predicate, regexes);
     if (typeof passes === "string") return passes;
     tests.push((agent) => passes(select(agent)));
   }
@@ -84,10 +92,7 @@ function compileSelector(selector: AttributeConstraint_Selector): Selector | und
   }
 }
 
-function compilePredicate(
-  predicate: AttributeConstraint_Predicate,
-  limits: ConstraintLimits,
-): Predicate | string {
+function compilePredicate(predicate: AttributeConstraint_Predicate, regexes: Regexes): Predicate | string {
   const { exists, not_exists, text_equals, text_not_equals, text_matches, text_not_matches } = predicate;
   if (exists) return (value) => value !== undefined;
   if (not_exists) return (value) => value === undefined;
@@ -96,20 +101,46 @@ function compilePredicate(
 
   const pattern = text_matches ?? text_not_matches;
   if (!pattern) return "'predicate' is empty; set one of its fields, such as 'exists' or 'text_equals'";
-  const regex = compileRegex(pattern.regex, limits);
+  const regex = regexes.compile(pattern.regex);
   if (typeof regex === "string") return regex;
   const wanted = text_matches !== undefined;
   return (value) => value === NOT_TEXT || (value !== undefined && regex.testExact(value)) === wanted;
 }
 
-function compileRegex(pattern: string, { maxProgramSize }: ConstraintLimits): RE2JS | string {
-  if (pattern.length > MAX_REGEX_LENGTH) return `a 'regex' is longer than ${MAX_REGEX_LENGTH} characters`;
+/** Compiles each pattern of one call once, and stops when they have cost too much. */
+class Regexes {
+  private readonly compiled = new Map<string, RE2JS>();
+  private totalCost = 0;
+
+  constructor(private readonly maxProgramSize: number) {}
+
+  compile(pattern: string): RE2JS | string {
+    const regex =
+      this.compiled.get(pattern) ?? this.checkCost(pattern) ?? compileRegex(pattern, this.maxProgramSize);
+    if (typeof regex !== "string") this.compiled.set(pattern, regex);
+    return regex;
+  }
+
+  private checkCost(pattern: string): Problem {
+    if (pattern.length > MAX_REGEX_LENGTH) return `a 'regex' is longer than ${MAX_REGEX_LENGTH} characters`;
+    const cost = compilationCost(pattern);
+    if (!(cost <= MAX_REGEX_COST + this.maxProgramSize)) {
+      return `the regex '${brief(pattern)}' would take too long to compile; use fewer counted repeats and Unicode classes`;
+    }
+    this.totalCost += cost + COST_OF_ANY_REGEX;
+    return this.totalCost > MAX_TOTAL_COST
+      ? "their regexes together would take too long to compile; use fewer"
+      : undefined;
+  }
+}
+
+function compileRegex(pattern: string, maxProgramSize: number): RE2JS | string {
   try {
     const regex = RE2JS.compile(pattern);
     const size = regex.programSize();
     if (size <= maxProgramSize) return regex;
-    return `the regex '${pattern}' compiles to ${size} instructions, and the limit is ${maxProgramSize}; simplify it`;
+    return `the regex '${brief(pattern)}' compiles to ${size} instructions, and the limit is ${maxProgramSize}; simplify it`;
   } catch (error) {
-    return `'${pattern}' is not RE2 syntax: ${error instanceof Error ? error.message : String(error)}`;
+    return `'${brief(pattern)}' is not RE2 syntax: ${error instanceof Error ? error.message : String(error)}`;
   }
 }
