@@ -105,6 +105,19 @@ export function takeAgentUpdate(state: State, agent: Agent, message: UpdateSlave
   }
 
   const total = Resources.sum([before.filter(isOwn), revocable, provided]);
+  rescindOffersOfChanged(state, agent, total, (resource) => !!resource.revocable);
+  rescindOffersOfChanged(state, agent, total, (resource) => !!resource.provider_id);
   if (!total.equals(before)) setTotal(state, agent, total);
   compareOperations(state, agent, message);
+}
+
+/** If the agent's resources of one sort have changed, the offers that hold any of them are made afresh. */
+function rescindOffersOfChanged(
+  state: State,
+  agent: Agent,
+  total: Resources,
+  isOfSort: (resource: Resource) => boolean,
+): void {
+  if (total.filter(isOfSort).equals(agent.total.filter(isOfSort))) return;
+  rescindOffers(state, agent.offers, ({ allocation }) => !allocation.resources.filter(isOfSort).isEmpty);
 }
