@@ -23,7 +23,7 @@ export interface EndpointHandlers {
 }
 
 /**
- * The sockets of a pretend agent, framing messages as libprocess does. It shares no code with Holdfast's own
+ * The sockets of a pretend agent or driver, framing messages as libprocess does. It shares no code with Holdfast's own
  * links, so that a fault in those cannot cancel itself out.
  */
 export class AgentEndpoint {
@@ -35,8 +35,9 @@ export class AgentEndpoint {
     readonly port: number,
     private readonly masterPort: number,
     private readonly handlers: EndpointHandlers,
+    private readonly actor = AGENT_ACTOR,
   ) {
-    this.pid = `${AGENT_ACTOR}@${LOOPBACK}:${port}`;
+    this.pid = `${actor}@${LOOPBACK}:${port}`;
   }
 
   get masterPid(): string {
@@ -89,8 +90,8 @@ export class AgentEndpoint {
       return;
     }
     const [, actor, name = ""] = path.split("/");
-    response.writeHead(actor === AGENT_ACTOR ? 202 : 404, { "Content-Length": 0 }).end();
-    if (actor === AGENT_ACTOR) this.handlers.onMessage({ from, name, body });
+    response.writeHead(actor === this.actor ? 202 : 404, { "Content-Length": 0 }).end();
+    if (actor === this.actor) this.handlers.onMessage({ from, name, body });
   }
 }
 

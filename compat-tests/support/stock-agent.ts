@@ -102,7 +102,7 @@ export class StockAgent {
     this.#completeIfIdle(frameworkId);
   }
 
-  #send<T>(type: MessageType<T>, message: T): void {
+  send<T>(type: MessageType<T>, message: T): void {
     void this.#endpoint.send(type.name, encode(type, message));
   }
 
@@ -119,11 +119,11 @@ export class StockAgent {
       resource_version_uuid: this.#resourceVersion,
     };
     if (!this.#info.id) {
-      this.#send(internal.RegisterSlaveMessage, registration);
+      this.send(internal.RegisterSlaveMessage, registration);
       return;
     }
     const frameworks = [...this.#frameworks.values()];
-    this.#send(internal.ReregisterSlaveMessage, {
+    this.send(internal.ReregisterSlaveMessage, {
       ...registration,
       frameworks: frameworks.map(({ info }) => info),
       tasks: frameworks.flatMap(({ tasks }): Task[] => tasks),
@@ -179,7 +179,7 @@ export class StockAgent {
     if (this.#connected) return;
     this.#info = { ...this.#info, id };
     this.#connected = true;
-    this.#send(internal.UpdateSlaveMessage, {
+    this.send(internal.UpdateSlaveMessage, {
       slave_id: id,
       update_oversubscribed_resources: false,
       operations: {},
@@ -218,7 +218,7 @@ export class StockAgent {
     const framework =
       this.#frameworks.get(id.value) ??
       new PretendFramework({ ...info, id }, this.id, (update) => {
-        if (this.#connected) this.#send(internal.StatusUpdateMessage, { update, pid: this.#endpoint.pid });
+        if (this.#connected) this.send(internal.StatusUpdateMessage, { update, pid: this.#endpoint.pid });
       });
     this.#completed.delete(id.value);
     this.#frameworks.set(id.value, framework);

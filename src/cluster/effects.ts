@@ -1,5 +1,5 @@
 import type { Event as OperatorEvent } from "../wire/generated/master.js";
-import type { FrameworkInfo, Task } from "../wire/generated/mesos.js";
+import type { FrameworkInfo, Task, TaskState } from "../wire/generated/mesos.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
 import type { Event } from "../wire/generated/scheduler.js";
 import type { ToAgent } from "./agent-protocol.js";
@@ -26,13 +26,19 @@ export interface MessageEffect {
   readonly link?: Readonly<Link>;
 }
 
+/** The agent whose update this is, and the newest state that it gave for the task. */
+export interface UpdateOrigin {
+  readonly pid: string;
+  readonly latestState?: TaskState;
+}
+
 export interface EventEffect {
   readonly type: "event";
   readonly to: SchedulerLink;
   readonly frameworkId: FrameworkId | undefined;
   readonly event: Event;
-  /** For a v0 driver: the agent whose update this is, if it needs acknowledging. */
-  readonly agentPid?: string;
+  /** For a v0 driver, if this update needs acknowledging. */
+  readonly origin?: UpdateOrigin;
   /** For a v0 driver: this SUBSCRIBED renews the connection of the same scheduler. */
   readonly renewed?: boolean;
 }

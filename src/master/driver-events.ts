@@ -18,7 +18,7 @@ export function encoded<Body>(type: MessageType<Body>, body: NoInfer<Body>): Enc
 const UNKNOWN_EXIT_STATUS = -1;
 
 /** Nothing for heartbeats, operation feedback and inverse offers, which drivers do not have. */
-export function driverMessage({ event, frameworkId, agentPid, renewed }: EventEffect): Encoded | undefined {
+export function driverMessage({ event, frameworkId, origin, renewed }: EventEffect): Encoded | undefined {
   const { subscribed, offers, rescind, update, message, failure, error } = event;
   const framework_id = { value: frameworkId ?? "" };
   if (subscribed?.master_info) {
@@ -31,7 +31,11 @@ export function driverMessage({ event, frameworkId, agentPid, renewed }: EventEf
   if (update) {
     const { status } = update;
     const { agent_id: slave_id, executor_id, timestamp = 0, uuid } = status;
-    const body = { update: { framework_id, slave_id, executor_id, status, timestamp, uuid }, pid: agentPid };
+    const latest_state = origin?.latestState;
+    const body = {
+      update: { framework_id, slave_id, executor_id, status, timestamp, uuid, latest_state },
+      pid: origin?.pid,
+    };
     return encoded(internal.StatusUpdateMessage, body);
   }
   if (message) {

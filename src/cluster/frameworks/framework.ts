@@ -7,6 +7,7 @@ import type { RemovalCause } from "../../wire/generated/registry.js";
 import type { Event, OfferConstraints } from "../../wire/generated/scheduler.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import { addTo, deleteFrom } from "../collections.js";
+import type { UpdateOrigin } from "../effects.js";
 import { History } from "../history.js";
 import type { AgentId, FrameworkId, TaskId } from "../ids.js";
 import type { SchedulerLink } from "../inputs.js";
@@ -161,11 +162,11 @@ export function isDormantDriver(framework: Framework): framework is Framework & 
 }
 
 /** Sends an event to a framework's scheduler, if there is one to hear it. */
-export function tell(state: State, framework: Framework, event: Event, agentPid?: string): void {
+export function tell(state: State, framework: Framework, event: Event, origin?: UpdateOrigin): void {
   const to = isDormantDriver(framework)
     ? ({ kind: "driver", pid: framework.pid } as const)
     : linkOf(framework);
-  if (to) state.turn.emit({ type: "event", to, frameworkId: framework.id, event, agentPid });
+  if (to) state.turn.emit({ type: "event", to, frameworkId: framework.id, event, origin });
 }
 
 /** Sends an ERROR, which is the last thing that a scheduler hears. */

@@ -142,6 +142,6 @@ function deliverEnd(state: State, task: Task): void {
     state,
     framework,
     { ...status, agent_id: { value: agent.id }, uuid: task.delivering?.uuid },
-    agent.pid,
+    { pid: agent.pid },
   );
 }

@@ -6,7 +6,7 @@ import { type Agent, isConnected } from "../agents/agent.js";
 import { checkLater, forceInventory } from "../agents/doubts.js";
 import { isListening } from "../agents/link.js";
 import { some } from "../collections.js";
-import { type Framework, linkOf, tell } from "../frameworks/framework.js";
+import { type Framework, isDormantDriver, linkOf, tell } from "../frameworks/framework.js";
 import { agentIdOf, type ExecutorId, executorIdOf, frameworkIdOf } from "../ids.js";
 import { drop, type State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
@@ -114,7 +114,7 @@ export function executorEnded(state: State, executor: Executor, grounds: Evidenc
 export function takeExecutorMessage(state: State, message: ExecutorToFrameworkMessage): void {
   const { slave_id: agent_id, framework_id, executor_id, data } = message;
   const framework = state.frameworks.get(frameworkIdOf(framework_id));
-  if (!framework || !linkOf(framework)) {
+  if (!framework || !(linkOf(framework) || isDormantDriver(framework))) {
     drop(state, "executorMessage", "its framework is not connected", { framework: framework_id.value });
     return;
   }

@@ -1,4 +1,5 @@
 import type { TaskState, TaskStatus, TaskStatus_Reason, TimeInfo } from "../../wire/generated/mesos.js";
+import type { UpdateOrigin } from "../effects.js";
 import { type Framework, hasCapability, tell } from "../frameworks/framework.js";
 import type { State } from "../state.js";
 import type { Task } from "./task.js";
@@ -63,8 +64,13 @@ export function detailedStatus(state: State, task: Task, verdict: Verdict): Task
   };
 }
 
-export function tellStatus(state: State, framework: Framework, status: TaskStatus, agentPid?: string): void {
-  tell(state, framework, { type: "UPDATE", update: { status } }, agentPid);
+export function tellStatus(
+  state: State,
+  framework: Framework,
+  status: TaskStatus,
+  origin?: UpdateOrigin,
+): void {
+  tell(state, framework, { type: "UPDATE", update: { status } }, origin);
 }
 
 export function timeInfo(timeMs: number): TimeInfo {

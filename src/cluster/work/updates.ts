@@ -36,7 +36,8 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
 
   const framework = state.frameworks.get(frameworkId);
   const isCondemned = task?.condemned ?? isWrittenOffThere(agent, frameworkId, status);
-  if (framework && !isRemoving(framework) && !isCondemned) tellStatus(state, framework, status, agent.pid);
+  if (framework && !isRemoving(framework) && !isCondemned)
+    tellStatus(state, framework, status, { pid: agent.pid, latestState: update.latest_state });
   // An unknown framework's live task is left unacknowledged: the inventory will bring the framework.
   else if (framework || !agent.unaccounted.has(frameworkId)) {
     const kept = task?.tenancy.tasks.has(task.id) ? task : undefined;
