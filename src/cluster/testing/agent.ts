@@ -1,6 +1,7 @@
 import { parseResources } from "../../resources/parse.js";
 import type { ApplyOperationMessage, ReregisterSlaveMessage } from "../../wire/generated/internal.js";
 import {
+  type AgentInfo,
   AgentInfo_Capability_Type,
   type ExecutorInfo,
   type FrameworkInfo,
@@ -25,6 +26,9 @@ import type { Peer, World } from "./world.js";
 export interface AgentOptions {
   readonly resources?: string;
   readonly pid?: string;
+  readonly agentInfo?: Partial<AgentInfo>;
+  /** Makes it an older agent. */
+  readonly lacks?: readonly AgentInfo_Capability_Type[];
   /** Holdfast's agent does. A stock one does not. */
   readonly acknowledgesShutdown?: boolean;
 }
@@ -219,9 +223,16 @@ export class PuppetAgent extends Transcript implements Peer {
 
   private registration() {
     return {
-      slave: { id: { value: this.id }, hostname: "machine", resources: parseResources(this.resources) },
+      slave: {
+        id: { value: this.id },
+        hostname: "machine",
+        resources: parseResources(this.resources),
+        ...this.options.agentInfo,
+      },
       version: "1.12.0",
-      agent_capabilities: Array.from(AgentInfo_Capability_Type.names.values(), (type) => ({ type })),
+      agent_capabilities: [...AgentInfo_Capability_Type.names.values()]
+        .filter((type) => !this.options.lacks?.includes(type))
+        .map((type) => ({ type })),
       resource_version_uuid: { value: this.resourceVersion },
       acknowledges_shutdown: this.options.acknowledgesShutdown,
     };

@@ -49,6 +49,12 @@ export function durableFacts(state: State): string[] {
   for (const { id, pid, state: standing } of state.frameworks.values()) {
     facts.push(`framework ${id} pid=${pid} removing=${standing.name === "REMOVING"}`);
   }
+  for (const { role, weight } of state.weights.values()) facts.push(`weight ${role} ${weight}`);
+  for (const { role } of state.quotas.values()) facts.push(`quota ${role}`);
+  for (const { name, weight, quota } of state.allocator.roles()) {
+    const terms = `${weight} ${quota.guarantees} ${quota.limits}`.trim();
+    if (terms !== "1") facts.push(`role ${name} ${terms}`);
+  }
   for (const agent of state.agents.values()) {
     for (const fact of agentFacts(agent)) facts.push(`${agent.id}: ${fact}`);
   }

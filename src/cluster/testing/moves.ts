@@ -1,5 +1,7 @@
 /** What the fuzzer can do to a world: things that peers really do, at any moment, and things that none should. */
+
 import { deepStrictEqual } from "node:assert";
+import { Quantities } from "../../resources/quantities.js";
 import { ExecutorInfo, Offer_Operation, Operation, Task, TaskState } from "../../wire/generated/mesos.js";
 import { Call, Call_Type } from "../../wire/generated/scheduler.js";
 import type { MessageType } from "../../wire/schema.js";
@@ -20,6 +22,7 @@ import { addAgent, addScheduler, DRIVER_PID, POD_RESOURCES, run } from "./scenes
 import { executorInfo, type PuppetScheduler, taskInfo } from "./scheduler.js";
 import { MINUTE, SECOND, World } from "./world.js";
 
+const ROLES = ["*", "db", "db/logs"];
 const TASK_IDS = ["t1", "t2", "t3"];
 const EXECUTOR_IDS = ["e1", "pod", "t1"];
 
@@ -91,6 +94,15 @@ export const MOVES = {
     ])(),
   dropTombstone: ({ world, app }) =>
     world.send({ type: "operator", command: { type: "dropTombstone", frameworkId: app.id } }),
+  setQuota: ({ world, dice }) => {
+    const amounts = () => Quantities.parse(dice.pick(["", "cpus:0", "cpus:2", "cpus:99;mem:64"])).toMap();
+    const configs = [{ role: dice.pick(ROLES), guarantees: amounts(), limits: amounts() }];
+    world.send({ type: "operator", command: { type: "updateQuota", configs, force: dice.chance(0.5) } });
+  },
+  setWeight: ({ world, dice }) => {
+    const weights = [{ role: dice.pick(ROLES), weight: dice.pick([0, 1, 2.5]) }];
+    world.send({ type: "operator", command: { type: "updateWeights", weights } });
+  },
 
   update: ({ agent, app, task, dice }) => {
     const states = [...TaskState.names.values()];

@@ -1,4 +1,5 @@
 /** Where tests begin. Each scene starts with empty transcripts. */
+import type { FrameworkInfo, FrameworkInfo_Capability_Type } from "../../wire/generated/mesos.js";
 import type { ClusterConfig } from "../config.js";
 import { shownTask } from "../work/task.js";
 import { type AgentOptions, PuppetAgent } from "./agent.js";
@@ -18,6 +19,15 @@ export interface Scene {
 
 export const DRIVER_PID = "scheduler-1@127.0.0.1:9000";
 export const POD_RESOURCES = "cpus:4;mem:1024;disk:1024";
+
+/** The settings of a multi-role framework. */
+export function inRoles(
+  roles: string[],
+  ...more: FrameworkInfo_Capability_Type[]
+): { info: Partial<FrameworkInfo> } {
+  const capabilities = ["MULTI_ROLE", "PARTITION_AWARE", ...more] as const;
+  return { info: { roles, principal: "ops", capabilities: capabilities.map((type) => ({ type })) } };
+}
 
 export function addAgent(world: World, options?: AgentOptions): PuppetAgent {
   const agent = new PuppetAgent(world, options).register();

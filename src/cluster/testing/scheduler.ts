@@ -87,11 +87,17 @@ export class PuppetScheduler extends Transcript implements Peer {
     );
   }
 
-  subscribe({ force = false } = {}): this {
+  subscribe({
+    force = false,
+    suppressed_roles,
+  }: {
+    force?: boolean;
+    suppressed_roles?: string[];
+  } = {}): this {
     if (this.link.kind === "http") this.link = { kind: "http", streamId: `stream-${this.world.serial()}` };
     const id = this.id ? { value: this.id } : undefined;
     const from: Caller = this.link.kind === "driver" ? { ...this.link, force } : this.link;
-    const subscribe = { framework_info: { ...this.info, id } };
+    const subscribe = { framework_info: { ...this.info, id }, suppressed_roles };
     this.offers = [];
     this.world.send({
       type: "schedulerCall",
