@@ -9,7 +9,7 @@ test("quota and weights are changed in Mesos's older ways, and outlive a kill -9
   const quota = (role: string, cpus: number) => ({ role, guarantee: [scalar("cpus", cpus)] });
   const steps = [
     ["PUT", "/weights", [{ role: "dev", weight: 3 }], 200, ""],
-    ["PUT", "/weights", { role: "dev", weight: 4 }, 400, "list"],
+    ["PUT", "/weights", { role: "dev", weight: 4 }, 400, "JSON array"],
     ["PUT", "/weights", [{ role: "dev" }], 400, "weight"],
     ["POST", "/weights", [], 405, "PUT"],
     ["POST", "/quota", quota("dev", 3), 409, "'force'"],
