@@ -6,8 +6,7 @@ import { ReplayError, replay } from "./replay/replay.js";
 const GROUPS = ["core-", "partition-", "scheduler-", "operator-"];
 
 describe.concurrent.each(GROUPS)("the %s recordings", (group) => {
-  // Holdfast does not authenticate.
-  test.for(recordingNames(group).filter((name) => name !== "operator-auth"))("%s replays", async (name) => {
+  test.for(recordingNames(group))("%s replays", async (name) => {
     await expect(replay(loadRecording(name)).catch(showMasterLog)).resolves.toBeUndefined();
   });
 });

@@ -1,5 +1,6 @@
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
+import { admitAgentMessage } from "./access/agents.js";
 import { setWhitelist } from "./agents/capacity.js";
 import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
 import { takeAgentMessage } from "./agents/messages.js";
@@ -52,7 +53,8 @@ export class Cluster {
         deactivateDriver(state, input.pid, input.frameworkId);
         return ACCEPTED;
       case "agentMessage":
-        takeAgentMessage(state, input.from, input.actor, input.message);
+        if (admitAgentMessage(state, input.from, input.principal, input.message))
+          takeAgentMessage(state, input.from, input.actor, input.message);
         return ACCEPTED;
       case "linkBroken":
         agentLinkBroken(state, input.address);

@@ -1,4 +1,5 @@
 import type { Quantities } from "../resources/quantities.js";
+import type { ACLs } from "../wire/generated/acls.js";
 import type { DomainInfo } from "../wire/generated/mesos.js";
 
 /** The settings that the core acts on. Each is the master's flag of the same name. */
@@ -24,6 +25,8 @@ export interface ClusterConfig {
   readonly domain: DomainInfo | undefined;
   readonly requireAgentDomain: boolean;
 
+  /** Without them, everything is allowed. */
+  readonly acls?: ACLs;
   readonly rootSubmissions: boolean;
   readonly frameworkReregisterTimeoutMs: number;
 

@@ -21,13 +21,17 @@ export type Caller = (
 /** Where an agent's GET_FRAMEWORKS lists a framework. No answer is "unknown" too. */
 export type AgentAnswer = "running" | "completed" | "unknown";
 
-export type OperatorCommand =
-  | { readonly type: "teardown"; readonly frameworkId: FrameworkId; readonly principal?: string }
+export type OperatorCommand = Change & {
+  /** Who the operator authenticated as, if anyone. */
+  readonly principal?: string;
+};
+
+type Change =
+  | { readonly type: "teardown"; readonly frameworkId: FrameworkId }
   | {
       readonly type: "operate";
       readonly agentId: AgentId;
       readonly operation: Offer_Operation;
-      readonly principal?: string;
     }
   | { readonly type: "updateSchedule"; readonly schedule: Schedule }
   | { readonly type: "machinesDown" | "machinesUp"; readonly machines: readonly MachineID[] }

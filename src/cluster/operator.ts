@@ -1,3 +1,5 @@
+import { denial } from "./access/denial.js";
+import { needsOfCommand } from "./access/needs.js";
 import { markGone } from "./agents/write-off.js";
 import { DONE, type OperatorCommand, type Outcome, refuse } from "./inputs.js";
 import { deactivateAgent, drainAgent, reactivateAgent } from "./maintenance/drain.js";
@@ -10,6 +12,13 @@ import { updateWeights } from "./roles/weights.js";
 import type { State } from "./state.js";
 
 export function takeOperatorCommand(state: State, command: OperatorCommand): Outcome {
+  const refusal = denial(state.config.acls, command.principal, needsOfCommand(state, command));
+  if (refusal === undefined) return carryOut(state, command);
+  state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal });
+  return refuse("forbidden", refusal);
+}
+
+function carryOut(state: State, command: OperatorCommand): Outcome {
   switch (command.type) {
     case "teardown": {
       const framework = state.frameworks.get(command.frameworkId);

@@ -55,12 +55,15 @@ function loadOne<T>(type: ValueType<T>, given: Given): { value: T; text: string 
   const file = fileNamedBy(type, given.text);
   let text = given.text;
   try {
-    if (file !== undefined) text = readFlagFile(file).trim();
+    if (file !== undefined) text = readFlagFile(file);
   } catch (error) {
     throw fatal(`${given.origin} cannot be read from ${JSON.stringify(file)}`, error);
   }
+  const whole = text;
+  if (file !== undefined) text = text.trim();
   try {
-    return { value: type.parse(text), text };
+    // JSON keeps its blank lines, so that an error's line number is the editor's.
+    return { value: type.parse(type.files === "also-bare-paths" ? whole : text), text };
   } catch (error) {
     const place = file === undefined ? "" : ` (from ${JSON.stringify(file)})`;
     const cause = describeError(error).replace(/\s+/g, " ");

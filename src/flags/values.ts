@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { parseJsonText } from "./json-text.js";
 
 /** How a flag's text becomes a value. */
 export interface ValueType<T> {
@@ -178,14 +179,7 @@ export function json<T>(convert: (parsed: unknown) => T): ValueType<T> {
   return {
     placeholder: "JSON",
     files: "also-bare-paths",
-    parse(value) {
-      try {
-        return convert(JSON.parse(value));
-      } catch (error) {
-        if (error instanceof SyntaxError) throw new Error(`expected JSON (${error.message})`);
-        throw error;
-      }
-    },
+    parse: (value) => convert(parseJsonText(value)),
   };
 }
 

@@ -43,15 +43,13 @@ test("an old single master's command line starts it, with a notice for each flag
   expect(config.minAllocatableResources.map(String)).toEqual(["cpus:1;mem:64", "disk:10"]);
 });
 
-test.each([
-  ["--zk=zk://user:secret@zk1/mesos"],
-  ["--acls={}"],
-  ["--authenticate_http"],
-  ["--modules=/etc/modules.json"],
-])("%s stops the start, and its value is not repeated", (argument) => {
-  expect(() => parse(argument)).toThrow(`${argument.split("=")[0]} is not supported`);
-  expect(() => parse(argument)).not.toThrow("secret");
-});
+test.each([["--zk=zk://user:secret@zk1/mesos"], ["--modules=/etc/modules.json"]])(
+  "%s stops the start, and its value is not repeated",
+  (argument) => {
+    expect(() => parse(argument)).toThrow(`${argument.split("=")[0]} is not supported`);
+    expect(() => parse(argument)).not.toThrow("secret");
+  },
+);
 
 test.each([
   [["--offer_timeout=0secs"], "at least 1ms"],

@@ -19,7 +19,7 @@ import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { addressSettings, TLS_VARIABLES } from "../system/address.js";
 import { FatalError } from "../system/errors.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
-import { SECURITY_SETTINGS } from "./security/flags.js";
+import { checkSecurityFlags, SECURITY_SETTINGS } from "./security/flags.js";
 
 export const DEFAULT_MASTER_PORT = 5050;
 
@@ -232,5 +232,5 @@ export function parseMasterFlags(args: readonly string[], env: Environment = {})
       throw new FatalError(`--weights names the role ${name}. Add it to --roles, or leave --roles out.`);
     }
   }
-  return parsed;
+  return { ...parsed, notices: [...parsed.notices, ...checkSecurityFlags(parsed.config)] };
 }

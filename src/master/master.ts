@@ -6,6 +6,7 @@ import { lockWorkDir } from "../system/work-dir.js";
 import { listen } from "../wire/server.js";
 import type { MasterConfig } from "./flags.js";
 import { createMasterInfo } from "./master-info.js";
+import { exposureWarning } from "./security/exposure.js";
 import { Service } from "./service.js";
 import { Whitelist } from "./whitelist.js";
 
@@ -76,6 +77,8 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
 
     const address = `${advertisedIp}:${info.port}`;
     log.info({ address, id: info.id, workDir: config.workDir }, "Master is listening");
+    const exposure = exposureWarning(bindIp, config);
+    if (exposure !== undefined) log.warn(exposure);
     return { address, port: listener.port, done, stop: () => stop() };
   } catch (error) {
     await stop();

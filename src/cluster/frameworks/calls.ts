@@ -1,4 +1,5 @@
-import type { Call } from "../../wire/generated/scheduler.js";
+import type { Call, Call_Subscribe } from "../../wire/generated/scheduler.js";
+import { checkPrincipal, withPrincipal } from "../access/frameworks.js";
 import { frameworkIdOf } from "../ids.js";
 import { ACCEPTED, type Caller, type Outcome, type Refusal, refuse } from "../inputs.js";
 import { answerInverseOffers, liftInverseOfferFilters } from "../maintenance/inverse-offers.js";
@@ -31,14 +32,8 @@ function route(state: State, from: Caller, call: Call): Outcome {
   const problem = validateSchedulerCall(call);
   if (problem !== undefined) return refuse("invalid", problem);
 
-  if (call.type === "SUBSCRIBE" && call.subscribe) {
-    if (from.kind === "driver") {
-      subscribe(state, { kind: "driver", pid: from.pid }, call.subscribe, from.force ?? false);
-    } else if (from.streamId !== undefined) {
-      subscribe(state, { kind: "http", streamId: from.streamId }, call.subscribe, true);
-    }
-    return ACCEPTED;
-  }
+  if (call.type === "SUBSCRIBE" && call.subscribe)
+    return takeSubscription(state, from, withPrincipal(call.subscribe, from.principal));
 
   const framework = call.framework_id && state.frameworks.get(frameworkIdOf(call.framework_id));
   if (!framework) {
@@ -47,6 +42,8 @@ function route(state: State, from: Caller, call: Call): Outcome {
       `No framework has the 'framework_id' ${call.framework_id?.value}. SUBSCRIBE first`,
     );
   }
+  const mismatch = checkPrincipal(framework.info, from.principal);
+  if (mismatch !== undefined) return refuse("invalid", mismatch);
   if (isRemoving(framework)) {
     return refuse(
       "invalid",
@@ -62,6 +59,18 @@ function route(state: State, from: Caller, call: Call): Outcome {
     dismiss(state, from, outcome.message);
   }
   return outcome;
+}
+
+function takeSubscription(state: State, from: Caller, request: Call_Subscribe): Outcome {
+  const mismatch = checkPrincipal(request.framework_info, from.principal);
+  if (from.kind === "driver") {
+    const link = { kind: "driver", pid: from.pid } as const;
+    if (mismatch === undefined) subscribe(state, link, request, from.force ?? false);
+    else dismiss(state, link, mismatch);
+  } else if (mismatch === undefined && from.streamId !== undefined) {
+    subscribe(state, { kind: "http", streamId: from.streamId }, request, true);
+  }
+  return mismatch === undefined ? ACCEPTED : refuse("invalid", mismatch);
 }
 
 function admitStream(framework: Framework, streamId: string | undefined): Refusal | undefined {

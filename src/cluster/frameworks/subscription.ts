@@ -1,4 +1,5 @@
 import type { Call_Subscribe, Call_UpdateFramework } from "../../wire/generated/scheduler.js";
+import { checkMayRegister } from "../access/frameworks.js";
 import { publishFramework } from "../events/publish.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
 import { DONE, type Outcome, refuse, type SchedulerLink } from "../inputs.js";
@@ -39,6 +40,8 @@ function trySubscribe(
 ): string | undefined {
   const settings = checkSettings(state, request);
   if (typeof settings === "string") return settings;
+  const denied = checkMayRegister(state, settings.info);
+  if (denied !== undefined) return denied;
   const id = settings.info.id?.value ? frameworkIdOf(settings.info.id) : undefined;
   const known = id && state.frameworks.get(id);
   if ((id && state.tombstones.has(id)) || (known && isRemoving(known))) return REMOVED_ERROR;
@@ -113,6 +116,8 @@ export function updateFramework(state: State, framework: Framework, request: Cal
   if (typeof settings === "string") return refuse("invalid", settings);
   const problem = validateFrameworkUpdate(framework.info, settings.info);
   if (problem !== undefined) return refuse("invalid", problem);
+  const denied = checkMayRegister(state, settings.info);
+  if (denied !== undefined) return refuse("forbidden", denied);
   const changed = !sameFrameworkInfo(framework.info, settings.info);
   applySettings(state, framework, settings);
   if (changed) announceSettings(state, framework);

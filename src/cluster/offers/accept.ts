@@ -2,6 +2,9 @@ import { applyOperation, consumedBy } from "../../resources/operations.js";
 import { Resources } from "../../resources/resources.js";
 import type { ExecutorInfo, Offer_Operation, OfferID, TaskInfo } from "../../wire/generated/mesos.js";
 import type { Call_Accept } from "../../wire/generated/scheduler.js";
+import { denial } from "../access/denial.js";
+import { checkMayRun } from "../access/frameworks.js";
+import { needsOfOperation } from "../access/needs.js";
 import type { Agent } from "../agents/agent.js";
 import { dismiss, type Framework, linkOf } from "../frameworks/framework.js";
 import { type ExecutorId, executorIdOf, offerIdOf, type TaskId } from "../ids.js";
@@ -90,11 +93,13 @@ function perform(acceptance: Acceptance, requested: Offer_Operation): string | u
 
   const group = operation.type === "LAUNCH_GROUP" ? operation.launch_group : undefined;
   if (group) {
+    if (!mayRun(acceptance, tasksOf(operation), "REASON_TASK_GROUP_UNAUTHORIZED")) return undefined;
     const problem = validateTaskGroup(group.task_group, group.executor, launchContext(acceptance));
     if (problem === undefined) launch(acceptance, tasksOf(operation), group.executor);
     return problem;
   }
   for (const task of tasksOf(operation)) {
+    if (!mayRun(acceptance, [task], "REASON_TASK_UNAUTHORIZED")) continue;
     const problem = validateTask(task, launchContext(acceptance));
     if (problem === undefined) launch(acceptance, [task], undefined);
     else
@@ -105,6 +110,19 @@ function perform(acceptance: Acceptance, requested: Offer_Operation): string | u
       );
   }
   return undefined;
+}
+
+/** If the ACLs refuse any of the tasks, all of them are answered with the error. */
+function mayRun(
+  { state, framework }: Acceptance,
+  tasks: readonly TaskInfo[],
+  reason: Verdict["reason"],
+): boolean {
+  const message = checkMayRun(state, framework.info, tasks);
+  if (message === undefined) return true;
+  for (const task of tasks)
+    tellStatus(state, framework, statusAbout(state, task, { state: "TASK_ERROR", reason, message }));
+  return false;
 }
 
 function launchContext({ framework, agent, role, remaining }: Acceptance): LaunchContext {
@@ -157,7 +175,9 @@ function operate(acceptance: Acceptance, operation: Offer_Operation): string | u
     return problem;
   }
   const requester = { framework, role, principal: framework.info.principal };
-  const problem = checkOperation(state, agent, operation, requester);
+  const problem =
+    checkOperation(state, agent, operation, requester) ??
+    denial(state.config.acls, requester.principal, needsOfOperation(operation, agent.total));
   if (problem !== undefined) return problem;
 
   const consumed = consumedBy(operation);

@@ -6,6 +6,8 @@ import { TooLargeError, WireError } from "../../wire/errors.js";
 import type { MasterContext } from "../context.js";
 import { StoppedError } from "../loop.js";
 import { addOperatorRoutes } from "../operator/routes.js";
+import { admit } from "../security/gate.js";
+import { ROUTE_RULES, requireRules } from "../security/rules.js";
 import { type App, type Exchange, HttpError, respondWithText } from "./exchange.js";
 import type { SchedulerApi } from "./scheduler-api.js";
 
@@ -19,9 +21,17 @@ export function createRequestHandler(
 ): (request: IncomingMessage, response: ServerResponse) => void {
   const routes = new Set<string>();
   const app: App = new Hono({ getPath: (request) => routeFor(new URL(request.url).pathname, routes) });
+  // The gate comes first, and is the one entry that is not a route.
+  app.use(async (exchange, next) => {
+    const rule = ROUTE_RULES.get(exchange.req.path);
+    if (!rule) return exchange.notFound();
+    admit(context, exchange, rule);
+    return next();
+  });
   app.all("/api/v1/scheduler", (exchange) => schedulerApi.serve(exchange));
   addOperatorRoutes(app, context);
-  for (const { path } of app.routes) routes.add(path);
+  for (const { path } of app.routes.slice(1)) routes.add(path);
+  requireRules(routes);
 
   app.notFound((exchange) =>
     respondWithText(exchange, 404, "There is no such endpoint. Try /state or /api/v1."),

@@ -8,8 +8,14 @@ import { decodeAs, MediaType, negotiate, parseContentType } from "../../wire/med
 import type { MessageType } from "../../wire/schema.js";
 import { lastHeader, readBody } from "../../wire/server.js";
 
-export type App = Hono<{ Bindings: HttpBindings }>;
-export type Exchange = Context<{ Bindings: HttpBindings }>;
+interface Surroundings {
+  Bindings: HttpBindings;
+  /** `principal` is who the request authenticated as, if anyone. */
+  Variables: { principal: string | undefined };
+}
+
+export type App = Hono<Surroundings>;
+export type Exchange = Context<Surroundings>;
 
 /** A RECONCILE of 100,000 tasks is about 10 MB of JSON. */
 export const MAX_BODY_BYTES = 64 * 1024 * 1024;

@@ -1,6 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { HEARTBEAT_INTERVAL_SECONDS } from "../../cluster/frameworks/subscription.js";
+import type { Outcome } from "../../cluster/inputs.js";
 import type { Logger } from "../../log/logger.js";
 import { Call, Event } from "../../wire/generated/scheduler.js";
 import { lastHeader } from "../../wire/server.js";
@@ -21,7 +22,7 @@ export class SchedulerApi {
     const call = await readCall(exchange, Call);
     const streamId = lastHeader(exchange.env.incoming, "mesos-stream-id");
     if (call.type === "SUBSCRIBE") return this.subscribe(exchange, call, streamId);
-    const outcome = await this.loop.submit({ type: "schedulerCall", from: { kind: "http", streamId }, call });
+    const outcome = await this.submit(exchange, streamId, call);
     return respondWithOutcome(exchange, outcome);
   }
 
@@ -34,6 +35,11 @@ export class SchedulerApi {
 
   close(streamId: string): void {
     this.streams.get(streamId)?.end();
+  }
+
+  private submit(exchange: Exchange, streamId: string | undefined, call: Call): Promise<Outcome> {
+    const from = { kind: "http", streamId, principal: exchange.get("principal") } as const;
+    return this.loop.submit({ type: "schedulerCall", from, call });
   }
 
   private async subscribe(
@@ -61,7 +67,7 @@ export class SchedulerApi {
       streamId,
       new EventStream(exchange.env.outgoing, { type: Event, mediaType, headers, onClosed }),
     );
-    const outcome = await this.loop.submit({ type: "schedulerCall", from: { kind: "http", streamId }, call });
+    const outcome = await this.submit(exchange, streamId, call);
     return "message" in outcome ? respondWithOutcome(exchange, outcome) : RESPONSE_ALREADY_SENT;
   }
 }

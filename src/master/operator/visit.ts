@@ -2,14 +2,16 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { OperatorCommand } from "../../cluster/inputs.js";
 import type { MasterContext } from "../context.js";
 import { type Exchange, respondWithOutcome } from "../http/exchange.js";
+import { Sight } from "../security/sight.js";
 import type { Pacer } from "./output/pacer.js";
 import type { Output, Reads } from "./output/reads.js";
 import { Snapshot } from "./view/snapshot.js";
+import { VisibleSnapshot } from "./view/visible.js";
 
 /** A read of the cluster, in two steps. */
 export interface Read<View, Answer> {
   /** Sees one moment of the cluster, and holds everything else up meanwhile. */
-  take(snapshot: Snapshot): View;
+  take(snapshot: VisibleSnapshot): View;
   /** Runs afterwards, while the cluster moves on. */
   show(view: View, pacer: Pacer): Answer | Promise<Answer>;
 }
@@ -22,7 +24,12 @@ export class Visit {
     readonly exchange: Exchange,
   ) {}
 
-  async command(command: OperatorCommand): Promise<Response> {
+  get sight(): Sight {
+    return new Sight(this.master.config.acls, this.exchange.get("principal"));
+  }
+
+  async command(requested: OperatorCommand): Promise<Response> {
+    const command = { ...requested, principal: this.exchange.get("principal") };
     return respondWithOutcome(this.exchange, await this.master.loop.submit({ type: "operator", command }));
   }
 
@@ -34,7 +41,7 @@ export class Visit {
     const { loop, config } = this.master;
     await this.reads.serve(this.exchange.env.outgoing, contentType, async (output) => {
       const view = await loop.read((state) =>
-        take(new Snapshot(state, config.maxUnreachableTasksPerFramework)),
+        take(new VisibleSnapshot(new Snapshot(state, config.maxUnreachableTasksPerFramework), this.sight)),
       );
       await write(output, await show(view, output.pacer));
     });

@@ -47,7 +47,8 @@ const MESSAGE_PATH = /^\/([^/?]+)\/([^?]+)/;
 
 /** Who a request says it is from, if it is a libprocess message. Old senders only set `User-Agent`. */
 export function senderOf(request: IncomingMessage): string | undefined {
-  if (request.method !== "POST") return undefined;
+  // Every browser's POST has an Origin, and no peer's has. A page on a rebound DNS name could set the rest.
+  if (request.method !== "POST" || request.headers.origin !== undefined) return undefined;
   const from = lastHeader(request, "libprocess-from");
   if (from !== undefined) return from;
   const userAgent = lastHeader(request, "user-agent");

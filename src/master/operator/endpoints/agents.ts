@@ -38,7 +38,7 @@ export function agentJson(agent: AgentView, { used, offered }: Usages) {
     pid: agent.pid,
     registered_time: seconds(agent.registeredMs),
     reregistered_time: seconds(agent.reregisteredMs),
-    resources: resourcesJson(total),
+    resources: resourcesJson(agent.capacity),
     used_resources: resourcesJson(used.total),
     offered_resources: resourcesJson(offered.total),
     reserved_resources: byReservation(total, resourcesJson),

@@ -36,7 +36,7 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
   "/state": (visit) =>
     read(visit, {
       take: (snapshot) => snapshot.cluster(),
-      show: (cluster, pacer) => stateJson(visit.master, cluster, pacer),
+      show: (cluster, pacer) => stateJson(visit, cluster, pacer),
     }),
 
   "/state-summary": (visit) =>

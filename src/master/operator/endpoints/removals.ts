@@ -15,6 +15,7 @@ export function removalsJson(removals: readonly RemovalView[], pacer: Pacer): Pi
           framework_id: id,
           name: info.name,
           reason: cause.reason,
+          principal: cause.principal,
           began_at: seconds(cause.began_ms),
           agents: lazily(agents, (agent) => awaitedAgentJson(agent, pacer)),
         }),
@@ -29,8 +30,8 @@ async function awaitedAgentJson(agent: AwaitedAgentView, pacer: Pacer) {
     hostname: profile.info.hostname,
     state: state.name,
     confirmation: profile.acknowledgesShutdown ? "acknowledgement" : "asking",
-    tasks: agent.tasks,
-    executors: agent.executorIds.map((id) => ({ id })),
+    tasks: agent.tasks.map((task) => ({ id: task.id, state: task.state })),
+    executors: agent.executors.map(({ executor_id }) => ({ id: executor_id.value })),
     operations: agent.operations.map(({ uuid, info, latest_status }) => ({
       uuid: formatUuid(uuid.value),
       id: info.id?.value,

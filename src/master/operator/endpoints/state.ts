@@ -6,6 +6,7 @@ import { lazily, Pieces } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
 import type { ClusterView } from "../view/snapshot.js";
 import { usagesOf } from "../view/usage.js";
+import type { Visit } from "../visit.js";
 import { agentInfoJson, agentJson } from "./agents.js";
 import { frameworksJson } from "./frameworks.js";
 import { double, messageJson, seconds } from "./values.js";
@@ -18,11 +19,16 @@ export const VERSION_JSON = {
 };
 
 /** `/state` */
-export function stateJson(master: MasterContext, { agents, frameworks }: ClusterView, pacer: Pacer): Pieces {
+export function stateJson(
+  { master, sight }: Visit,
+  { agents, frameworks }: ClusterView,
+  pacer: Pacer,
+): Pieces {
   const activeCount = agents.registered.filter(({ active }) => active).length;
   return new Pieces({
     ...VERSION_JSON,
     ...masterJson(master),
+    ...(sight.may("view_flags") && flagsJson(master)),
     activated_slaves: double(activeCount),
     deactivated_slaves: double(agents.registered.length - activeCount),
     unreachable_slaves: double(agents.unreachableCount),
@@ -33,7 +39,7 @@ export function stateJson(master: MasterContext, { agents, frameworks }: Cluster
   });
 }
 
-function masterJson({ info, config, startedMs }: MasterContext) {
+function masterJson({ info, startedMs }: MasterContext) {
   const { id, pid, port, hostname, capabilities = [] } = info;
   const domain = messageJson(DomainInfo, info.domain);
   return {
@@ -46,8 +52,9 @@ function masterJson({ info, config, startedMs }: MasterContext) {
     domain,
     leader: pid,
     leader_info: { id, pid, port, hostname, domain },
-    cluster: config.cluster,
-    log_dir: config.flags.log_dir,
-    flags: config.flags,
   };
+}
+
+function flagsJson({ config }: MasterContext) {
+  return { cluster: config.cluster, log_dir: config.flags.log_dir, flags: config.flags };
 }

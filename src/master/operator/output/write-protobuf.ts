@@ -16,7 +16,11 @@ export async function writeProtobuf(
   await pacer.each(await encodeInPieces(pacer, type, value), (piece) => body.write(piece));
 }
 
-export async function encodeInPieces(pacer: Pacer, type: MessageType, message: unknown): Promise<Uint8Array[]> {
+export async function encodeInPieces(
+  pacer: Pacer,
+  type: MessageType,
+  message: unknown,
+): Promise<Uint8Array[]> {
   if (!(message instanceof Pieces)) return [encode(type, message)];
   const pieces: Uint8Array[] = [];
   const buffer = new PieceBuffer();

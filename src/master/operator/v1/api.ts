@@ -1,8 +1,11 @@
 /** `/api/v1`: validates a call, and passes it to its handler. */
+
 import { missingFor } from "../../../cluster/validation/problem.js";
 import { Response as Answer, Call, type Call_Type } from "../../../wire/generated/master.js";
 import { encodeAs, MediaType } from "../../../wire/media.js";
 import { acceptedMediaType, HttpError, readCall, respond } from "../../http/exchange.js";
+import { enforce } from "../../security/gate.js";
+import { CALL_RULES } from "../../security/rules.js";
 import { Pieces } from "../output/pieces.js";
 import { writeJson } from "../output/write-json.js";
 import { writeProtobuf } from "../output/write-protobuf.js";
@@ -13,6 +16,7 @@ export async function serveCall(visit: Visit): Promise<Response> {
   const call = await readCall(visit.exchange, Call);
   const type = validatedType(call);
   const mediaType = acceptedMediaType(visit.exchange);
+  enforce(visit.master, visit.exchange, CALL_RULES[type]);
   const handler = CALLS[type];
   if (!handler) {
     const supported = Object.keys(CALLS).join(", ");

@@ -1,4 +1,5 @@
 /** SUBSCRIBE: the cluster as it is, and then each change to it. */
+
 import type { ServerResponse } from "node:http";
 import type { OperatorEventEffect } from "../../../cluster/effects.js";
 import { HEARTBEAT_INTERVAL_SECONDS } from "../../../cluster/frameworks/subscription.js";
@@ -10,13 +11,12 @@ import { EventStream, MAX_QUEUED_BYTES } from "../../http/event-stream.js";
 import type { Loop } from "../../loop.js";
 import { Pieces } from "../output/pieces.js";
 import { writeFirstRecord } from "../output/write-record.js";
+import { visibleEvent } from "../view/visible.js";
 import type { Visit } from "../visit.js";
 import { getState } from "./state.js";
 
 /** What one subscriber may see of an event: all of it, a trimmed copy, or nothing. */
-export type EventFilter = (effect: OperatorEventEffect) => Event | undefined;
-
-const showAll: EventFilter = ({ event }) => event;
+type EventFilter = (effect: OperatorEventEffect) => Event | undefined;
 
 interface Subscriber {
   readonly response: ServerResponse;
@@ -41,7 +41,9 @@ export class EventFeed {
     return this.subscribers.size;
   }
 
-  async subscribe(visit: Visit, mediaType: MediaType, filter = showAll): Promise<Response> {
+  async subscribe(visit: Visit, mediaType: MediaType): Promise<Response> {
+    const { sight } = visit;
+    const filter: EventFilter = (effect) => visibleEvent(sight, effect);
     const subscriber = this.add(visit.exchange.env.outgoing, mediaType, filter);
     const response = await visit.read(
       {

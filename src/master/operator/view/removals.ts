@@ -3,11 +3,16 @@ import type { Agent, AgentState, Profile } from "../../../cluster/agents/agent.j
 import type { Allocation } from "../../../cluster/allocator/allocator.js";
 import { addTo } from "../../../cluster/collections.js";
 import type { Framework } from "../../../cluster/frameworks/framework.js";
-import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../../../cluster/ids.js";
+import type { AgentId, FrameworkId, TaskId } from "../../../cluster/ids.js";
 import { isPending, type Operation, operationsOf } from "../../../cluster/operations/operation.js";
 import type { State } from "../../../cluster/state.js";
 import { claimsOf } from "../../../cluster/work/claims.js";
-import type { FrameworkInfo, TaskState, Operation as WireOperation } from "../../../wire/generated/mesos.js";
+import type {
+  ExecutorInfo,
+  FrameworkInfo,
+  TaskState,
+  Operation as WireOperation,
+} from "../../../wire/generated/mesos.js";
 import type { RemovalCause } from "../../../wire/generated/registry.js";
 
 export interface RemovalView {
@@ -22,8 +27,8 @@ export interface AwaitedAgentView {
   readonly id: AgentId;
   readonly profile: Profile;
   readonly state: AgentState;
-  readonly tasks: readonly { readonly id: TaskId; readonly state: TaskState }[];
-  readonly executorIds: readonly ExecutorId[];
+  readonly tasks: readonly { readonly id: TaskId; readonly state: TaskState; readonly user?: string }[];
+  readonly executors: readonly ExecutorInfo[];
   readonly operations: readonly WireOperation[];
   readonly claimed: readonly Allocation[];
 }
@@ -49,8 +54,12 @@ function awaitedAgents(state: State, framework: Framework): AwaitedAgentView[] {
       id: agent.id,
       profile: agent.profile,
       state: agent.state,
-      tasks: Array.from(tenancy?.tasks.values() ?? [], (task) => ({ id: task.id, state: task.state })),
-      executorIds: [...(tenancy?.executors.keys() ?? [])],
+      tasks: Array.from(tenancy?.tasks.values() ?? [], (task) => ({
+        id: task.id,
+        state: task.state,
+        user: task.description.user,
+      })),
+      executors: Array.from(tenancy?.executors.values() ?? [], ({ info }) => info),
       operations: Array.from(operations, ({ record }) => record),
       claimed: claimsOf(tenancy ? [tenancy] : [], operations),
     };

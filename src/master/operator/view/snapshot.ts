@@ -19,6 +19,7 @@ import type { State } from "../../../cluster/state.js";
 import { claimsOf } from "../../../cluster/work/claims.js";
 import { isOutOfReach, reportedTask, shownTask, type Task } from "../../../cluster/work/task.js";
 import type { Tenancy } from "../../../cluster/work/tenancy.js";
+import type { Resources } from "../../../resources/resources.js";
 import type { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
 import type {
   AgentInfo,
@@ -34,7 +35,10 @@ import { mapped } from "../output/pieces.js";
 import { allocationsOf, type Holdings } from "./holdings.js";
 import { type RemovalView, removalViews } from "./removals.js";
 
-export interface AgentView extends AgentFacts, Holdings {}
+export interface AgentView extends AgentFacts, Holdings {
+  /** The same as `total`, but with what the reader may not see. Only its sums may be shown. */
+  readonly capacity: Resources;
+}
 
 export interface AgentsView {
   readonly registered: readonly AgentView[];
@@ -206,6 +210,7 @@ export function* everyTaskOf(frameworks: Iterable<FrameworkView>): Iterable<Wire
 function agentView(agent: Agent): AgentView {
   return {
     ...factsOf(agent),
+    capacity: agent.total,
     claimed: claimsOf(agent.tenancies.values(), agent.operations.values()),
     offered: allocationsOf(agent.offers),
   };

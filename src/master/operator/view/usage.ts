@@ -9,16 +9,23 @@ const BATCH_SIZE = 512;
 
 /** Allocations, added up for each role. */
 export class Usage {
-  private constructor(private readonly byRole: ReadonlyMap<string, Resources>) {}
+  private constructor(
+    private readonly byRole: ReadonlyMap<string, Resources>,
+    private readonly isListed: Holdings["isListed"],
+  ) {}
 
-  static async of(pacer: Pacer, allocations: Iterable<Allocation>): Promise<Usage> {
+  static async of(
+    pacer: Pacer,
+    allocations: Iterable<Allocation>,
+    isListed?: Holdings["isListed"],
+  ): Promise<Usage> {
     const batches = new Map<string, Resources[]>();
     await pacer.each(allocations, ({ role, resources }) => {
       const batch = batches.get(role) ?? [];
       batch.push(resources);
       batches.set(role, batch.length < BATCH_SIZE ? batch : [Resources.sum(batch)]);
     });
-    return new Usage(new Map(Array.from(batches, ([role, batch]) => [role, Resources.sum(batch)])));
+    return new Usage(new Map(Array.from(batches, ([role, batch]) => [role, Resources.sum(batch)])), isListed);
   }
 
   get total(): Resources {
@@ -26,7 +33,8 @@ export class Usage {
   }
 
   toWire(): Resource[] {
-    return [...this.byRole].flatMap(([role, resources]) => resources.toWire("endpoint", role));
+    const all = [...this.byRole].flatMap(([role, resources]) => resources.toWire("endpoint", role));
+    return this.isListed ? all.filter(this.isListed) : all;
   }
 }
 
@@ -35,6 +43,9 @@ export interface Usages {
   readonly offered: Usage;
 }
 
-export async function usagesOf(pacer: Pacer, { claimed, offered }: Holdings): Promise<Usages> {
-  return { used: await Usage.of(pacer, claimed), offered: await Usage.of(pacer, offered) };
+export async function usagesOf(pacer: Pacer, { claimed, offered, isListed }: Holdings): Promise<Usages> {
+  return {
+    used: await Usage.of(pacer, claimed, isListed),
+    offered: await Usage.of(pacer, offered, isListed),
+  };
 }
