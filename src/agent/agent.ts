@@ -47,8 +47,19 @@ export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise
     const { attributes, domain, advertisePort = listener.port } = config;
     const described = { hostname, port: advertisePort, resources, attributes, domain };
     const info = { ...described, id: idToKeep(checkpoints.agent, described, bootId, config, log) };
-    agent = new Agent({ config, info, ip: advertisedIp, masterPid, bootId, processes, listener, lock, log });
-    agent.start(checkpoints.tasks);
+    agent = new Agent({
+      config,
+      info,
+      checkpoints,
+      ip: advertisedIp,
+      masterPid,
+      bootId,
+      processes,
+      listener,
+      lock,
+      log,
+    });
+    agent.start();
     return agent;
   } catch (error) {
     await listener?.close();

@@ -1,5 +1,16 @@
 import { type ConfigOf, flag, ignored, optional, refused, required } from "../flags/table.js";
-import { boolean, duration, integer, json, oneOf, path, type ValueType } from "../flags/values.js";
+import {
+  boolean,
+  duration,
+  integer,
+  json,
+  number,
+  oneOf,
+  path,
+  positiveDuration,
+  refine,
+  type ValueType,
+} from "../flags/values.js";
 import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { parseAttributes, parseResources } from "../resources/parse.js";
 import { validateRole } from "../resources/roles.js";
@@ -92,7 +103,50 @@ const SETTINGS = {
     "executor_shutdown_grace_period",
     duration,
     "5secs",
-    "How long after SIGTERM a shutdown sends SIGKILL to a task with no kill policy.",
+    "How long a shutdown waits before SIGKILL, for a task or an executor that names no grace period.",
+  ),
+  executorRegistrationMs: flag(
+    "executor_registration_timeout",
+    positiveDuration,
+    "1mins",
+    "How long a new executor has to subscribe.",
+  ),
+  executorReregistrationMs: flag(
+    "executor_reregistration_timeout",
+    positiveDuration,
+    "2secs",
+    "How long an executor has to subscribe again after the agent restarts.",
+  ),
+  recoveryTimeoutMs: flag(
+    "recovery_timeout",
+    duration,
+    "15mins",
+    "How long executors are told to wait for an absent agent. Command tasks wait however long it takes.",
+  ),
+  fetcherStallMs: flag(
+    "fetcher_stall_timeout",
+    positiveDuration,
+    "1mins",
+    "How long a download may receive nothing before it fails.",
+  ),
+  frameworksHome: optional("frameworks_home", path, "The directory that relative paths in URIs start from."),
+  gcDelayMs: flag(
+    "gc_delay",
+    duration,
+    "1weeks",
+    "The longest that an ended sandbox is kept. A fuller disk shortens it.",
+  ),
+  gcDiskHeadroom: flag(
+    "gc_disk_headroom",
+    refine(number, (share) => share >= 0 && share <= 1, "expected a number from 0 to 1"),
+    "0.1",
+    "The share of the disk to keep free. With less, ended sandboxes are deleted at once.",
+  ),
+  diskWatchMs: flag(
+    "disk_watch_interval",
+    positiveDuration,
+    "1mins",
+    "How often to look for sandboxes to delete.",
   ),
   registrationBackoffMs: flag(
     "registration_backoff_factor",
@@ -142,20 +196,18 @@ const IGNORED = [
   ),
   ...group(
     ignored,
-    "tasks run without an executor",
-    `executor_registration_timeout executor_reregistration_timeout executor_reregistration_retry_interval
-    http_command_executor? http_executor_domain_sockets? domain_socket_location http_heartbeat_interval`,
+    "command tasks need no executor here, and custom executors use HTTP over TCP",
+    `executor_reregistration_retry_interval http_command_executor? http_executor_domain_sockets?
+    domain_socket_location http_heartbeat_interval`,
   ),
   ...group(
     ignored,
-    "this agent fetches no URIs",
-    "fetcher_cache_size fetcher_cache_dir fetcher_stall_timeout hadoop_home frameworks_home",
+    "this agent has no fetcher cache and no Hadoop client",
+    "fetcher_cache_size fetcher_cache_dir hadoop_home",
   ),
-  ...group(
-    ignored,
-    "this agent deletes no sandboxes",
-    "gc_delay gc_disk_headroom gc_non_executor_container_sandboxes? disk_watch_interval",
-  ),
+  ignored("gc_non_executor_container_sandboxes", "a task group's sandboxes are deleted with its executor's", {
+    isSwitch: true,
+  }),
   ...group(
     ignored,
     NO_SECURITY,
@@ -168,7 +220,6 @@ const IGNORED = [
     "qos_correction_interval_min oversubscribed_resources_interval",
   ),
   ...group(ignored, "this agent speaks IPv4 only", "ip6 ip6_discovery_command"),
-  ignored("recovery_timeout", "checkpointed tasks wait for the agent however long it is away"),
   ignored("strict", "a damaged checkpoint always stops the start", { isSwitch: true }),
   ignored("zk_session_timeout", "this agent does not use ZooKeeper"),
   ignored("agent_features", "this agent advertises what it can do"),

@@ -3,17 +3,20 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../log/logger.js";
 import { FatalError } from "../system/errors.js";
 import type { WorkDirLock } from "../system/work-dir.js";
-import type { TaskRecord } from "../wire/generated/checkpoint.js";
 import type { AgentID, AgentInfo } from "../wire/generated/mesos.js";
 import type { Listener } from "../wire/server.js";
-import { CheckpointStore } from "./checkpoint/store.js";
+import { CheckpointStore, type Checkpoints } from "./checkpoint/store.js";
 import type { AgentConfig } from "./flags.js";
 import { createHttpHandler } from "./http/routes.js";
 import { MasterLink } from "./master-link.js";
 import type { ProcessSource } from "./process/table.js";
 import { ProcessWatcher } from "./process/watcher.js";
 import { AGENT_ACTOR, Protocol } from "./protocol.js";
+import { Operations } from "./storage/operations.js";
+import { SandboxCollector } from "./storage/sandbox-collector.js";
+import { Volumes } from "./storage/volumes.js";
 import { Frameworks } from "./tasks/frameworks.js";
+import type { Work } from "./tasks/host.js";
 import { Launcher } from "./tasks/launcher.js";
 
 /**
@@ -28,6 +31,7 @@ export interface AgentParts {
   readonly config: AgentConfig;
   /** With the id to go on under, if there is one. */
   readonly info: AgentInfo;
+  readonly checkpoints: Checkpoints;
   readonly ip: string;
   readonly masterPid: string;
   readonly bootId: string;
@@ -36,8 +40,6 @@ export interface AgentParts {
   readonly lock: WorkDirLock;
   readonly log: Logger;
 }
-
-const outlivesAgent = ({ framework, run }: TaskRecord) => framework.checkpoint === true && run !== undefined;
 
 /** Joins the agent's parts, and leads them through recovery and through each way of ending. */
 export class Agent {
@@ -48,6 +50,8 @@ export class Agent {
   private readonly launcher: Launcher;
   private readonly master: MasterLink;
   private readonly frameworks: Frameworks;
+  private readonly operations: Operations;
+  private readonly collector: SandboxCollector;
   private readonly registration = deferred<string>();
   private readonly outcome = deferred<void>();
   private info: AgentInfo;
@@ -64,7 +68,8 @@ export class Agent {
     this.info = parts.info;
     this.store = new CheckpointStore(config.workDir, (error) => this.fail(error));
     this.watcher = new ProcessWatcher(processes, log);
-    this.launcher = new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes });
+    const volumes = new Volumes(config.workDir);
+    this.launcher = new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes, volumes });
     this.master = new MasterLink({
       ...{ masterPid, ownPid, log },
       backoffFactorMs: config.registrationBackoffMs,
@@ -72,20 +77,32 @@ export class Agent {
       register: () => this.protocol.register(),
     });
     this.frameworks = new Frameworks({
-      ...{ ip, bootId, log },
-      workDir: config.workDir,
-      shutdownGraceMs: config.shutdownGraceMs,
-      maxCompletedTasks: config.maxCompletedTasks,
+      ...{ config, ip, bootId, log, info, volumes },
       store: this.store,
       watcher: this.watcher,
       launcher: this.launcher,
       sendUpdate: (...update) => this.protocol.sendUpdate(...update),
+      sendExit: (...exit) => this.protocol.sendExit(...exit),
+      sendMessage: (...message) => this.protocol.sendMessage(...message),
       confirmShutdown: (frameworkId) => this.protocol.confirmShutdown(frameworkId),
+    });
+    this.operations = new Operations(parts.checkpoints.resources, {
+      ...{ info, log, volumes },
+      store: this.store,
+      resourcesInUse: () => this.frameworks.resourcesInUse(),
+      sendStatus: (message) => this.protocol.sendOperationStatus(message),
+      correctMaster: () => this.master.reconnect("an operation that the master counted on has failed"),
+    });
+    this.collector = new SandboxCollector({
+      ...{ config, log },
+      launcher: this.launcher,
+      liveRuns: () => this.frameworks.liveRuns(),
     });
     this.protocol = new Protocol({
       ...{ ownPid, info, log },
       master: this.master,
       frameworks: this.frameworks,
+      operations: this.operations,
       onRegistered: (id) => this.onRegistered(id),
       onShutdown: (reason) => this.onShutdown(reason),
     });
@@ -95,6 +112,7 @@ export class Agent {
       info,
       log,
       inventory: () => this.frameworks.inventory(),
+      executor: (...ids) => this.frameworks.customExecutor(...ids),
     });
   }
 
@@ -110,10 +128,15 @@ export class Agent {
     return this.outcome.promise;
   }
 
-  start(recorded: readonly TaskRecord[]): void {
-    const { config, masterPid, log } = this.parts;
-    log.info({ port: this.port, master: masterPid, tasks: recorded.length }, "The agent has started");
-    this.frameworks.recover(recorded);
+  start(): void {
+    const { config, checkpoints, masterPid, log } = this.parts;
+    log.info(
+      { port: this.port, master: masterPid, tasks: checkpoints.tasks.length },
+      "The agent has started",
+    );
+    this.frameworks.recover(checkpoints);
+    this.operations.recover();
+    this.collector.start();
     if (config.recover === "cleanup") void this.stop({ killTasks: true });
     else {
       void this.stopAbandonedTasks().then(() => {
@@ -123,7 +146,7 @@ export class Agent {
   }
 
   stop({ killTasks }: { readonly killTasks: boolean }): Promise<void> {
-    const isChosen = (record: TaskRecord) => killTasks || !outlivesAgent(record);
+    const isChosen = (work: Work) => killTasks || !work.outlivesAgent;
     return this.end(() =>
       this.frameworks.stopTasks("AGENT_RESTART", this.parts.config.shutdownGraceMs, isChosen),
     );
@@ -150,7 +173,7 @@ export class Agent {
       this.frameworks.retireEnded();
       return;
     }
-    const stopped = this.frameworks.stopTasks("AGENT_RESTART", graceMs, (record) => !outlivesAgent(record));
+    const stopped = this.frameworks.stopTasks("AGENT_RESTART", graceMs, (work) => !work.outlivesAgent);
     await Promise.race([stopped, sleep(MAX_RECOVERY_WAIT_MS, undefined, { ref: false })]);
   }
 
@@ -200,6 +223,7 @@ export class Agent {
   private async close(): Promise<void> {
     this.master.stop();
     await this.parts.listener.close();
+    await Promise.all([this.collector.close(), this.operations.close()]);
     await this.launcher.idle();
     await this.store.close();
     this.frameworks.detach();

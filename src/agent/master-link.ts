@@ -107,7 +107,8 @@ export class MasterLink {
     if (!isConnected) this.reconnect("the master asked for it");
   }
 
-  private reconnect(reason: string): void {
+  /** Registers again, which gives the master a fresh inventory. */
+  reconnect(reason: string): void {
     if (this.state === "idle") return;
     if (this.state === "registered") this.options.log.info(`Registering again: ${reason}`);
     this.state = "registering";

@@ -1,39 +1,45 @@
-import { randomUUID } from "node:crypto";
 import type { Logger } from "../log/logger.js";
 import { MESOS_VERSION } from "../version.js";
 import { WireError } from "../wire/errors.js";
 import { ShutdownFrameworkAckMessage } from "../wire/generated/holdfast.js";
 import * as internal from "../wire/generated/internal.js";
-import type {
-  AgentID,
-  AgentInfo,
-  ExecutorInfo,
-  FrameworkInfo,
-  TaskInfo,
-  TaskState,
-  TaskStatus,
-} from "../wire/generated/mesos.js";
+import type { AgentID, AgentInfo, TaskState, TaskStatus } from "../wire/generated/mesos.js";
 import { decode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";
-import { parseUuid } from "../wire/uuid.js";
 import type { MasterLink } from "./master-link.js";
+import type { Operations } from "./storage/operations.js";
+import type { Launch } from "./tasks/framework.js";
 import type { Frameworks } from "./tasks/frameworks.js";
-import { needsStockAgent, refusalOf } from "./tasks/support.js";
+import type { ExecutorIds } from "./tasks/host.js";
+import { dropped, launchFailure } from "./tasks/statuses.js";
+import { refusalOf } from "./tasks/support.js";
 import { wireTaskOf } from "./tasks/wire-task.js";
 
 /** The actor name that masters and clients expect of an agent. */
 export const AGENT_ACTOR = "slave(1)";
 
-export const CAPABILITIES = ["MULTI_ROLE", "HIERARCHICAL_ROLE", "RESERVATION_REFINEMENT"] as const;
+export const CAPABILITIES = [
+  "MULTI_ROLE",
+  "HIERARCHICAL_ROLE",
+  "RESERVATION_REFINEMENT",
+  "RESOURCE_PROVIDER",
+  "RESIZE_VOLUME",
+  "AGENT_OPERATION_FEEDBACK",
+  "TASK_RESOURCE_LIMITS",
+] as const;
 
-/** What a stock agent reports for an executor that has no exit status. */
-const NO_EXIT_STATUS = -1;
+/** What v0 scheduler drivers and v0 executors send straight to an agent. */
+const FROM_ANYONE = new Set([
+  internal.FrameworkToExecutorMessage.name,
+  internal.RegisterExecutorMessage.name,
+]);
 
 export interface ProtocolOptions {
   readonly ownPid: string;
   readonly master: MasterLink;
   readonly frameworks: Frameworks;
+  readonly operations: Operations;
   readonly log: Logger;
   /** Has an id once the agent has ever been registered. */
   info(): AgentInfo;
@@ -44,10 +50,9 @@ export interface ProtocolOptions {
 /** Translates between the master's messages and the agent's work. */
 export class Protocol {
   private readonly handlers = new Map<string, (message: Message) => void>();
-  private readonly resourceVersion = { value: parseUuid(randomUUID()) };
 
   constructor(private readonly options: ProtocolOptions) {
-    const { master, frameworks, log } = options;
+    const { master, frameworks, operations } = options;
     this.on(internal.PingSlaveMessage, ({ connected }, from) => {
       master.pinged(connected);
       master.send(internal.PongSlaveMessage, {}, from);
@@ -55,16 +60,16 @@ export class Protocol {
     this.on(internal.SlaveRegisteredMessage, (message) => this.onAccepted(message));
     this.on(internal.SlaveReregisteredMessage, (message) => this.onAccepted(message));
     this.on(internal.ShutdownMessage, ({ message }) => options.onShutdown(message));
-    this.on(internal.RunTaskMessage, ({ framework, task, launch_executor }) => {
-      this.launch(framework, [task], refusalOf(task), launch_executor === false ? undefined : task.executor);
+    this.on(internal.RunTaskMessage, ({ framework, task, launch_executor, resource_version_uuids }) => {
+      const launch = { framework, tasks: [task], executor: task.executor, isGroup: false };
+      this.launch({ ...launch, startsExecutor: launch_executor }, resource_version_uuids);
     });
-    this.on(internal.RunTaskGroupMessage, ({ framework, executor, task_group, launch_executor }) => {
+    this.on(internal.RunTaskGroupMessage, (message) => {
+      const { framework, executor, task_group, launch_executor, resource_version_uuids } = message;
       const tasks = (task_group.tasks ?? []).map((task) => ({ ...task, executor }));
       this.launch(
-        framework,
-        tasks,
-        needsStockAgent("task groups"),
-        launch_executor === false ? undefined : executor,
+        { framework, tasks, executor, isGroup: true, startsExecutor: launch_executor },
+        resource_version_uuids,
       );
     });
     this.on(internal.KillTaskMessage, (message) => {
@@ -79,27 +84,38 @@ export class Protocol {
       frameworks.update(framework_id.value, framework_info);
     });
     this.on(internal.ShutdownFrameworkMessage, ({ framework_id }) => frameworks.shutDown(framework_id.value));
-    this.on(internal.CheckpointResourcesMessage, ({ resources }) => {
-      if (resources?.length) log.warn("Dynamic reservations and volumes are not kept by this agent");
+    this.on(internal.ShutdownExecutorMessage, ({ framework_id, executor_id }) => {
+      if (framework_id && executor_id) frameworks.shutDownExecutor(framework_id.value, executor_id.value);
     });
+    this.on(internal.FrameworkToExecutorMessage, ({ framework_id, executor_id, data }) => {
+      frameworks.customExecutor(framework_id.value, executor_id.value)?.tell(data);
+    });
+    this.on(internal.RegisterExecutorMessage, ({ framework_id, executor_id }) => {
+      frameworks.customExecutor(framework_id.value, executor_id.value)?.refuseV0();
+    });
+    this.on(internal.ApplyOperationMessage, (message) => operations.apply(message));
+    this.on(internal.AcknowledgeOperationStatusMessage, (message) => operations.acknowledge(message));
+    this.on(internal.ReconcileOperationsMessage, (message) => operations.reconcile(message));
   }
 
   receive(message: Message): void {
     const { master, log } = this.options;
     const isPing = message.name === internal.PingSlaveMessage.name;
-    if (message.actor !== AGENT_ACTOR || !master.admits(message, isPing)) return;
+    if (message.actor !== AGENT_ACTOR) return;
+    if (!FROM_ANYONE.has(message.name) && !master.admits(message, isPing)) return;
     const handler = this.handlers.get(message.name);
     if (handler) handler(message);
     else log.warn({ message: message.name }, "Ignoring a message that this agent does not support");
   }
 
   register(): void {
-    const { master, frameworks, info } = this.options;
+    const { master, frameworks, operations, info } = this.options;
     const registration = {
       slave: info(),
       version: MESOS_VERSION,
       agent_capabilities: CAPABILITIES.map((type) => ({ type })),
-      resource_version_uuid: this.resourceVersion,
+      resource_version_uuid: operations.version,
+      checkpointed_resources: operations.checkpointed,
       acknowledges_shutdown: true,
     };
     if (registration.slave.id === undefined) {
@@ -111,6 +127,7 @@ export class Protocol {
       ...registration,
       frameworks: inventory.frameworks.map((framework) => framework.info),
       tasks: inventory.frameworks.flatMap(({ held }) => held.map(wireTaskOf)),
+      executor_infos: inventory.frameworks.flatMap(({ executors }) => executors.map(({ info }) => info)),
       completed_frameworks: inventory.completedFrameworks.map((framework) => ({
         framework_info: framework.info,
         tasks: framework.completed.map(wireTaskOf),
@@ -143,12 +160,40 @@ export class Protocol {
     return true;
   }
 
-  /** Returns false, and sends nothing, while the agent is not registered. */
   confirmShutdown(frameworkId: string): boolean {
+    const framework_id = { value: frameworkId };
+    return this.sendIfRegistered(ShutdownFrameworkAckMessage, (agent_id) => ({ agent_id, framework_id }));
+  }
+
+  sendExit(ids: ExecutorIds, status: number): boolean {
+    return this.sendIfRegistered(internal.ExitedExecutorMessage, (slave_id) => ({
+      ...ids,
+      slave_id,
+      status,
+    }));
+  }
+
+  sendMessage(ids: ExecutorIds, data: Uint8Array): boolean {
+    return this.sendIfRegistered(internal.ExecutorToFrameworkMessage, (slave_id) => ({
+      ...ids,
+      slave_id,
+      data,
+    }));
+  }
+
+  sendOperationStatus(message: internal.UpdateOperationStatusMessage): boolean {
+    return this.sendIfRegistered(internal.UpdateOperationStatusMessage, (slave_id) => ({
+      ...message,
+      slave_id,
+    }));
+  }
+
+  /** Returns false, and sends nothing, while the agent is not registered. */
+  private sendIfRegistered<T>(type: MessageType<T>, messageFrom: (id: AgentID) => NoInfer<T>): boolean {
     const { master, info } = this.options;
     const { id } = info();
     if (!master.isRegistered || id === undefined) return false;
-    master.send(ShutdownFrameworkAckMessage, { agent_id: id, framework_id: { value: frameworkId } });
+    master.send(type, messageFrom(id));
     return true;
   }
 
@@ -159,7 +204,7 @@ export class Protocol {
         message = decode(type, body);
       } catch (error) {
         if (!(error instanceof WireError)) throw error;
-        this.options.log.warn(`Ignoring a malformed message from the master: ${error.message}`);
+        this.options.log.warn(`Ignoring a malformed message from ${from}: ${error.message}`);
         return;
       }
       handle(message, from);
@@ -171,7 +216,7 @@ export class Protocol {
     connection,
     reconciliations = [],
   }: internal.SlaveReregisteredMessage): void {
-    const { master, frameworks, log, info, onRegistered } = this.options;
+    const { master, frameworks, operations, log, info, onRegistered } = this.options;
     const { id = slave_id } = info();
     if (id.value !== slave_id.value) {
       log.warn({ given: slave_id.value, own: id.value }, "Ignoring a registration under another agent id");
@@ -182,17 +227,20 @@ export class Protocol {
     const wasRegistered = master.isRegistered;
     if (!master.accepted(connection) || wasRegistered) return;
     onRegistered(id);
+    master.send(internal.UpdateSlaveMessage, {
+      slave_id: id,
+      update_oversubscribed_resources: false,
+      operations: { operations: operations.unacknowledged },
+      resource_version_uuid: operations.version,
+      resource_providers: {},
+    });
+    operations.resume();
     frameworks.resume();
   }
 
-  /** `newExecutor` is one that the master has set resources aside for, and must hear the end of. */
-  private launch(
-    framework: FrameworkInfo,
-    tasks: readonly TaskInfo[],
-    refusal: string | undefined,
-    newExecutor: ExecutorInfo | undefined,
-  ): void {
-    const { master, frameworks, log, info } = this.options;
+  private launch(launch: Launch, versions: readonly internal.ResourceVersionUUID[] = []): void {
+    const { frameworks, operations, log, info } = this.options;
+    const { framework, tasks, executor } = launch;
     const { id } = info();
     if (
       id === undefined ||
@@ -202,13 +250,20 @@ export class Protocol {
       log.warn("Ignoring a launch that names no framework, or is meant for another agent");
       return;
     }
-    for (const task of tasks) frameworks.launch(framework.id.value, framework, task, refusal);
-    if (newExecutor === undefined) return;
-    master.send(internal.ExitedExecutorMessage, {
-      slave_id: id,
-      framework_id: framework.id,
-      executor_id: newExecutor.executor_id,
-      status: NO_EXIT_STATUS,
-    });
+    const unsupported = refusalOf(launch);
+    const resources = [...tasks, executor].flatMap((user) => user?.resources ?? []);
+    const unknown = operations.findUnknown(resources);
+    if (unsupported !== undefined) frameworks.launch(launch, launchFailure(unsupported));
+    else if (!versions.every((version) => operations.isCurrent(version))) {
+      frameworks.launch(
+        launch,
+        dropped(framework, "REASON_INVALID_OFFERS", "The agent's resources have changed since the offer"),
+      );
+    } else if (unknown !== undefined) {
+      frameworks.launch(
+        launch,
+        dropped(framework, "REASON_RESOURCES_UNKNOWN", `The agent does not have ${unknown}`),
+      );
+    } else frameworks.launch(launch, undefined);
   }
 }

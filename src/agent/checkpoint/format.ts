@@ -5,7 +5,7 @@ import type { MessageType } from "../../wire/schema.js";
 
 /* A checkpoint file is the line "holdfast-checkpoint <version> <CRC-32 of the rest>" and a protobuf message. */
 
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 const HEADER = /^holdfast-checkpoint ([1-9]\d*) (.*)\n/;
 const MAX_HEADER_BYTES = 80;

@@ -38,6 +38,11 @@ export class Journal {
     this.flushing ??= this.flush();
   }
 
+  /** `afterWrites` as a promise. */
+  durable(): Promise<boolean> {
+    return new Promise((resolve) => this.afterWrites(resolve));
+  }
+
   async close(): Promise<void> {
     await this.flushing;
     this.isWritable = false;

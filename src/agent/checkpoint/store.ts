@@ -3,16 +3,21 @@ import { existsSync } from "node:fs";
 import { mkdir, readdir, readFile, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { FatalError, fatal } from "../../system/errors.js";
-import { AgentRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
+import { AgentRecord, ExecutorRecord, ResourcesRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
+import type { MessageType } from "../../wire/schema.js";
 import { decodeCheckpoint, encodeCheckpoint } from "./format.js";
 import { DRAFT_SUFFIX, Journal, syncDirectory } from "./journal.js";
 
 const AGENT_FILE = "agent";
+const RESOURCES_FILE = "resources";
+const EXECUTOR_SUFFIX = ".executor";
 const TASK_SUFFIX = ".task";
 const EXIT_SUFFIX = ".exit";
 
 export interface Checkpoints {
   readonly agent?: AgentRecord;
+  readonly resources: ResourcesRecord;
+  readonly executors: readonly ExecutorRecord[];
   readonly tasks: readonly TaskRecord[];
 }
 
@@ -29,6 +34,8 @@ function fileNameOf({ framework, task }: TaskRecord): string {
   return createHash("sha256").update(ids).digest("hex") + TASK_SUFFIX;
 }
 
+const executorFileNameOf = ({ run_id }: ExecutorRecord) => run_id + EXECUTOR_SUFFIX;
+
 /** Reads what the last agent left. A directory that cannot be read whole is refused untouched. */
 export async function readCheckpoints(workDir: string): Promise<Checkpoints> {
   if (existsSync(join(workDir, "meta", "slaves", "latest"))) {
@@ -42,23 +49,31 @@ export async function readCheckpoints(workDir: string): Promise<Checkpoints> {
     await mkdir(directory, { recursive: true, mode: 0o700 });
     await syncDirectory(workDir);
     const names = await readdir(directory);
-    let agent: AgentRecord | undefined;
-    const tasks: TaskRecord[] = [];
-    for (const name of names) {
-      const path = join(directory, name);
-      if (name === AGENT_FILE) agent = decodeCheckpoint(AgentRecord, await readFile(path), path);
-      if (name.endsWith(TASK_SUFFIX)) tasks.push(decodeCheckpoint(TaskRecord, await readFile(path), path));
-    }
-    await removeDebris(directory, names, tasks);
-    return { agent, tasks };
+    const read = async <T>(type: MessageType<T>, isOfType: (name: string) => boolean) => {
+      const records: T[] = [];
+      for (const path of names.filter(isOfType).map((name) => join(directory, name))) {
+        records.push(decodeCheckpoint(type, await readFile(path), path));
+      }
+      return records;
+    };
+    const [agent] = await read(AgentRecord, (name) => name === AGENT_FILE);
+    const [resources = {}] = await read(ResourcesRecord, (name) => name === RESOURCES_FILE);
+    const executors = await read(ExecutorRecord, (name) => name.endsWith(EXECUTOR_SUFFIX));
+    const tasks = await read(TaskRecord, (name) => name.endsWith(TASK_SUFFIX));
+    await removeDebris(directory, names, [...executors, ...tasks]);
+    return { agent, resources, executors, tasks };
   } catch (error) {
     throw error instanceof FatalError ? error : fatal(`Cannot read the checkpoints in ${directory}`, error);
   }
 }
 
 /** A crash can leave drafts, and the exit files of runs that were never recorded or are long over. */
-async function removeDebris(directory: string, names: readonly string[], tasks: readonly TaskRecord[]) {
-  const wanted = new Set(tasks.map(({ run }) => run && run.id + EXIT_SUFFIX));
+async function removeDebris(
+  directory: string,
+  names: readonly string[],
+  records: readonly Pick<TaskRecord, "run">[],
+) {
+  const wanted = new Set(records.map(({ run }) => run && run.id + EXIT_SUFFIX));
   for (const name of names) {
     const isDebris = name.endsWith(DRAFT_SUFFIX) || (name.endsWith(EXIT_SUFFIX) && !wanted.has(name));
     if (isDebris) await rm(join(directory, name), { force: true });
@@ -76,6 +91,18 @@ export class CheckpointStore extends Journal {
 
   deleteAgent(): void {
     this.put(AGENT_FILE, undefined);
+  }
+
+  saveResources(record: ResourcesRecord): void {
+    this.put(RESOURCES_FILE, () => encodeCheckpoint(ResourcesRecord, record));
+  }
+
+  saveExecutor(record: ExecutorRecord): void {
+    this.put(executorFileNameOf(record), () => encodeCheckpoint(ExecutorRecord, record));
+  }
+
+  deleteExecutor(record: ExecutorRecord): void {
+    this.put(executorFileNameOf(record), undefined);
   }
 
   saveTask(record: TaskRecord): void {

@@ -6,19 +6,18 @@ import type { Logger } from "../../log/logger.js";
 import { describeError } from "../../system/errors.js";
 import { TooLargeError, WireError } from "../../wire/errors.js";
 import { Response as Answer, Call, type Response_GetTasks } from "../../wire/generated/agent.js";
-import { decodeAs, encodeAs, MediaType, negotiate, parseContentType } from "../../wire/media.js";
-import { lastHeader, readBody } from "../../wire/request.js";
+import { encodeAs, MediaType } from "../../wire/media.js";
 import { AGENT_ACTOR } from "../protocol.js";
 import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
 import { hasEnded } from "../tasks/statuses.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
+import { acceptedType, readCall } from "./calls.js";
+import { serveExecutorCall } from "./executor-api.js";
 import { readSandboxFile } from "./files.js";
 import { type AgentView, stateOf, VERSION } from "./state.js";
 
 /** Every call that this agent answers is a few bytes. */
 const MAX_CALL_BYTES = 1024 * 1024;
-
-const EITHER_TYPE = `${MediaType.json} or ${MediaType.protobuf}`;
 
 export function createHttpHandler(agent: AgentView & { readonly log: Logger }): RequestListener {
   const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
@@ -26,7 +25,10 @@ export function createHttpHandler(agent: AgentView & { readonly log: Logger }): 
     app.all(`${prefix}/health`, (c) => c.body(null));
     app.all(`${prefix}/state`, (c) => c.json(stateOf(agent)));
     app.post(`${prefix}/api/v1`, (c) => serveCall(agent, c.env.incoming));
-    app.all(`${prefix}/api/v1`, (c) => c.text("Send calls with POST.", 405, { Allow: "POST" }));
+    app.post(`${prefix}/api/v1/executor`, (c) => serveExecutorCall(agent, c.env));
+    for (const path of ["/api/v1", "/api/v1/executor"]) {
+      app.all(prefix + path, (c) => c.text("Send calls with POST.", 405, { Allow: "POST" }));
+    }
   }
   app.all("/version", (c) => c.json(VERSION));
   app.all("/files/read", async (c) => {
@@ -47,16 +49,8 @@ function respond(mediaType: MediaType, body: Uint8Array): Response {
 }
 
 async function serveCall(agent: AgentView, request: IncomingMessage): Promise<Response> {
-  const header = lastHeader(request, "content-type");
-  const contentType = parseContentType(header);
-  if (contentType === undefined) {
-    throw new HTTPException(header === undefined ? 400 : 415, {
-      message: `Set Content-Type to ${EITHER_TYPE}.`,
-    });
-  }
-  const accepted = negotiate(lastHeader(request, "accept"));
-  if (accepted === undefined) throw new HTTPException(406, { message: `Let Accept allow ${EITHER_TYPE}.` });
-  const call = decodeAs(contentType, Call, await readBody(request, MAX_CALL_BYTES));
+  const call = await readCall(request, Call, MAX_CALL_BYTES);
+  const accepted = acceptedType(request);
   return respond(accepted, encodeAs(accepted, Answer, answer(agent, call)));
 }
 

@@ -1,11 +1,13 @@
 import { Resources } from "../../resources/resources.js";
 import { summarizeAttributes, summarizeResources } from "../../resources/summary.js";
 import { HOLDFAST_VERSION, MESOS_VERSION } from "../../version.js";
-import type { TaskRecord } from "../../wire/generated/checkpoint.js";
+import type { ExecutorRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { AgentInfo, Resource } from "../../wire/generated/mesos.js";
+import type { CustomExecutor } from "../executors/custom-executor.js";
 import type { AgentConfig } from "../flags.js";
 import { CAPABILITIES } from "../protocol.js";
 import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
+import { placeOfExecutor, placeOfTask } from "../tasks/job.js";
 import { sandboxOf } from "../tasks/sandbox.js";
 import { hasCapability } from "../tasks/statuses.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
@@ -16,6 +18,7 @@ export interface AgentView {
   readonly ownPid: string;
   info(): AgentInfo;
   inventory(): Inventory;
+  executor(frameworkId: string, executorId: string): CustomExecutor | undefined;
 }
 
 export const VERSION = { version: MESOS_VERSION, holdfast_version: HOLDFAST_VERSION };
@@ -43,7 +46,13 @@ export function stateOf({ config, ownPid, info, inventory }: AgentView) {
   };
 }
 
-function frameworkState(workDir: string, { info, held, completed }: FrameworkView) {
+function frameworkState(workDir: string, { info, executors, held, completed }: FrameworkView) {
+  const ofRun = (runId: string) => (record: TaskRecord) => record.executor_run_id === runId;
+  const withTasks = (executor: ExecutorRecord) => ({
+    ...executorState(workDir, executor),
+    tasks: held.filter(ofRun(executor.run_id)).map(taskState),
+    completed_tasks: completed.filter(ofRun(executor.run_id)).map(taskState),
+  });
   return {
     id: info.id?.value,
     name: info.name,
@@ -53,21 +62,49 @@ function frameworkState(workDir: string, { info, held, completed }: FrameworkVie
     hostname: info.hostname ?? "",
     principal: info.principal,
     ...(hasCapability(info, "MULTI_ROLE") ? { roles: info.roles ?? [] } : { role: info.role ?? "*" }),
-    executors: held.flatMap((record) => executorState(workDir, record, "tasks")),
-    completed_executors: completed.flatMap((record) => executorState(workDir, record, "completed_tasks")),
+    executors: [
+      ...executors.map(withTasks),
+      ...held.flatMap((record) => commandExecutorState(workDir, record, "tasks")),
+    ],
+    completed_executors: [
+      ...pastExecutors([...completed, ...held], executors).map(withTasks),
+      ...completed.flatMap((record) => commandExecutorState(workDir, record, "completed_tasks")),
+    ],
   };
 }
 
-/** Nothing for a task that never got as far as a sandbox. */
-function executorState(workDir: string, record: TaskRecord, list: "tasks" | "completed_tasks") {
-  const { run, task } = record;
-  if (run === undefined) return [];
+/** Executors that have ended are remembered through their tasks. */
+function pastExecutors(tasks: readonly TaskRecord[], live: readonly ExecutorRecord[]): ExecutorRecord[] {
+  const past = new Map<string, ExecutorRecord>();
+  for (const { framework, task, executor_run_id: run_id } of tasks) {
+    if (run_id && task.executor)
+      past.set(run_id, { framework, info: task.executor, agent_id: task.agent_id, run_id });
+  }
+  for (const { run_id } of live) past.delete(run_id);
+  return [...past.values()];
+}
+
+function executorState(workDir: string, record: ExecutorRecord) {
+  const { executor_id, name = "", source = "", type, resources } = record.info;
+  return {
+    ...{ id: executor_id.value, name, source, type },
+    container: record.run_id,
+    directory: sandboxOf(workDir, placeOfExecutor(record)),
+    resources: summarize(resources),
+    queued_tasks: [],
+  };
+}
+
+/** Nothing for a task that has a real executor, or that never got as far as a sandbox. */
+function commandExecutorState(workDir: string, record: TaskRecord, list: "tasks" | "completed_tasks") {
+  const { run, task, executor_run_id } = record;
+  if (run === undefined || executor_run_id !== undefined) return [];
   return {
     id: task.task_id.value,
     name: `Command Executor (Task: ${task.task_id.value})`,
     source: task.task_id.value,
     container: run.id,
-    directory: sandboxOf(workDir, record, run.id),
+    directory: sandboxOf(workDir, placeOfTask(record, run.id)),
     resources: summarize(task.resources),
     tasks: [],
     queued_tasks: [],
@@ -89,7 +126,8 @@ function taskState(record: TaskRecord) {
     role: task.resources?.[0]?.allocation_info?.role,
     user: task.user,
     labels: task.labels?.labels,
-    statuses: (task.statuses ?? []).map(({ state, timestamp, container_status }) => ({
+    statuses: (task.statuses ?? []).map(({ state, timestamp, healthy, container_status }) => ({
+      healthy,
       state,
       timestamp,
       container_status,

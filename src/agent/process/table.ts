@@ -6,7 +6,7 @@ import { errorCode } from "../../system/errors.js";
 export const RUN_VARIABLE = "HOLDFAST_RUN_ID";
 
 const RUN_IN_ENVIRONMENT = new RegExp(`(?:^|[\\0 ])${RUN_VARIABLE}=([\\w-]+)`);
-const RUN_IN_OUTPUT_PATH = /\/runs\/([\w-]+)\/std(?:out|err)(?: \(deleted\))?$/;
+const RUN_IN_OUTPUT_PATH = /\/(?:runs|containers)\/([\w-]+)\/std(?:out|err)(?: \(deleted\))?$/;
 
 /** A process that can still run. Zombies are never listed. */
 export interface LiveProcess {

@@ -1,32 +1,43 @@
-import { randomUUID } from "node:crypto";
 import { rm } from "node:fs/promises";
-import type { Run, TaskRecord } from "../../wire/generated/checkpoint.js";
+import type { Run } from "../../wire/generated/checkpoint.js";
 import type { CommandInfo } from "../../wire/generated/mesos.js";
 import { exitFileOf } from "../checkpoint/store.js";
 import type { AgentConfig } from "../flags.js";
 import { type ProcessSource, RUN_VARIABLE } from "../process/table.js";
-import { userToSwitchTo } from "../process/users.js";
+import { type User, userToSwitchTo } from "../process/users.js";
 import { type Command, spawnWrapper, type Wrapper } from "../process/wrapper.js";
+import type { Volumes } from "../storage/volumes.js";
+import { millisecondsOf } from "../time.js";
+import type { Job } from "./job.js";
 import { inNewSandbox, sandboxOf } from "./sandbox.js";
 
 /** As in Mesos, tasks inherit nothing from the agent's own environment. */
-const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 export interface LauncherOptions {
-  readonly config: Pick<AgentConfig, "workDir" | "switchUser" | "executorEnvironment" | "shutdownGraceMs">;
+  readonly config: AgentConfig;
   /** The agent's own libprocess pid. */
   readonly agentPid: string;
   readonly agentAddress: string;
   readonly bootId: string;
   readonly processes: ProcessSource;
+  readonly volumes: Volumes;
+}
+
+/** Where, as whom and with which variables a run's processes start. */
+export interface Setting {
+  readonly directory: string;
+  readonly user: User | undefined;
+  readonly env: ReadonlyMap<string, string>;
 }
 
 export interface Launched {
+  readonly setting: Setting;
   readonly run: Run;
   readonly wrapper: Wrapper;
 }
 
-/** Turns a task's description into a sandbox and a waiting wrapper. */
+/** Turns a job into a sandbox and a waiting wrapper. */
 export class Launcher {
   /** One launch at a time: a burst then neither floods the machine nor starts tasks that were killed meanwhile. */
   private queue: Promise<unknown> = Promise.resolve();
@@ -34,10 +45,24 @@ export class Launcher {
   constructor(private readonly options: LauncherOptions) {}
 
   /** Gives nothing if the task is no longer wanted when its turn comes. */
-  launch(record: TaskRecord, isWanted: () => boolean): Promise<Launched | undefined> {
-    const launched = this.queue.then(() => (isWanted() ? this.start(record, isWanted) : undefined));
-    this.queue = launched.catch(() => {});
-    return launched;
+  launch(job: Job, isWanted: () => boolean): Promise<Launched | undefined> {
+    return this.betweenLaunches(async () => (isWanted() ? this.start(job, isWanted) : undefined));
+  }
+
+  /** Runs `step` while no launch is making directories. */
+  betweenLaunches<T>(step: () => Promise<T>): Promise<T> {
+    const done = this.queue.then(step);
+    this.queue = done.catch(() => {});
+    return done;
+  }
+
+  async settingOf(job: Job): Promise<Setting> {
+    const { config } = this.options;
+    const directory = sandboxOf(config.workDir, job.place);
+    const env = this.environmentOf(job, directory);
+    const userName = job.command?.user || job.framework.user;
+    const user = config.switchUser && userName !== "" ? await userToSwitchTo(userName) : undefined;
+    return { directory, user, env };
   }
 
   /** Resolves when no launch is touching the work directory any more. */
@@ -45,19 +70,16 @@ export class Launcher {
     await this.queue;
   }
 
-  private async start(record: TaskRecord, isWanted: () => boolean): Promise<Launched | undefined> {
-    const { config, bootId, processes } = this.options;
-    const id = randomUUID();
-    const directory = sandboxOf(config.workDir, record, id);
-    const command = commandOf(
-      record.task.command,
-      this.environmentOf(record, directory).set(RUN_VARIABLE, id),
-    );
-    const userName = record.task.command?.user || record.framework.user;
-    const user = config.switchUser && userName !== "" ? await userToSwitchTo(userName) : undefined;
+  private async start(job: Job, isWanted: () => boolean): Promise<Launched | undefined> {
+    const { config, bootId, processes, volumes } = this.options;
+    const { id } = job;
+    const setting = await this.settingOf(job);
+    const { directory, user, env } = setting;
+    const command = commandOf(job.command, env);
     const exitFile = exitFileOf(config.workDir, id);
-    return inNewSandbox(directory, user, async (stdoutFd, stderrFd) => {
+    return inNewSandbox(config.workDir, job.place, user, async (stdoutFd, stderrFd) => {
       if (!isWanted()) return undefined;
+      volumes.link(job.resources, directory);
       let wrapper: Wrapper | undefined;
       try {
         wrapper = await spawnWrapper({ command, directory, user, stdoutFd, stderrFd, exitFile });
@@ -70,7 +92,7 @@ export class Launcher {
           process_start: start,
           launched_at_ms: Date.now(),
         };
-        return { run, wrapper };
+        return { setting, run, wrapper };
       } catch (error) {
         wrapper?.cancel();
         await rm(exitFile, { force: true });
@@ -79,38 +101,52 @@ export class Launcher {
     });
   }
 
-  private environmentOf({ framework, task }: TaskRecord, directory: string): Map<string, string> {
+  private environmentOf({ id, place, framework, command, resources, executor }: Job, directory: string) {
     const { config, agentPid, agentAddress } = this.options;
-    const ownVariables = (task.command?.environment?.variables ?? []).map(({ name, value, secret }) => {
-      const text = secret?.value ? Buffer.from(secret.value.data).toString() : (value ?? "");
-      // Node's own complaint about a NUL would quote the value, which may be secret.
-      if (name.includes("=") || `${name}${text}`.includes("\0")) {
-        throw new Error(`command.environment has a NUL, or "=" in a name, in ${JSON.stringify(name)}`);
-      }
-      return [name, text] as const;
-    });
-    return new Map([
+    const seconds = (ms: number) => `${ms / 1000}secs`;
+    const ofCheckpointing = {
+      MESOS_RECOVERY_TIMEOUT: seconds(config.recoveryTimeoutMs),
+      // Half, so that an executor which waits the longest it may is still in time.
+      MESOS_SUBSCRIPTION_BACKOFF_MAX: seconds(config.executorReregistrationMs / 2),
+    };
+    return new Map<string, string>([
       ["PATH", DEFAULT_PATH],
       ...(config.executorEnvironment ?? []),
       ...Object.entries({
         LIBPROCESS_PORT: "0",
-        MESOS_FRAMEWORK_ID: framework.id?.value ?? "",
-        MESOS_EXECUTOR_ID: task.task_id.value,
-        MESOS_SLAVE_ID: task.agent_id.value,
+        MESOS_FRAMEWORK_ID: place.frameworkId,
+        MESOS_EXECUTOR_ID: place.executorId,
+        MESOS_SLAVE_ID: place.agentId,
         MESOS_SLAVE_PID: agentPid,
         MESOS_AGENT_ENDPOINT: agentAddress,
         MESOS_DIRECTORY: directory,
         MESOS_SANDBOX: directory,
         MESOS_CHECKPOINT: framework.checkpoint ? "1" : "0",
-        MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD: `${config.shutdownGraceMs / 1000}secs`,
+        MESOS_EXECUTOR_SHUTDOWN_GRACE_PERIOD: seconds(
+          millisecondsOf(executor?.shutdown_grace_period) ?? config.shutdownGraceMs,
+        ),
+        ...(executor && framework.checkpoint && ofCheckpointing),
+        ...(place.nested && { MESOS_CONTAINER_IP: agentAddress.split(":")[0] }),
       }),
-      ...ownVariables,
-      ["MESOS_ALLOCATION_ROLE", task.resources?.[0]?.allocation_info?.role ?? framework.role ?? "*"],
+      ...variablesOf(command),
+      ["MESOS_ALLOCATION_ROLE", resources[0]?.allocation_info?.role ?? framework.role ?? "*"],
+      [RUN_VARIABLE, id],
     ]);
   }
 }
 
-function commandOf(info: CommandInfo | undefined, env: ReadonlyMap<string, string>): Command {
+export function variablesOf(command: CommandInfo | undefined): (readonly [string, string])[] {
+  return (command?.environment?.variables ?? []).map(({ name, value, secret }) => {
+    const text = secret?.value ? Buffer.from(secret.value.data).toString() : (value ?? "");
+    // Node's own complaint about a NUL would quote the value, which may be secret.
+    if (name.includes("=") || `${name}${text}`.includes("\0")) {
+      throw new Error(`command.environment has a NUL, or "=" in a name, in ${JSON.stringify(name)}`);
+    }
+    return [name, text] as const;
+  });
+}
+
+export function commandOf(info: CommandInfo | undefined, env: ReadonlyMap<string, string>): Command {
   if (info?.value === undefined) throw new Error("command.value is missing; give the command to run");
   if (info.shell ?? true) return { program: "/bin/sh", argv0: "sh", args: ["-c", info.value], env };
   const [argv0 = info.value, ...args] = info.arguments ?? [];

@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { constants } from "node:os";
-import type { Stop_Cause } from "../../wire/generated/checkpoint.js";
+import type { Stop } from "../../wire/generated/checkpoint.js";
 import type {
   FrameworkInfo,
   FrameworkInfo_Capability_Type,
@@ -11,14 +11,20 @@ import { parseUuid } from "../../wire/uuid.js";
 import type { Exit } from "../process/wrapper.js";
 
 /** What a status says, apart from whom it is about and when. */
-export type Report = Pick<TaskStatus, "state" | "source" | "reason" | "message">;
+export type Report = Pick<TaskStatus, "state" | "source" | "reason" | "message" | "healthy" | "check_status">;
 
 /** How a task's processes came to be gone. */
 export type Ending = Exit | { readonly kind: "rebooted" } | { readonly kind: "unknown" };
 
-const LIVE_STATES: readonly TaskState[] = ["TASK_STAGING", "TASK_STARTING", "TASK_RUNNING", "TASK_KILLING"];
+const LIVE_STATES: readonly TaskState[] = [
+  "TASK_STAGING",
+  "TASK_STARTING",
+  "TASK_RUNNING",
+  "TASK_KILLING",
+  "TASK_UNREACHABLE",
+  "TASK_UNKNOWN",
+];
 
-/** Among the states that an agent reports. */
 export const hasEnded = (state: TaskState): boolean => !LIVE_STATES.includes(state);
 
 export function hasCapability(framework: FrameworkInfo | undefined, type: FrameworkInfo_Capability_Type) {
@@ -38,9 +44,30 @@ export function launchFailure(message: string): Report {
   return { state: "TASK_FAILED", source: "SOURCE_AGENT", reason: "REASON_CONTAINER_LAUNCH_FAILED", message };
 }
 
-/** The terminal report of a task that ended in this way, after the agent stopped it for `cause` or not at all. */
-export function finalReport(framework: FrameworkInfo, ending: Ending, cause: Stop_Cause | undefined): Report {
-  const message = describe(ending, cause !== undefined);
+export function dropped(
+  framework: FrameworkInfo | undefined,
+  reason: Report["reason"],
+  message: string,
+): Report {
+  return { state: orLost(framework, "TASK_DROPPED"), source: "SOURCE_AGENT", reason, message };
+}
+
+/** Why the agent stopped something. */
+export type Motive = Pick<Stop, "cause" | "message">;
+
+/** The first motive stands. The grace period counts from the first stop, and a later one may only shorten it. */
+export function nextStop(earlier: Stop | undefined, motive: Motive, graceMs: number): Stop {
+  if (earlier) return { ...earlier, grace_ms: Math.min(earlier.grace_ms, graceMs) };
+  return { cause: motive.cause, message: motive.message, began_at_ms: Date.now(), grace_ms: graceMs };
+}
+
+export const deadlineOf = ({ began_at_ms, grace_ms }: Stop) => began_at_ms + grace_ms;
+
+/** The terminal report of a task whose command ended in this way, after the agent stopped it or not at all. */
+export function finalReport(framework: FrameworkInfo, ending: Ending, stop: Motive | undefined): Report {
+  const cause = stop?.cause;
+  const outcome = describe(ending, cause !== undefined);
+  const message = stop?.message ? `${stop.message}. ${outcome}` : outcome;
   const source = ending.kind === "exited" ? "SOURCE_EXECUTOR" : "SOURCE_AGENT";
   const lost = (reason: Report["reason"], why: string): Report => ({
     state: orLost(framework, ending.kind === "unstarted" ? "TASK_DROPPED" : "TASK_GONE"),
@@ -49,6 +76,16 @@ export function finalReport(framework: FrameworkInfo, ending: Ending, cause: Sto
     message: `${why}. ${message}`,
   });
   switch (cause) {
+    case "LAUNCH_FAILURE":
+      return launchFailure(stop?.message ?? outcome);
+    case "UNHEALTHY":
+      return { state: "TASK_KILLED", source, healthy: false, message };
+    case "REGISTRATION_TIMEOUT":
+      return { state: "TASK_FAILED", source, reason: "REASON_EXECUTOR_REGISTRATION_TIMEOUT", message };
+    case "REREGISTRATION_TIMEOUT":
+      return lost("REASON_EXECUTOR_REREGISTRATION_TIMEOUT", "The agent restarted");
+    case "GROUP_FAILURE":
+    case "EXECUTOR_SHUTDOWN":
     case "KILL": {
       const reason = ending.kind === "unstarted" ? "REASON_TASK_KILLED_DURING_LAUNCH" : undefined;
       return { state: "TASK_KILLED", source, reason, message };
@@ -68,6 +105,24 @@ export function finalReport(framework: FrameworkInfo, ending: Ending, cause: Sto
       if (ending.kind !== "unknown") return lost("REASON_AGENT_RESTARTED", "The agent restarted");
       return { state: "TASK_FAILED", source, reason: "REASON_EXECUTOR_TERMINATED", message };
   }
+}
+
+/** The terminal report of a task that its custom executor left unfinished. */
+export function orphanReport(framework: FrameworkInfo, ending: Ending, stop: Motive | undefined): Report {
+  const report = { ...finalReport(framework, ending, stop), source: "SOURCE_AGENT" } as const;
+  const isUnexplained = stop ? stop.cause === "EXECUTOR_SHUTDOWN" : ending.kind === "exited";
+  if (!isUnexplained) return report;
+  const message = `Executor terminated. ${report.message}`;
+  return { ...report, state: "TASK_FAILED", reason: "REASON_EXECUTOR_TERMINATED", message };
+}
+
+/** What a stock agent reports for an executor that has no exit status. */
+export const NO_EXIT_STATUS = -1;
+
+/** An executor's end in the encoding of wait(2), which is how schedulers get it. */
+export function waitStatusOf(ending: Ending, wasStopped: boolean): number {
+  if (ending.kind !== "exited") return NO_EXIT_STATUS;
+  return wasStopped && OWN_SIGNALS.has(ending.status) ? ending.status - 128 : ending.status << 8;
 }
 
 /** A shell reports a signal as 128 plus its number, so only the signals that the agent sent can be told apart. */

@@ -1,27 +1,29 @@
-import type { TaskStatus } from "../../wire/generated/mesos.js";
-
 /** Mesos's intervals. A lost link is mended sooner, by re-registration, so these cover only a silent scheduler. */
 export const FIRST_RETRY_MS = 10_000;
 export const MAX_RETRY_MS = 600_000;
 
-/** Sends one task's updates in order: each is repeated until acknowledged, and holds back those behind it. */
-export class UpdateStream {
-  private readonly queue: TaskStatus[];
+/** Each change writes the whole queue to disk. Past this many, a new update takes the place of the one before. */
+export const MAX_QUEUED_UPDATES = 256;
+
+/** Sends one task's or operation's updates in order: each is repeated until acknowledged, and holds back those behind it. */
+export class UpdateStream<Status extends { readonly uuid?: Uint8Array }> {
+  private readonly queue: Status[];
   private timer: NodeJS.Timeout | undefined;
 
   /** @param deliver Returns false if there is no master to send to. The stream then waits for `resend`. */
   constructor(
-    private readonly deliver: (status: TaskStatus) => boolean,
-    unacknowledged: readonly TaskStatus[] = [],
+    private readonly deliver: (status: Status) => boolean,
+    unacknowledged: readonly Status[] = [],
   ) {
     this.queue = [...unacknowledged];
   }
 
-  get unacknowledged(): readonly TaskStatus[] {
+  get unacknowledged(): readonly Status[] {
     return [...this.queue];
   }
 
-  push(status: TaskStatus): void {
+  push(status: Status): void {
+    if (this.queue.length >= MAX_QUEUED_UPDATES) this.queue.pop();
     if (this.queue.push(status) === 1) this.resend();
   }
 

@@ -11,6 +11,7 @@ export function wireTaskOf({ framework, task, statuses, unacknowledged }: TaskRe
     ...{ name, task_id, agent_id, resources, labels, discovery, container, health_check, kill_policy },
     framework_id: framework.id ?? { value: "" },
     executor_id: task.executor?.executor_id,
+    limits: task.limits,
     user: task.command?.user,
     state: latest?.state ?? "TASK_STAGING",
     statuses,

@@ -1,0 +1,94 @@
+import { existsSync } from "node:fs";
+import { lstat, readdir, rm, rmdir, statfs } from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
+import type { Logger } from "../../log/logger.js";
+import { describeError } from "../../system/errors.js";
+import type { AgentConfig } from "../flags.js";
+import type { Launcher } from "../tasks/launcher.js";
+import { Alarm } from "../time.js";
+import { deleteTree } from "./delete.js";
+
+/** The way from the work directory to every sandbox. */
+const LAYOUT = ["slaves", "*", "frameworks", "*", "executors", "*", "runs", "*"];
+
+export interface CollectorOptions {
+  readonly config: Pick<AgentConfig, "workDir" | "gcDelayMs" | "gcDiskHeadroom" | "diskWatchMs">;
+  readonly launcher: Pick<Launcher, "betweenLaunches">;
+  readonly log: Logger;
+  /** A run is among these before its sandbox exists, and never comes back. */
+  liveRuns(): ReadonlySet<string>;
+}
+
+/** Mesos's rule: the fuller the disk, the shorter the stay, down to none when only the headroom is free. */
+export function maxAgeMs(
+  { gcDelayMs, gcDiskHeadroom }: Pick<AgentConfig, "gcDelayMs" | "gcDiskHeadroom">,
+  usedShare: number,
+): number {
+  return gcDelayMs * Math.max(0, 1 - gcDiskHeadroom - usedShare);
+}
+
+/** Deletes the sandboxes of ended runs. It works from the directories alone, so a restart forgets none. */
+export class SandboxCollector {
+  private readonly alarm = new Alarm();
+  private readonly closing = new AbortController();
+  private round: Promise<void> | undefined;
+
+  constructor(private readonly options: CollectorOptions) {}
+
+  start(): void {
+    const { config, log } = this.options;
+    this.round = this.collect()
+      .catch((error: unknown) => log.warn(`Cannot look for old sandboxes: ${describeError(error)}`))
+      .then(() => this.alarm.set(Date.now() + config.diskWatchMs, () => this.start()));
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.round;
+    this.alarm.clear();
+  }
+
+  private async collect(): Promise<void> {
+    const { config, log, liveRuns } = this.options;
+    const { signal } = this.closing;
+    const { blocks, bfree } = await statfs(config.workDir);
+    const ageMs = maxAgeMs(config, blocks > 0 ? 1 - bfree / blocks : 0);
+    const sandboxes = await directoriesAlong(config.workDir, LAYOUT);
+    // After the listing, so that it covers every sandbox in it.
+    const live = liveRuns();
+    for (const sandbox of sandboxes.filter((path) => !live.has(basename(path)))) {
+      if (signal.aborted) return;
+      try {
+        if (Date.now() - (await lstat(sandbox)).mtimeMs < ageMs) continue;
+        await deleteTree(sandbox, "all", signal);
+        await this.options.launcher.betweenLaunches(() => this.pruneAbove(sandbox));
+      } catch (error) {
+        if (!signal.aborted) log.warn({ sandbox }, `Cannot delete an old sandbox: ${describeError(error)}`);
+      }
+    }
+  }
+
+  /** Removes the link to a deleted sandbox, and the directories that it leaves empty. */
+  private async pruneAbove(sandbox: string): Promise<void> {
+    const latest = join(dirname(sandbox), "latest");
+    if (!existsSync(latest)) await rm(latest, { force: true });
+    for (let path = dirname(sandbox); path !== this.options.config.workDir; path = dirname(path)) {
+      const isRemoved = await rmdir(path).then(
+        () => true,
+        () => false,
+      );
+      if (!isRemoved) return;
+    }
+  }
+}
+
+/** Real directories only: a link at any level is passed over. */
+async function directoriesAlong(root: string, [step, ...rest]: readonly string[]): Promise<string[]> {
+  if (step === undefined) return [root];
+  const found: string[][] = [];
+  for (const entry of await readdir(root, { withFileTypes: true }).catch(() => [])) {
+    const isOnTheWay = entry.isDirectory() && (step === "*" || step === entry.name);
+    if (isOnTheWay) found.push(await directoriesAlong(join(root, entry.name), rest));
+  }
+  return found.flat();
+}
