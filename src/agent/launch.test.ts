@@ -92,11 +92,8 @@ describe("a launch", () => {
       "container images": { container: { type: "DOCKER", docker: { image: "alpine" } } },
       "container.mesos.image": { container: { type: "MESOS", mesos: { image: { type: "DOCKER" } } } },
       volumes: { container: { type: "MESOS", volumes: [{ container_path: "data", mode: "RW" }] } },
-      "persistent volumes": {
-        resources: [{ name: "disk", type: "SCALAR", disk: { persistence: { id: "v" } } }],
-      },
-      URIs: { command: { value: "true", uris: [{ value: "file:///archive.tgz" }] } },
-      "health checks": { health_check: { type: "COMMAND" } },
+      "finite resource limits": { limits: new Map([["mem", { value: 64 }]]) },
+      isolation: { container: { type: "MESOS", linux_info: { share_pid_namespace: false } } },
     };
     for (const [feature, fields] of Object.entries(needs)) {
       master.launch(shellTask(feature, "true", fields));
@@ -107,14 +104,22 @@ describe("a launch", () => {
     expect(existsSync(`${workDir}/slaves`)).toBe(false);
   });
 
-  it("of an executor or a task group fails, and gives the executor's resources back", async () => {
+  it("may have limits that limit nothing", async () => {
     const { master } = await createRegisteredFixture();
-    master.launch(shellTask("t", "", { command: undefined, executor: { executor_id: { value: "custom" } } }));
-    master.send(internal.RunTaskGroupMessage, {
-      framework: framework(),
-      executor: { executor_id: { value: "pod" } },
-      task_group: { tasks: [shellTask("a", "true"), shellTask("b", "true")] },
-    });
+    const limits = new Map([["cpus", { value: Number.POSITIVE_INFINITY }]]);
+    master.launch(
+      shellTask("t", "true", { limits, container: { type: "MESOS", linux_info: { share_cgroups: false } } }),
+    );
+    await master.update("t", "TASK_FINISHED");
+  });
+
+  it("that is refused gives back the resources of the executor it brought", async () => {
+    const { master } = await createRegisteredFixture();
+    const container = { type: "DOCKER" } as const;
+    master.launch(
+      shellTask("t", "", { command: undefined, executor: { executor_id: { value: "custom" }, container } }),
+    );
+    master.launchGroup([shellTask("a", "true"), shellTask("b", "true", { container })]);
     await master.nth(internal.ExitedExecutorMessage, 1);
     expect(master.all(internal.ExitedExecutorMessage).map((exit) => exit.executor_id.value)).toEqual([
       "custom",
@@ -153,7 +158,7 @@ describe("a launch", () => {
   it("of an ended task's id silences the old task, whose end would free the new one's resources", async () => {
     const { master } = await createRegisteredFixture();
     master.acknowledgesUpdates = false;
-    master.launch(shellTask("t", "true", { health_check: {} }));
+    master.launch(shellTask("t", "true", { container: { type: "DOCKER" } }));
     await master.update("t", "TASK_FAILED");
     master.launch(shellTask("t", WAIT));
     await master.update("t", "TASK_STARTING");

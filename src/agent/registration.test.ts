@@ -23,6 +23,10 @@ describe("registration", () => {
         { type: "MULTI_ROLE" },
         { type: "HIERARCHICAL_ROLE" },
         { type: "RESERVATION_REFINEMENT" },
+        { type: "RESOURCE_PROVIDER" },
+        { type: "RESIZE_VOLUME" },
+        { type: "AGENT_OPERATION_FEEDBACK" },
+        { type: "TASK_RESOURCE_LIMITS" },
       ],
       slave: {
         hostname: "agent.test",

@@ -47,9 +47,9 @@ describe("checkpoints", () => {
   });
 
   it("of a newer format are refused", () => {
-    const content = Buffer.from("holdfast-checkpoint 2 anything\n");
+    const content = Buffer.from("holdfast-checkpoint 3 anything\n");
     expect(() => decodeCheckpoint(AgentRecord, content, "x")).toThrow(
-      "has format 2, and this Holdfast reads up to 1",
+      "has format 3, and this Holdfast reads up to 2",
     );
   });
 

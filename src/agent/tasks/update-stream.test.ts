@@ -1,7 +1,7 @@
 import { afterEach, beforeEach, describe, expect, it, vi } from "vitest";
 import type { TaskState } from "../../wire/generated/mesos.js";
 import { newStatus } from "./statuses.js";
-import { UpdateStream } from "./update-stream.js";
+import { MAX_QUEUED_UPDATES, UpdateStream } from "./update-stream.js";
 
 const statusOf = (state: TaskState) => newStatus({ task_id: { value: "t" }, state });
 
@@ -45,4 +45,11 @@ describe("an update stream", () => {
     stream.resend();
     expect(sent).toEqual(["TASK_RUNNING 0"]);
   });
+});
+
+it("keeps the oldest updates and the newest when nobody acknowledges", () => {
+  const stream = new UpdateStream<{ uuid?: Uint8Array; index: number }>(() => false);
+  for (let index = 0; index < 1000; index++) stream.push({ index });
+  const kept = stream.unacknowledged.map(({ index }) => index);
+  expect(kept).toEqual([...Array(MAX_QUEUED_UPDATES - 1).keys(), 999]);
 });

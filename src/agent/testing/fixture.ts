@@ -2,6 +2,8 @@ import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync } from "node:fs";
 import { chmod, mkdtemp, realpath, rm, writeFile } from "node:fs/promises";
+import { createServer, type RequestListener } from "node:http";
+import type { AddressInfo } from "node:net";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -47,6 +49,16 @@ export function hasProgram(name: string, packageName: string): boolean {
   return false;
 }
 
+/** An HTTP server on loopback that lasts as long as the test. Gives its port. */
+export async function serve(listener: RequestListener): Promise<number> {
+  const server = createServer(listener).listen(0, "127.0.0.1");
+  onTestFinished(() => {
+    server.close().closeAllConnections();
+  });
+  await once(server, "listening");
+  return (server.address() as AddressInfo).port;
+}
+
 /** A scripted master and a work directory, with ways to start agents on them. All is undone after the test. */
 export async function createFixture() {
   const workDir = await realpath(await mkdtemp(join(tmpdir(), "holdfast-agent-")));
@@ -83,8 +95,20 @@ export async function createFixture() {
     return agent;
   };
 
-  const sandbox = (taskId: string, frameworkId = "f") =>
-    join(workDir, "slaves", AGENT_ID.value, "frameworks", frameworkId, "executors", taskId, "runs", "latest");
+  /** A task of a group is named as `pod/task`. */
+  const sandbox = (taskId: string, frameworkId = "f") => {
+    const [executorId = "", nested] = taskId.split("/");
+    const executor = join(
+      workDir,
+      "slaves",
+      AGENT_ID.value,
+      "frameworks",
+      frameworkId,
+      "executors",
+      executorId,
+    );
+    return join(executor, "runs", "latest", ...(nested ? ["tasks", nested] : []));
+  };
 
   /** Waits for a task to write a file. */
   const read = (taskId: string, name: string, frameworkId = "f") => {

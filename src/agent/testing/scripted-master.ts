@@ -1,6 +1,6 @@
 import { expect } from "vitest";
 import * as internal from "../../wire/generated/internal.js";
-import type { FrameworkInfo, TaskInfo, TaskState } from "../../wire/generated/mesos.js";
+import type { ExecutorInfo, FrameworkInfo, TaskInfo, TaskState } from "../../wire/generated/mesos.js";
 import { Links } from "../../wire/libprocess/links.js";
 import { decode, encode } from "../../wire/protobuf.js";
 import type { MessageType } from "../../wire/schema.js";
@@ -15,6 +15,8 @@ export function framework(id = "f", fields: Partial<FrameworkInfo> = {}): Framew
 export function shellTask(id: string, command: string, fields: Partial<TaskInfo> = {}): TaskInfo {
   return { name: id, task_id: { value: id }, agent_id: AGENT_ID, command: { value: command }, ...fields };
 }
+
+export const POD: ExecutorInfo = { executor_id: { value: "pod" }, type: "DEFAULT" };
 
 export const graceOf = (seconds: number) => ({ grace_period: { nanoseconds: seconds * 1e9 } });
 
@@ -80,6 +82,10 @@ export class ScriptedMaster {
 
   launch(task: TaskInfo, owner = framework()): void {
     this.send(internal.RunTaskMessage, { framework: owner, task });
+  }
+
+  launchGroup(tasks: TaskInfo[], executor = POD, owner = framework()): void {
+    this.send(internal.RunTaskGroupMessage, { framework: owner, executor, task_group: { tasks } });
   }
 
   kill(taskId: string, kill_policy?: TaskInfo["kill_policy"], frameworkId = "f"): void {
