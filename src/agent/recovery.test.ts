@@ -211,7 +211,7 @@ describe("one clear line ends an agent with", () => {
   it.runIf(existsSync("/dev/full"))("a full disk, which lets no unrecorded command run", async () => {
     const { master, agent, workDir, sandbox } = await createRegisteredFixture();
     master.acknowledgesUpdates = false;
-    master.launch(shellTask("t", "true", { health_check: {} }));
+    master.launch(shellTask("t", "true", { container: { type: "DOCKER" } }));
     await master.update("t", "TASK_FAILED");
     const record = readdirSync(`${workDir}/checkpoints`).find((name) => name.endsWith(".task"));
     await symlink("/dev/full", `${workDir}/checkpoints/${record}.draft`);

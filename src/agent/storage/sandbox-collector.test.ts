@@ -23,7 +23,7 @@ describe("sandbox clean-up", () => {
 
     const age = (id: string) => utimesSync(realpathSync(sandbox(id)), 0, 0);
     for (const id of ["live", "pod", "stale"]) age(id);
-    await startRegistered({ gc_delay: "520weeks", gc_disk_headroom: "0", disk_watch_interval: "10ms" });
+    await startRegistered({ gc_delay: "520weeks", disk_watch_interval: "10ms" });
     await expect.poll(() => existsSync(sandbox("stale").replace("/runs/latest", ""))).toBe(false);
     expect(existsSync(sandbox("recent"))).toBe(true);
     // This takes another round, so the first one has been through every sandbox.

@@ -50,11 +50,11 @@ const UNSUPPORTED: readonly (readonly [feature: string, isUsedBy: (described: De
 ];
 
 /** Why this agent cannot run the launch as it was described, if it cannot. */
-export function refusalOf({ tasks, executor, isGroup }: Launch): string | undefined {
+export function refusalOf({ framework, tasks, executor, isGroup }: Launch): string | undefined {
   if (executor?.type === "DEFAULT" && !isGroup)
     return "The default executor runs only task groups; use LAUNCH_GROUP.";
-  if (executor && !isDirectoryName(executor.executor_id.value)) {
-    return "executor_id cannot name a directory; use a short one with no slash or control character.";
+  if (executor && ![framework.id?.value ?? "", executor.executor_id.value].every(isDirectoryName)) {
+    return "framework.id or executor_id cannot name a directory; use a short one with no slash or control character.";
   }
   // A custom executor reads its tasks' descriptions itself. Only their resources concern the agent.
   const isCustom = executor !== undefined && executor.type !== "DEFAULT";

@@ -80,6 +80,8 @@ export async function createFixture() {
       hostname: "agent.test",
       resources: "cpus:2;mem:1024;disk:1024",
       registration_backoff_factor: "10ms",
+      // So that a nearly full disk does not cost a test its sandboxes.
+      gc_disk_headroom: "0",
       quiet: "true",
       ...flags,
     }).map(([name, value]) => `--${name}=${value}`);
