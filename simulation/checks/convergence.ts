@@ -96,7 +96,7 @@ function piledUp(state: State, agentCount: number): string | undefined {
     "operation indexes": state.operationsByFramework.size,
     tenancies: sum(({ tenancies }) => tenancies.size),
     "held messages": sum(({ contact }) => contact.held.length),
-    acknowledgements: sum(({ recentAcknowledgements }) => recentAcknowledgements.size),
+    acknowledgements: sum((agent) => agent.recentAcknowledgements.size + agent.acknowledgedEnds.size),
   };
   const found = Object.entries(excess).find(([, count]) => count > 0);
   return found && `the master keeps ${found[1]} ${found[0]} too many`;

@@ -110,6 +110,49 @@ describe("a task id whose task a stock agent never started", () => {
   });
 });
 
+describe("the end of a task", () => {
+  it("is not taken for that of its successor after a restart", () => {
+    const { world, agent, app } = idle({ acknowledgesShutdown: true });
+    app.launch(agent, "t1");
+    agent.reachable = false;
+    agent.update(app, "t1", "TASK_FINISHED");
+    app.launch(agent, "t1");
+    world.restart();
+    agent.reregister();
+    expect(agent.claims).toEqual(["task t1"]);
+  });
+
+  it("that never started is delivered by the master to a scheduler that was away", () => {
+    const { agent, app } = idle({ info: { failover_timeout: 60 } });
+    app.launch(agent, "t1");
+    app.disconnect();
+    const status = { task_id: { value: "t1" }, state: "TASK_DROPPED" } as const;
+    const ids = { slave_id: { value: agent.id }, framework_id: { value: app.id } };
+    agent.say({
+      name: "statusUpdate",
+      body: { update: { ...ids, status, timestamp: 0, uuid: agent.resourceVersion } },
+    });
+    app.subscribe();
+    expect(app.statuses.map(({ state }) => state)).toEqual(["TASK_DROPPED"]);
+  });
+});
+
+describe("an inventory is forced", () => {
+  it("when any agent's connection closes", () => {
+    const { world, agent } = idle({ acknowledgesShutdown: true });
+    world.send({ type: "connectionClosed", pid: agent.pid });
+    expect(agent.heard()).toEqual(["please re-register"]);
+  });
+
+  it("when a pong comes so late that the agent may have given the master up", () => {
+    const { world, agent } = idle();
+    agent.answersPings = false;
+    world.advance(70_000);
+    agent.pong();
+    expect(agent.heard()).toEqual(["please re-register"]);
+  });
+});
+
 describe("a registration that is repeated late", () => {
   it.each(["becomeUnreachable", "becomeOrphaned"] as const)("gets the same id after %s", (goAway) => {
     const { agent } = idle();

@@ -71,6 +71,8 @@ export interface Agent {
   readonly operations: Map<string, Operation>;
   /** Of terminal updates, by the update's UUID, oldest first. */
   readonly recentAcknowledgements: Map<string, RecentAcknowledgement>;
+  /** The newest of those for each framework and task id. */
+  readonly acknowledgedEnds: Map<string, RecentAcknowledgement>;
   /** What it had when it was written off, to be stopped if it returns. */
   readonly writtenOff: Map<FrameworkId, WrittenOffWork>;
 }
@@ -164,6 +166,7 @@ export function addAgent(state: State, id: AgentId, pid: string, profile: Profil
     tenancies: new Map(),
     operations: new Map(),
     recentAcknowledgements: new Map(),
+    acknowledgedEnds: new Map(),
     writtenOff: new Map(),
   };
   state.agents.add(agent);

@@ -20,6 +20,8 @@ export interface Contact {
   /** Pings are numbered from 1. */
   lastPing: number;
   lastAnsweredPing: number;
+  /** When it last answered a ping, or registered. */
+  heardMs: number;
   pongDue: boolean;
   missedPings: number;
   /** Set from a ping that makes the agent re-register until it has. Meanwhile it ignores most messages. */
@@ -40,6 +42,7 @@ export function newContact(): Contact {
     link: { broken: false },
     lastPing: 0,
     lastAnsweredPing: 0,
+    heardMs: 0,
     pongDue: false,
     missedPings: 0,
     awaitingInventory: false,

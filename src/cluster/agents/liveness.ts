@@ -1,11 +1,10 @@
-import { some } from "../collections.js";
 import { pongReceived } from "../removal/shutdown.js";
 import type { State } from "../state.js";
 import type { Timer } from "../timers.js";
 import { forgetLandedAcknowledgements } from "../work/acknowledgements.js";
 import { type Agent, isConnected, isRegistered } from "./agent.js";
 import { forceInventory } from "./doubts.js";
-import { abandonLink, ping, pingNumberOf } from "./link.js";
+import { abandonLink, isListening, ping, pingNumberOf } from "./link.js";
 import { disconnectAgent, markUnreachable } from "./out-of-reach.js";
 
 type Lapse = "it stopped answering pings" | "it did not re-register in time";
@@ -26,6 +25,7 @@ export function startPinging(state: State, agent: Agent): void {
   const { waiting } = state.unreachableQueue;
   contact.absenceTimer?.cancel();
   contact.absenceTimer = undefined;
+  contact.heardMs = state.nowMs;
   if (waiting.get(agent) === "it did not re-register in time") waiting.delete(agent);
   if (contact.pingTimer) ping(state, agent);
   else {
@@ -62,6 +62,8 @@ export function takePong(state: State, agent: Agent, actor: string): void {
   const { waiting } = state.unreachableQueue;
   contact.pongDue = false;
   contact.missedPings = 0;
+  if (isListening(agent) && mayHaveTimedOut(state, agent)) forceInventory(state, agent);
+  contact.heardMs = state.nowMs;
   if (waiting.get(agent) === "it stopped answering pings") waiting.delete(agent);
 
   const answered = pingNumberOf(state, agent, actor) ?? 0;
@@ -71,6 +73,14 @@ export function takePong(state: State, agent: Agent, actor: string): void {
   pongReceived(state, agent);
   for (const tenancy of agent.tenancies.values())
     if (tenancy.outbox.size > 0) state.turn.unsettledTenancies.add(tenancy);
+}
+
+/** An agent that has gone too long without a ping drops acknowledgements until it re-registers, yet pongs. */
+function mayHaveTimedOut({ nowMs, config }: State, { contact }: Agent): boolean {
+  // Half an interval is allowed for the last pong having been slower than this one.
+  return (
+    nowMs - contact.heardMs > Math.max(1.5, config.maxAgentPingTimeouts - 0.5) * config.agentPingTimeoutMs
+  );
 }
 
 /** Answering pings is not enough: an agent that is asked to re-register must do so. */
@@ -129,10 +139,8 @@ export function agentLinkBroken(state: State, address: string): void {
   }
 }
 
-/** Agents repeat their task updates, but news of executors, operations and providers may have gone down with it. */
+/** Some news is sent only once, and the last inventory may have been that of a process that has since died. */
 export function agentConnectionClosed(state: State, pid: string): void {
   const agent = state.agents.atPid(pid);
-  if (!agent || !isConnected(agent)) return;
-  const hasExecutors = some(agent.tenancies.values(), ({ executors }) => executors.size > 0);
-  if (hasExecutors || agent.profile.capabilities.has("RESOURCE_PROVIDER")) forceInventory(state, agent);
+  if (agent && isConnected(agent)) forceInventory(state, agent);
 }

@@ -43,7 +43,7 @@ export interface Framework {
   readonly tenancies: Map<AgentId, Tenancy>;
   /** Nearly always one for each id, but an id used on two agents is two tasks. */
   readonly tasks: Map<TaskId, readonly Task[]>;
-  /** Ended tasks whose agents no longer have the last update, so that the master must deliver it. */
+  /** Ended tasks whose agents may no longer have the last update, so that the master must deliver it. */
   readonly undelivered: Set<Task>;
   completedTasks: History<WireTask>;
 }

@@ -9,7 +9,6 @@ import type {
   StoredTask_Queued,
   StoredTombstone,
 } from "../../wire/generated/registry.js";
-import { formatUuid } from "../../wire/uuid.js";
 import { type Agent, type AgentState, addAgent, isWrittenOff } from "../agents/agent.js";
 import { enterInBooks, refreshAvailability } from "../agents/capacity.js";
 import { checkLater } from "../agents/doubts.js";
@@ -27,6 +26,7 @@ import { setQuota } from "../roles/quota.js";
 import { quotaOf } from "../roles/quota-validation.js";
 import { seedWeights, setWeight } from "../roles/weights.js";
 import type { State } from "../state.js";
+import { keepAcknowledgement } from "../work/acknowledgements.js";
 import { addExecutor } from "../work/executors.js";
 import { queueLaunch } from "../work/outbox.js";
 import { addTask, type Task } from "../work/task.js";
@@ -98,7 +98,7 @@ function recoverAgent(state: State, stored: StoredAgent): void {
     });
   }
   for (const message of stored.acknowledgements ?? []) {
-    agent.recentAcknowledgements.set(formatUuid(message.uuid), { message, durable: true, mark: 0 });
+    keepAcknowledgement(agent, { message, durable: true, mark: 0 });
   }
   state.agents.setState(agent, agentState(stored));
   if (isWrittenOff(agent)) return;

@@ -18,7 +18,7 @@ import { retireTask, type Task } from "./task.js";
 export interface RecentAcknowledgement {
   readonly message: StatusUpdateAcknowledgementMessage;
   /** Whether it is stored. Otherwise, if it is lost, the agent's next inventory shows that. */
-  readonly durable: boolean;
+  durable: boolean;
   mark: number;
 }
 
@@ -51,7 +51,7 @@ export function passOnAcknowledgement(
   if (!delivering || task.claimed || !isTerminal(delivering.state)) return;
   if (!sameBytes(delivering.uuid, message.uuid)) return;
   const durable = !delivering.listed || task.condemned;
-  agent.recentAcknowledgements.set(formatUuid(message.uuid), { message, durable, mark: markOf(agent) });
+  keepAcknowledgement(agent, { message, durable, mark: markOf(agent) });
   if (durable) state.turn.store(agent);
   retireTask(state, task);
 }
@@ -63,13 +63,18 @@ export function repeatAcknowledgement(state: State, agent: Agent, uuid: Uint8Arr
   return !!recent;
 }
 
-/** The UUID of a recently acknowledged last update of a task with this id. */
-export function acknowledgedEndOf(agent: Agent, { framework_id, task_id }: WireTask): Uint8Array | undefined {
-  for (const { message } of agent.recentAcknowledgements.values()) {
-    if (message.task_id.value === task_id.value && message.framework_id.value === framework_id.value)
-      return message.uuid;
-  }
-  return undefined;
+export function keepAcknowledgement(agent: Agent, recent: RecentAcknowledgement): void {
+  agent.recentAcknowledgements.set(formatUuid(recent.message.uuid), recent);
+  agent.acknowledgedEnds.set(taskKeyOf(recent.message), recent);
+}
+
+/** That of the last update of the newest earlier task with this one's id. */
+export function acknowledgedEndOf(agent: Agent, task: WireTask): RecentAcknowledgement | undefined {
+  return agent.acknowledgedEnds.get(taskKeyOf(task));
+}
+
+function taskKeyOf({ framework_id, task_id }: Pick<WireTask, "framework_id" | "task_id">): string {
+  return `${framework_id.value.length}:${framework_id.value}${task_id.value}`;
 }
 
 /** On re-registration, ahead of any launch that could reuse their ids. */
@@ -84,27 +89,32 @@ function resend(state: State, agent: Agent, recent: RecentAcknowledgement): void
 }
 
 /**
- * A stock agent answers a kill or a question about a task that it never started with an end of its own, which
- * would be taken for the end of a new task with that id. Returns true while such an answer may yet come, and
- * sends the ping whose pong rules that out.
+ * A stock agent must have let an ended task go before it gets a new one with that id. It may also yet answer
+ * a kill of the old task with an end of its own. Returns true until a pong rules out both, and asks for one.
  */
-export function awaitsStrayAnswer(state: State, task: Task): boolean {
-  const { agent, framework } = task.tenancy;
-  if (agent.profile.acknowledgesShutdown) return false;
-  for (const { message, durable, mark } of agent.recentAcknowledgements.values()) {
-    if (!durable || hasLanded(agent, mark)) continue;
-    if (message.task_id.value !== task.id || message.framework_id.value !== framework.id) continue;
-    if (agent.contact.lastPing < mark) ping(state, agent);
-    return true;
-  }
-  return false;
+export function awaitsNamesake(state: State, { tenancy: { agent }, description }: Task): boolean {
+  const recent = acknowledgedEndOf(agent, description);
+  if (!recent || agent.profile.acknowledgesShutdown || hasLanded(agent, recent.mark)) return false;
+  if (agent.contact.lastPing < recent.mark) ping(state, agent);
+  return true;
+}
+
+/** Once a task is sent, not even a restart may let the end of its namesake pass for its own. */
+export function rememberNamesakes(state: State, { tenancy: { agent }, description }: Task): void {
+  const recent = acknowledgedEndOf(agent, description);
+  if (!recent) return;
+  recent.durable = true;
+  state.turn.store(agent);
 }
 
 export function forgetLandedAcknowledgements(state: State, agent: Agent): void {
   if (!isListening(agent)) return;
-  for (const [uuid, { mark, durable }] of agent.recentAcknowledgements) {
+  for (const [uuid, recent] of agent.recentAcknowledgements) {
+    const { mark, durable, message } = recent;
     if (mark >= agent.contact.lastAnsweredPing) continue;
     agent.recentAcknowledgements.delete(uuid);
+    const key = taskKeyOf(message);
+    if (agent.acknowledgedEnds.get(key) === recent) agent.acknowledgedEnds.delete(key);
     if (durable) state.turn.store(agent);
   }
 }
@@ -127,7 +137,7 @@ export function takeOverDelivery(state: State, task: Task): void {
 }
 
 export function redeliverEnds(state: State, framework: Framework): void {
-  for (const task of framework.undelivered) deliverEnd(state, task);
+  for (const task of framework.undelivered) if (!task.condemned) deliverEnd(state, task);
 }
 
 function deliverEnd(state: State, task: Task): void {

@@ -162,7 +162,8 @@ function takeListed(
 function wasAcknowledged(state: State, agent: Agent, task: WireTask): boolean {
   // An agent that has restarted does not say which update it is delivering.
   const uuid =
-    task.status_update_uuid ?? (isTerminal(task.state) ? acknowledgedEndOf(agent, task) : undefined);
+    task.status_update_uuid ??
+    (isTerminal(task.state) ? acknowledgedEndOf(agent, task)?.message.uuid : undefined);
   return !!uuid && isUuid(uuid) && repeatAcknowledgement(state, agent, uuid);
 }
 

@@ -8,7 +8,7 @@ import { type Framework, pidForAgents } from "../frameworks/framework.js";
 import type { ExecutorId } from "../ids.js";
 import type { State } from "../state.js";
 import { downgradeExecutor, downgradeTask } from "../validation/prepare.js";
-import { awaitsStrayAnswer } from "./acknowledgements.js";
+import { awaitsNamesake, rememberNamesakes } from "./acknowledgements.js";
 import { executorOf, removeExecutor } from "./executors.js";
 import { masterStatus, stateFor, tellStatus, type Verdict } from "./status.js";
 import { endTask, SEEN, type Task } from "./task.js";
@@ -110,7 +110,7 @@ export function sendLaunches(state: State, tenancy: Tenancy): void {
   for (const entry of outbox) {
     if (entry.kind === "message") send(state, agent, entry.message);
     else if (state.allocator.books(agent.id).overcommitted) dropForLackOfRoom(state, tenancy, entry);
-    else if (entry.members.some(({ task }) => awaitsStrayAnswer(state, task))) return;
+    else if (entry.members.some(({ task }) => awaitsNamesake(state, task))) return;
     else if (unanswered.size < state.config.agentLaunchWindow) sendLaunch(state, tenancy, entry);
     else {
       awaitSlot(state, tenancy);
@@ -152,6 +152,7 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
   if (writtenOff?.executors.delete(launch.executorId)) state.turn.store(agent);
   for (const { task } of launch.members) {
     if (writtenOff?.tasks.delete(task.id)) state.turn.store(agent);
+    rememberNamesakes(state, task);
     task.progress = { stage: "sent", launch, mark: markOf(agent) };
     state.turn.store(task);
   }

@@ -130,7 +130,10 @@ function applyUpdate(
   task.delivering = { state: status.state, uuid, listed: latest !== undefined };
   // Without `latest_state`, an older update that is only now delivered says nothing of the present.
   if (task.claimed || (latest && !isTerminal(latest))) takeReportedState(state, task, latest ?? status.state);
-  task.tenancy.framework.undelivered.delete(task);
+  // A stock agent stops repeating the end of a task that it never started once it has no other of the framework.
+  const { undelivered } = task.tenancy.framework;
+  if (latest === undefined && isTerminal(status.state) && !task.claimed) undelivered.add(task);
+  else undelivered.delete(task);
   state.turn.store(task);
 
   const newlyCondemned = takeBack(state, task);
