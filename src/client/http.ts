@@ -1,6 +1,8 @@
 import { Agent, type Dispatcher, request } from "undici";
 import { describeError } from "../system/errors.js";
+import { readTls } from "../system/libprocess-variables.js";
 import { MediaType } from "../wire/media.js";
+import { connectorFor } from "../wire/tls/dial.js";
 import { MasterError } from "./errors.js";
 
 /** How calls and events are encoded. */
@@ -25,7 +27,14 @@ const MAX_RESPONSE_BYTES = 500 * 1024 * 1024;
 const MAX_REFUSAL_CHARS = 1000;
 
 /** Its idle sockets do not keep a process alive, so it needs no closing. */
-const dispatcher = new Agent({ headersTimeout: SILENCE_TIMEOUT_MS, bodyTimeout: SILENCE_TIMEOUT_MS });
+let sharedDispatcher: Dispatcher | undefined;
+
+/** Like Mesos's own clients, it speaks TLS to every address once LIBPROCESS_SSL_ENABLED is set. */
+function createDispatcher(): Dispatcher {
+  const tls = readTls(process.env, "client");
+  const connect = tls && connectorFor(tls);
+  return new Agent({ headersTimeout: SILENCE_TIMEOUT_MS, bodyTimeout: SILENCE_TIMEOUT_MS, connect });
+}
 
 /** Takes `host`, `host:port`, `master@host:port` or an HTTP URL. */
 export function masterUrl(master: string): URL {
@@ -58,6 +67,8 @@ export interface Reply extends Pick<Dispatcher.ResponseData, "headers" | "body">
 /** Follows redirects, and throws a `MasterError` for anything but success. The caller consumes the body. */
 export async function send(firstUrl: URL, { headers, body, signal, isStream }: Request = {}): Promise<Reply> {
   const method = body === undefined ? "GET" : "POST";
+  sharedDispatcher ??= createDispatcher();
+  const dispatcher = sharedDispatcher;
   const options = { dispatcher, method, headers, body, signal, bodyTimeout: isStream ? 0 : undefined };
   let url = firstUrl;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {

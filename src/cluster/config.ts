@@ -4,6 +4,9 @@ import type { DomainInfo } from "../wire/generated/mesos.js";
 
 /** The settings that the core acts on. Each is the master's flag of the same name. */
 export interface ClusterConfig {
+  /** Set when the master speaks TLS. Unless that may be downgraded, so does every agent. */
+  readonly tls?: { readonly allowsDowngrade: boolean };
+
   readonly offerTimeoutMs: number | undefined;
   readonly allocationIntervalMs: number;
   readonly roles: readonly string[] | undefined;

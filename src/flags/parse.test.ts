@@ -21,7 +21,6 @@ const TABLE = {
     refused("authenticate", "nobody is checked", { isSwitch: true }),
     refused("authorizers", "no modules", { harmless: ["local"] }),
   ],
-  refusedVariables: { LIBPROCESS_SSL_ENABLED: "no TLS" },
 };
 
 const parse = (args: string[], env: Environment = {}) => parseFlags(TABLE, args, env);
@@ -60,7 +59,6 @@ test.each<[string[], Environment, string]>([
   [["--authenticate=yes"], {}, "--authenticate is not supported"],
   [[], { MESOS_AUTHENTICATE: "" }, "MESOS_AUTHENTICATE is not supported"],
   [["--authorizers=mine"], {}, "--authorizers is not supported"],
-  [[], { LIBPROCESS_SSL_ENABLED: "1" }, "LIBPROCESS_SSL_ENABLED is not supported: no TLS."],
 ])("%j with %j is refused: %s", (args, env, message) => {
   expect(() => parse(args, env)).toThrow(message);
 });
@@ -72,7 +70,7 @@ test("a required flag is asked for with its help", () => {
 
 test("a flag with no meaning gets a notice, and a refused one that asks for nothing passes", () => {
   const args = ["--quorum=1", "--no-authenticate", "--authorizers=local"];
-  expect(parse(args, { LIBPROCESS_SSL_ENABLED: "false" }).notices).toEqual([
+  expect(parse(args).notices).toEqual([
     "--quorum has no effect: there is one copy.",
   ]);
 });

@@ -18,7 +18,6 @@ export function parseFlags<Table extends FlagTable>(
 ): ParsedFlags<ConfigOf<Table>> {
   const typed = fromArguments(table, args);
   const given = new Map([...typed, ...fromEnvironment(table, env, typed)]);
-  refuseVariables(table, env);
 
   const notices: string[] = [];
   for (const [entry, value] of given) {
@@ -36,7 +35,7 @@ export function parseFlags<Table extends FlagTable>(
     values[key] = loaded?.value;
     if (loaded) flags[entry.name] = entry.type.isSwitch ? String(loaded.value) : loaded.text;
   }
-  return { config: { ...values, flags } as ConfigOf<Table>, notices };
+  return { config: { ...values, ...table.readVariables?.(env, notices), flags } as ConfigOf<Table>, notices };
 }
 
 function defaultOf(entry: Setting<unknown>): Given | undefined {
@@ -106,13 +105,6 @@ function isHarmless(entry: Unsupported, text: string): boolean {
   if (!entry.isSwitch) return entry.harmless?.includes(text) ?? false;
   const spelled = text === "0" ? "false" : text === "1" ? "true" : text;
   return (entry.harmless ?? ["false"]).includes(spelled);
-}
-
-function refuseVariables(table: FlagTable, env: Environment): void {
-  for (const [variable, reason] of Object.entries(table.refusedVariables ?? {})) {
-    const value = env[variable];
-    if (value !== undefined && value !== "false" && value !== "0") throw refusal(variable, reason);
-  }
 }
 
 /** Never shows the value: it may be a credential. */

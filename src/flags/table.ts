@@ -1,3 +1,4 @@
+import type { Environment } from "./sources.js";
 import type { ValueType } from "./values.js";
 
 interface Named {
@@ -35,8 +36,8 @@ export interface FlagTable<S extends Settings = Settings> {
   /** Keyed by the name that each value has in the configuration. */
   readonly settings: S;
   readonly unsupported?: readonly Unsupported[];
-  /** Environment variables that stop the start when switched on, each with its reason. */
-  readonly refusedVariables?: Readonly<Record<string, string>>;
+  /** Adds to the configuration what only variables can set. */
+  readonly readVariables?: (env: Environment, notices: string[]) => object;
   /** The prefix of the variables that stand in for flags. `MESOS_` unless given; `false` for none. */
   readonly variablePrefix?: string | false;
 }
@@ -45,8 +46,10 @@ export type ValuesOf<S extends Settings> = {
   readonly [Key in keyof S]: S[Key] extends Setting<infer T> ? T : never;
 };
 
+type VariablesOf<Table> = Table extends { readVariables(...args: never[]): infer Values } ? Values : unknown;
+
 /** The configuration that a table describes. */
-export type ConfigOf<Table extends FlagTable> = ValuesOf<Table["settings"]> & {
+export type ConfigOf<Table extends FlagTable> = ValuesOf<Table["settings"]> & VariablesOf<Table> & {
   /** The text of every honoured flag that has a value, by its name, as `/state` shows it. */
   readonly flags: Readonly<Record<string, string>>;
 };

@@ -16,8 +16,9 @@ import {
   text,
 } from "../flags/values.js";
 import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
-import { addressSettings, TLS_VARIABLES } from "../system/address.js";
+import { addressSettings } from "../system/address.js";
 import { FatalError } from "../system/errors.js";
+import { readLibprocessSecurity } from "../system/libprocess-variables.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
 import { checkSecurityFlags, SECURITY_SETTINGS } from "./security/flags.js";
 
@@ -218,7 +219,7 @@ export const MASTER_FLAGS = {
     ...LOG_SETTINGS,
   },
   unsupported: [...MASTER_UNSUPPORTED, ...LOG_UNSUPPORTED.filter(({ name }) => name !== "external_log_file")],
-  refusedVariables: TLS_VARIABLES,
+  readVariables: readLibprocessSecurity,
 } satisfies FlagTable;
 
 export type MasterConfig = ConfigOf<typeof MASTER_FLAGS>;

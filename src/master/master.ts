@@ -51,6 +51,9 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     const listener = await listen({
       host: bindIp,
       port: config.port,
+      tls: config.tls,
+      requiresAddressMatch: config.requiresAddressMatch,
+      onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
       onRequest: (request, response) => service.handleRequest(request, response),
       onMessage: (message) => service.peers.receive(message),
       onMessageRefused: ({ remoteAddress }, reason) =>

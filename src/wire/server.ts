@@ -9,7 +9,9 @@ import {
   type InboxLimits,
   senderOf,
 } from "./libprocess/inbox.js";
-import { TCP_KEEP_ALIVE_DELAY_MS } from "./libprocess/link.js";
+import { acceptTls } from "./tls/accept.js";
+import { TCP_KEEP_ALIVE_DELAY_MS } from "./tls/dial.js";
+import type { Tls } from "./tls/tls.js";
 
 export type { Connection, Message } from "./libprocess/inbox.js";
 export { lastHeader, readBody } from "./request.js";
@@ -52,6 +54,9 @@ export interface ListenOptions extends InboxHandlers {
   onConnectionClosed(connection: Connection): void;
   /** Must answer every request: one without an answer holds up all that follow on its connection. */
   onRequest(request: IncomingMessage, response: ServerResponse): void;
+  readonly tls?: Tls;
+  /** A connection was closed because it failed TLS, or came without. */
+  onTlsRefused?(remoteAddress: string, reason: string): void;
   readonly limits?: Partial<ServerLimits>;
 }
 
@@ -99,6 +104,13 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   server.on("clientError", (error, socket) => {
     onClientError(error, socket as Socket, peers.get(socket)?.lastResponse);
   });
+  const closeTls =
+    options.tls &&
+    acceptTls(server, {
+      tls: options.tls,
+      handshakeTimeoutMs: limits.headersTimeoutMs,
+      onRefused: (remoteAddress, reason) => options.onTlsRefused?.(remoteAddress, reason),
+    });
 
   await bind(server, options);
   return {
@@ -111,6 +123,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
           socket.destroy();
         }
         peers.clear();
+        closeTls?.();
       }),
   };
 }

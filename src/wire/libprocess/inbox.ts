@@ -31,6 +31,8 @@ export interface InboxLimits {
 }
 
 export interface InboxHandlers {
+  /** Refuse a message whose sender's pid does not name the address that it came from. */
+  readonly requiresAddressMatch?: boolean;
   onMessage(message: Message): void;
   /** A message was malformed or too large. Its connection closes, and delivers nothing more. */
   onMessageRefused?(connection: Connection, reason: string): void;
@@ -89,6 +91,12 @@ export class Inbox {
     if (!this.senders.has(from) && !parsePid(from)) {
       return new WireError(
         `The sender ${describe(from)} is not a pid. Send 'Libprocess-From: actor@ip:port'.`,
+      );
+    }
+    const { remoteAddress } = this.connection;
+    if (this.handlers.requiresAddressMatch && parsePid(from)?.host !== remoteAddress) {
+      return new WireError(
+        `The sender ${describe(from)} wrote from ${remoteAddress}, which LIBPROCESS_REQUIRE_PEER_ADDRESS_IP_MATCH forbids.`,
       );
     }
     const [, encodedActor, name] = MESSAGE_PATH.exec(url) ?? [];

@@ -1,6 +1,6 @@
-import { Socket } from "node:net";
 import { ByteCollector } from "../bytes.js";
-import type { Pid } from "./pid.js";
+import { type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
+import type { Tls } from "../tls/tls.js";
 
 export interface LinkLimits {
   readonly connectTimeoutMs: number;
@@ -8,39 +8,36 @@ export interface LinkLimits {
   readonly lingerMs: number;
 }
 
-/** Idle connections stay open for good, so only probes can find a peer whose machine has gone. */
-export const TCP_KEEP_ALIVE_DELAY_MS = 30_000;
-
 /** One outgoing connection. It is never reopened, so what it delivers is a prefix of what was written. */
 export class Link {
   /** Resolves, always on a later tick, with why the connection ended. */
   readonly closed: Promise<string>;
-  private readonly socket = new Socket();
+  /** Whether it ended because TLS with the peer failed. */
+  failedHandshake = false;
+  private readonly dialling = new AbortController();
   private readonly batch = new ByteCollector();
+  private sockets: Dialled | undefined;
+  private isFinishing = false;
   private reason: string | undefined;
   private deadline: NodeJS.Timeout | undefined;
 
   constructor(
-    peer: Pid | undefined,
+    peer: Target | undefined,
     private readonly limits: LinkLimits,
+    tls?: Tls,
   ) {
-    const { socket } = this;
-    this.closed = new Promise((resolve) => {
-      socket.once("close", () => {
-        clearTimeout(this.deadline);
-        resolve(this.reason ?? "the connection was closed");
-      });
+    this.closed = this.run(peer, tls).then(async () => {
+      clearTimeout(this.deadline);
+      await new Promise(setImmediate);
+      return this.reason ?? "the connection was closed";
     });
-    socket.on("error", (error: NodeJS.ErrnoException) => this.abort(error.message || String(error.code)));
-    socket.once("end", () => this.abort("the peer closed the connection"));
-    if (peer) this.connect(peer);
-    else this.abort("the pid is not of the form actor@ip:port");
   }
 
   write(head: string, body: Uint8Array): void {
     if (this.reason !== undefined) return;
     const { maxQueuedBytes } = this.limits;
-    if (this.socket.writableLength + this.batch.length + head.length + body.length > maxQueuedBytes) {
+    const queuedBytes = (this.sockets?.stream.writableLength ?? 0) + this.batch.length;
+    if (queuedBytes + head.length + body.length > maxQueuedBytes) {
       this.abort(`more than ${maxQueuedBytes} bytes were waiting for the peer to read them`);
       return;
     }
@@ -52,8 +49,9 @@ export class Link {
   /** Gives what was written a short time to arrive, then closes. */
   finish(): void {
     if (this.reason !== undefined) return;
+    this.isFinishing = true;
     this.flush();
-    this.socket.end();
+    this.sockets?.stream.end();
     this.abortAfter(this.limits.lingerMs, "the peer did not close its side in time");
   }
 
@@ -62,27 +60,43 @@ export class Link {
     if (this.reason !== undefined) return;
     this.reason = reason;
     this.batch.take();
-    const { socket } = this;
+    if (!this.sockets) {
+      this.dialling.abort();
+      return;
+    }
+    const { stream, tcp } = this.sockets;
     // libuv refuses to reset a socket in the middle of its shutdown.
-    const isShuttingDown = socket.writableEnded && socket.writableLength === 0 && !socket.writableFinished;
-    if (socket.destroyed || socket.pending || isShuttingDown) socket.destroy();
-    else socket.resetAndDestroy();
+    const isShuttingDown = stream.writableEnded && stream.writableLength === 0 && !stream.writableFinished;
+    if (stream.destroyed || tcp.destroyed || isShuttingDown) stream.destroy();
+    else tcp.resetAndDestroy();
   }
 
-  private connect({ host, port }: Pid): void {
-    const { socket } = this;
+  /** Resolves when the connection has ended, or could not be made. */
+  private async run(peer: Target | undefined, tls: Tls | undefined): Promise<void> {
     const { connectTimeoutMs } = this.limits;
+    const fail = (error: NodeJS.ErrnoException) => this.abort(error.message || String(error.code));
+    if (!peer) return this.abort("the pid is not of the form actor@ip:port");
     this.abortAfter(connectTimeoutMs, `no connection within ${connectTimeoutMs} ms`);
-    socket.setNoDelay(true).setKeepAlive(true, TCP_KEEP_ALIVE_DELAY_MS);
-    socket.connect({ host, port, family: 4 }, () => {
-      if (!socket.writableEnded) clearTimeout(this.deadline);
-    });
+    try {
+      this.sockets = await dial(peer, tls, this.dialling.signal);
+    } catch (error) {
+      this.failedHandshake = error instanceof HandshakeError && this.reason === undefined;
+      return fail(error as Error);
+    }
+    const { stream } = this.sockets;
+    stream.on("error", fail).once("end", () => this.abort("the peer closed the connection"));
     // The responses say nothing, but a peer that cannot write them stops reading.
-    socket.resume();
+    stream.resume();
+    this.flush();
+    if (this.reason !== undefined) stream.destroy();
+    else if (this.isFinishing) stream.end();
+    else clearTimeout(this.deadline);
+    await new Promise((resolve) => stream.once("close", resolve));
+    this.reason ??= "the connection was closed";
   }
 
   private flush(): void {
-    if (this.batch.length > 0) this.socket.write(this.batch.take());
+    if (this.sockets && this.batch.length > 0) this.sockets.stream.write(this.batch.take());
   }
 
   private abortAfter(delayMs: number, reason: string): void {

@@ -1,12 +1,13 @@
 /** The sending half of libprocess: one pipelined connection to each peer. */
 import { describe } from "../codec/field-error.js";
 import { WireError } from "../errors.js";
+import { CONNECT_TIMEOUT_MS } from "../tls/dial.js";
+import type { Tls } from "../tls/tls.js";
 import { Link, type LinkLimits } from "./link.js";
 import { addressOf, parsePid } from "./pid.js";
 
 export const LINK_LIMITS: LinkLimits = {
-  /** Long enough for the kernel to repeat a lost SYN three times. */
-  connectTimeoutMs: 10_000,
+  connectTimeoutMs: CONNECT_TIMEOUT_MS,
   /** Twice the largest message. A peer this far behind has stopped reading, and its link breaks. */
   maxQueuedBytes: 128 * 1024 * 1024,
   /** How long a link that is being closed may take to deliver its last messages. */
@@ -20,7 +21,10 @@ export interface LinksOptions {
    * Called once for each connection that broke or never opened, and never from inside another method.
    * Anything sent to the address before the call may be lost. Nothing is resent.
    */
-  onBroken(address: string, reason: string): void;
+  onBroken(address: string, reason: string, failedHandshake: boolean): void;
+  readonly tls?: Tls;
+  /** The host name that an `ip:port` was resolved from, for checking its certificate. */
+  nameOf?(address: string): string | undefined;
   readonly limits?: Partial<LinkLimits>;
 }
 
@@ -84,14 +88,16 @@ export class Links {
   private connect(address: string, pid: string): Link {
     // Messages stuck on a dropped link must not turn up after those of its successor.
     this.lingering.get(address)?.abort("a new link replaced it");
-    const link = new Link(parsePid(pid), this.limits);
+    const peer = parsePid(pid);
+    const target = peer && { ...peer, name: this.options.nameOf?.(address) };
+    const link = new Link(target, this.limits, this.options.tls);
     this.open.set(address, link);
     // A broken link stays listed until it is reported, so no message gets past a gap that nobody knows of.
     void link.closed.then((reason) => {
       if (this.lingering.get(address) === link) this.lingering.delete(address);
       if (this.open.get(address) !== link) return;
       this.open.delete(address);
-      this.options.onBroken(address, reason);
+      this.options.onBroken(address, reason, link.failedHandshake);
     });
     return link;
   }
