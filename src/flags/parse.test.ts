@@ -70,9 +70,7 @@ test("a required flag is asked for with its help", () => {
 
 test("a flag with no meaning gets a notice, and a refused one that asks for nothing passes", () => {
   const args = ["--quorum=1", "--no-authenticate", "--authorizers=local"];
-  expect(parse(args).notices).toEqual([
-    "--quorum has no effect: there is one copy.",
-  ]);
+  expect(parse(args).notices).toEqual(["--quorum has no effect: there is one copy."]);
 });
 
 test("the effective values are listed as text, under today's names", () => {

@@ -49,10 +49,11 @@ export type ValuesOf<S extends Settings> = {
 type VariablesOf<Table> = Table extends { readVariables(...args: never[]): infer Values } ? Values : unknown;
 
 /** The configuration that a table describes. */
-export type ConfigOf<Table extends FlagTable> = ValuesOf<Table["settings"]> & VariablesOf<Table> & {
-  /** The text of every honoured flag that has a value, by its name, as `/state` shows it. */
-  readonly flags: Readonly<Record<string, string>>;
-};
+export type ConfigOf<Table extends FlagTable> = ValuesOf<Table["settings"]> &
+  VariablesOf<Table> & {
+    /** The text of every honoured flag that has a value, by its name, as `/state` shows it. */
+    readonly flags: Readonly<Record<string, string>>;
+  };
 
 type SettingOptions = Pick<Setting<unknown>, "alias" | "variables">;
 type UnsupportedOptions = Pick<Unsupported, "alias" | "isSwitch" | "harmless">;

@@ -1,10 +1,13 @@
 import { Agent as HttpAgent, request } from "undici";
 import type { AgentAnswer, Question } from "../cluster/inputs.js";
+import type { Credential } from "../flags/credentials.js";
 import type { Logger } from "../log/logger.js";
 import { describeError } from "../system/errors.js";
 import { Call, Response, type Response_GetFrameworks } from "../wire/generated/agent.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import { decodeAs, encodeAs, MediaType, parseContentType } from "../wire/media.js";
+import { connectorFor } from "../wire/tls/dial.js";
+import type { Tls } from "../wire/tls/tls.js";
 
 /** Tearing down a framework that spans the cluster must not open a socket to every agent at once. */
 const MAX_IN_FLIGHT = 128;
@@ -15,17 +18,27 @@ const MAX_ANSWER_BYTES = 16 * 1024 * 1024;
 
 const GET_FRAMEWORKS = encodeAs(MediaType.json, Call, { type: "GET_FRAMEWORKS" });
 
+export interface QuestionSecurity {
+  readonly tls?: Tls;
+  /** Nothing unless a registered agent is at this address now: another program may have taken its port. */
+  credentialFor?(address: string): Credential | undefined;
+}
+
 /** Asks stock agents which frameworks they still have. Every question gets exactly one answer. */
 export class AgentQuestions {
   /** By agent address. The core has one question open for each framework on an agent, which bounds this. */
   private readonly waiting = new Map<string, Question[]>();
-  private readonly dispatcher = new HttpAgent({ pipelining: 0, maxResponseSize: MAX_ANSWER_BYTES });
+  private readonly dispatcher: HttpAgent;
   private inFlight = 0;
 
   constructor(
     private readonly onAnswer: (question: Question, answer: AgentAnswer) => void,
     private readonly log: Logger,
-  ) {}
+    private readonly security: QuestionSecurity = {},
+  ) {
+    const connect = security.tls && connectorFor(security.tls);
+    this.dispatcher = new HttpAgent({ pipelining: 0, maxResponseSize: MAX_ANSWER_BYTES, connect });
+  }
 
   /** Only a request that starts after the question was put can answer it, so one in flight is never joined. */
   ask(pid: string, question: Question): void {
@@ -53,15 +66,21 @@ export class AgentQuestions {
   }
 
   private async listFrameworks(address: string): Promise<Response_GetFrameworks | undefined> {
+    const credential = this.security.credentialFor?.(address);
+    const authorization =
+      credential && `Basic ${Buffer.from(`${credential.principal}:${credential.secret}`).toString("base64")}`;
     try {
       const { statusCode, headers, body } = await request(`http://${address}/api/v1`, {
         method: "POST",
-        headers: { "Content-Type": MediaType.json, Accept: MediaType.json },
+        headers: { "Content-Type": MediaType.json, Accept: MediaType.json, Authorization: authorization },
         body: GET_FRAMEWORKS,
         dispatcher: this.dispatcher,
         signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS),
       });
       const bytes = await body.bytes();
+      if (credential && (statusCode === 401 || statusCode === 403)) {
+        this.log.warn({ address, statusCode }, "An agent refused --agent_http_credential");
+      }
       if (statusCode !== 200) throw new Error(`it answered ${statusCode}`);
       const mediaType = parseContentType(String(headers["content-type"])) ?? MediaType.json;
       return decodeAs(mediaType, Response, bytes).get_frameworks;

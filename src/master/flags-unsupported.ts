@@ -1,7 +1,6 @@
 import { ignored, refused, type Unsupported } from "../flags/table.js";
 
 const ONE_MASTER = "Holdfast runs as one master, without ZooKeeper";
-const NO_AUTHENTICATION = "Holdfast does not authenticate, so anyone would be let in";
 const NO_MODULES = "Holdfast cannot load C++ modules";
 const LOCAL_REGISTRY = "the registry is a local database in --work_dir";
 const NO_RECOVERY_PAUSE = "every claim is known after a restart, so offers need no pause";
@@ -21,16 +20,12 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("role_sorter", ONLY_DRF, { alias: "user_sorter" }),
   ignored("framework_sorter", ONLY_DRF),
   ignored("offer_constraints_re2_max_mem", "the size of a regular expression's program bounds its memory"),
-  ignored("authentication_v0_timeout", "nobody is authenticated"),
   ignored("publish_per_framework_metrics", "there are no metrics for each framework", { isSwitch: true }),
   ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
   ignored("webui_dir", "Mesos's web pages are not served"),
 
   refused("zk", ONE_MASTER),
-  refused("authenticate_frameworks", NO_AUTHENTICATION, { isSwitch: true, alias: "authenticate" }),
-  refused("authenticate_agents", NO_AUTHENTICATION, { isSwitch: true, alias: "authenticate_slaves" }),
   refused("firewall_rules", "no endpoint would be disabled"),
-  refused("rate_limits", "no framework would be throttled"),
   refused("max_executors_per_agent", "executors would not be limited", { alias: "max_executors_per_slave" }),
   refused("modules", NO_MODULES),
   refused("modules_dir", NO_MODULES),

@@ -19,6 +19,7 @@ import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { addressSettings } from "../system/address.js";
 import { FatalError } from "../system/errors.js";
 import { readLibprocessSecurity } from "../system/libprocess-variables.js";
+import { ADMISSION_SETTINGS, checkAdmission } from "./admission/flags.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
 import { checkSecurityFlags, SECURITY_SETTINGS } from "./security/flags.js";
 
@@ -215,6 +216,7 @@ export const MASTER_FLAGS = {
     ...FRAMEWORK_SETTINGS,
     ...HISTORY_SETTINGS,
     ...SECURITY_SETTINGS,
+    ...ADMISSION_SETTINGS,
     ...OPERATOR_SETTINGS,
     ...LOG_SETTINGS,
   },
@@ -233,5 +235,8 @@ export function parseMasterFlags(args: readonly string[], env: Environment = {})
       throw new FatalError(`--weights names the role ${name}. Add it to --roles, or leave --roles out.`);
     }
   }
-  return { ...parsed, notices: [...parsed.notices, ...checkSecurityFlags(parsed.config)] };
+  return {
+    ...parsed,
+    notices: [...parsed.notices, ...checkSecurityFlags(parsed.config), ...checkAdmission(parsed.config)],
+  };
 }

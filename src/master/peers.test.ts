@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { RegisterSlaveMessage, UnregisterSlaveMessage } from "../wire/generated/internal.js";
 import { encode } from "../wire/protobuf.js";
 import { listen } from "../wire/server.js";
+import { parseMasterFlags } from "./flags.js";
 import { Peers } from "./peers.js";
 
 const AGENT = "slave(1)@127.0.0.1:1";
@@ -25,7 +26,10 @@ async function serve(handlers) {
 
 async function start() {
   const inputs = [];
-  const peers = new Peers("127.0.0.1:5050", (input) => inputs.push(input), pino({ enabled: false }));
+  const peers = new Peers("127.0.0.1:5050", (input) => inputs.push(input), pino({ enabled: false }), {
+    config: parseMasterFlags(["--work_dir=/unused"]).config,
+    frameworkAt: () => undefined,
+  });
   onTestFinished(() => peers.close());
   const port = await serve({
     onMessage: (message) => peers.receive(message),

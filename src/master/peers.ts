@@ -8,8 +8,10 @@ import { Links } from "../wire/libprocess/links.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Connection, Message } from "../wire/server.js";
+import { Gate, type GateOptions, isRegistration } from "./admission/gate.js";
 import { DRIVER_READERS } from "./driver-calls.js";
 import { driverMessage, type Encoded, encoded } from "./driver-events.js";
+import type { MasterConfig } from "./flags.js";
 import { type Reader, reader } from "./inbound.js";
 
 export const MASTER_ACTOR = "master";
@@ -28,6 +30,7 @@ const READERS = new Map([...AGENT_READERS, ...DRIVER_READERS]);
 /** The libprocess adapter: turns peers' messages into the core's inputs, and its effects into messages. */
 export class Peers {
   private readonly links: Links;
+  private readonly gate: Gate;
   /** The connection on which each agent last registered. */
   private readonly registeredOn = new Map<string, Connection>();
   private readonly superseded = new WeakSet<Connection>();
@@ -37,36 +40,48 @@ export class Peers {
     private readonly address: string,
     private readonly post: (input: Input) => void,
     private readonly log: Logger,
+    { config, frameworkAt }: { config: MasterConfig } & Pick<GateOptions, "frameworkAt">,
   ) {
     this.links = new Links({
-      onBroken: (peer, reason) => {
-        log.debug({ address: peer }, `Link broke: ${reason}`);
-        post({ type: "linkBroken", address: peer });
+      tls: config.tls,
+      onBroken: (peer, reason, failedHandshake) => {
+        log[failedHandshake ? "warn" : "debug"]({ address: peer }, `Link broke: ${reason}`);
+        this.gate.linkBroken(peer, () => post({ type: "linkBroken", address: peer }));
       },
+    });
+    this.gate = new Gate({
+      config,
+      log,
+      frameworkAt,
+      write: (fromActor, to, message) => this.write(fromActor ?? MASTER_ACTOR, to, message),
+      deliver: (message, input) => this.deliver(message, input),
     });
   }
 
   receive(message: Message): void {
     const input = this.read(message);
-    if (!input) return;
+    if (input) this.gate.admit(message, input);
+  }
+
+  private deliver(message: Message, input: ReturnType<Reader>): void {
     if (input.type === "driverError") {
       this.write(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
       return;
     }
-    const name = input.type === "agentMessage" && input.message.name;
-    if (name === "register" || name === "reregister") this.supersede(message.from, message.connection);
+    if (input.type === "agentMessage" && isRegistration(input))
+      this.supersede(message.from, message.connection);
     this.post(input);
   }
 
   connectionClosed(connection: Connection): void {
-    for (const pid of connection.senders) {
+    for (const pid of this.gate.connectionClosed(connection)) {
       if (this.registeredOn.get(pid) === connection) this.registeredOn.delete(pid);
       if (!this.superseded.has(connection)) this.post({ type: "connectionClosed", pid });
     }
   }
 
   send({ to, fromActor = MASTER_ACTOR, message, link }: MessageEffect): void {
-    if (link?.broken) return;
+    if (link?.broken || (message.name === "ping" && !this.gate.mayPing(to))) return;
     const type: MessageType<unknown> = TO_AGENT[message.name];
     this.write(fromActor, to, encoded(type, message.body));
   }
@@ -85,14 +100,16 @@ export class Peers {
   }
 
   close(): Promise<void> {
+    this.gate.close();
     return this.links.close();
   }
 
   private read(message: Message): ReturnType<Reader> | undefined {
     const { from, name } = message;
     const read = READERS.get(name);
-    if (!read) this.log.warn({ from, name }, "Ignored a message of a kind that this master does not take");
     try {
+      if (this.gate.authenticator.take(message)) return undefined;
+      if (!read) this.log.warn({ from, name }, "Ignored a message of a kind that this master does not take");
       return read?.(message);
     } catch (error) {
       if (!(error instanceof WireError)) throw error;

@@ -1,4 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { isConnected } from "../cluster/agents/agent.js";
 import { Cluster } from "../cluster/cluster.js";
 import type { Effect } from "../cluster/effects.js";
 import type { Input } from "../cluster/inputs.js";
@@ -42,10 +43,18 @@ export class Service {
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
     this.loop = new Loop({ cluster, registry, release: (effect) => this.release(effect), onFailure });
-    this.peers = new Peers(addressOf(info.pid ?? ""), post, log);
+    this.peers = new Peers(addressOf(info.pid ?? ""), post, log, {
+      config,
+      frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
+    });
     this.questions = new AgentQuestions(
       (question, answer) => post({ type: "agentAnswered", question, answer }),
       log,
+      {
+        tls: config.tls,
+        credentialFor: (address) =>
+          cluster.state.agents.atAddress(address).some(isConnected) ? config.agentHttpCredential : undefined,
+      },
     );
     this.schedulerApi = new SchedulerApi(this.loop, log);
     this.events = new EventFeed(this.loop, log, config.maxOperatorSubscribers);

@@ -46,7 +46,7 @@ describe("libprocess messages", () => {
 
     client.socket.destroy();
     const senders = new Set([AGENT, "old@127.0.0.1:1"]);
-    await expect.poll(() => closed).toEqual([{ id: 1, remoteAddress: HOST, senders }]);
+    await expect.poll(() => closed).toMatchObject([{ id: 1, remoteAddress: HOST, senders }]);
   });
 
   it("all arrive in order, and before the close, under any chunking", async () => {

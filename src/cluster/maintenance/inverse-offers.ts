@@ -38,7 +38,7 @@ export function makeInverseOffers(state: State, agents: Iterable<Agent>): void {
     for (const framework of frameworksToAsk(state, agent)) {
       const offer: InverseOffer = {
         id: { value: state.ids.offer() },
-        url: urlOf(agent),
+        url: urlOf(state, agent),
         framework_id: { value: framework.id },
         agent_id: { value: agent.id },
         unavailability,

@@ -29,7 +29,7 @@ export function makeOffers(state: State): void {
   for (const allocation of state.allocator.allocate(state.nowMs)) {
     const offer = addOffer(state, allocation);
     const offers = byFramework.get(offer.framework) ?? [];
-    offers.push(offerAsSent(offer));
+    offers.push(offerAsSent(state, offer));
     byFramework.set(offer.framework, offers);
   }
   for (const [framework, offers] of byFramework)
@@ -62,7 +62,10 @@ function addOffer(state: State, allocation: Allocation): Offer {
 }
 
 /** The offer in the newest format, with its role. */
-export function wireOffer({ id, framework, agent, allocation, unavailability }: Offer): WireOffer {
+export function wireOffer(
+  state: State,
+  { id, framework, agent, allocation, unavailability }: Offer,
+): WireOffer {
   const { hostname, attributes, domain } = agent.profile.info;
   const executors = [...(agent.tenancies.get(framework.id)?.executors.values() ?? [])];
   return {
@@ -70,7 +73,7 @@ export function wireOffer({ id, framework, agent, allocation, unavailability }: 
     framework_id: { value: framework.id },
     agent_id: { value: agent.id },
     hostname,
-    url: urlOf(agent),
+    url: urlOf(state, agent),
     domain,
     resources: allocation.resources.toWire("post-refinement", allocation.role),
     attributes,
@@ -80,23 +83,22 @@ export function wireOffer({ id, framework, agent, allocation, unavailability }: 
   };
 }
 
-export function urlOf(agent: Agent): WireOffer["url"] {
+export function urlOf({ config }: State, agent: Agent): WireOffer["url"] {
   const pid = parsePid(agent.pid);
   const { hostname } = agent.profile.info;
-  return (
-    pid && { scheme: "http", address: { hostname, ip: pid.host, port: pid.port }, path: `/${pid.actor}` }
-  );
+  const scheme = config.tls && !config.tls.allowsDowngrade ? "https" : "http";
+  return pid && { scheme, address: { hostname, ip: pid.host, port: pid.port }, path: `/${pid.actor}` };
 }
 
 /** The offer in the terms that its framework has said it understands. */
-function offerAsSent(offer: Offer): WireOffer {
+function offerAsSent(state: State, offer: Offer): WireOffer {
   const { framework, allocation } = offer;
   const format = hasCapability(framework, "RESERVATION_REFINEMENT") ? "post-refinement" : "pre-refinement";
   const role = hasCapability(framework, "MULTI_ROLE") ? allocation.role : undefined;
   // The agent's port mapping isolator hands these out itself.
   const usable = allocation.resources.filterKinds(({ name }) => name !== "ephemeral_ports");
   return {
-    ...wireOffer(offer),
+    ...wireOffer(state, offer),
     resources: usable.toWire(format, role),
     allocation_info: role === undefined ? undefined : { role },
   };

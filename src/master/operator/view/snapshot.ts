@@ -166,7 +166,7 @@ export class Snapshot {
       executors: withExecutors.flatMap(({ agent, executors }) =>
         Array.from(executors.values(), (executor) => ({ agentId: agent.id, info: executor.info })),
       ),
-      offers: mapped(Array.from(framework.offers, copyOfOffer), wireOffer),
+      offers: mapped(Array.from(framework.offers, copyOfOffer), (offer) => wireOffer(this.state, offer)),
       inverseOffers: inverseOffersOf(this.state, framework),
       claimed: claimsOf(counted, operations),
       offered: allocationsOf(framework.offers),

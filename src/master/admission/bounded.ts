@@ -1,0 +1,9 @@
+/** Makes the entry the map's newest, and drops the oldest if there are then more than `limit`. */
+export function setNewest<Key, Value>(map: Map<Key, Value>, key: Key, value: Value, limit: number): void {
+  map.delete(key);
+  map.set(key, value);
+  for (const oldest of map.keys()) {
+    if (map.size <= limit) return;
+    map.delete(oldest);
+  }
+}

@@ -1,0 +1,130 @@
+/** Decides which libprocess messages reach the core, as whose, and when. */
+import type { Logger } from "../../log/logger.js";
+import { FrameworkErrorMessage, PingSlaveMessage } from "../../wire/generated/internal.js";
+import type { Connection, Message } from "../../wire/server.js";
+import { type Encoded, encoded } from "../driver-events.js";
+import type { Reader } from "../inbound.js";
+import { Authenticator } from "./authenticator.js";
+import { Bindings } from "./bindings.js";
+import type { AdmissionConfig } from "./flags.js";
+import { Reminders } from "./reminders.js";
+import { Throttle } from "./throttle.js";
+
+type Reading = ReturnType<Reader>;
+
+export interface GateOptions {
+  readonly config: AdmissionConfig & { agentPingTimeoutMs: number; maxAgentPingTimeouts: number };
+  readonly log: Logger;
+  /** The framework whose driver is at this pid. */
+  frameworkAt(pid: string): { readonly principal?: string } | undefined;
+  /** `fromActor` is unset for the master itself. */
+  write(fromActor: string | undefined, to: string, message: Encoded): void;
+  deliver(message: Message, reading: Reading): void;
+}
+
+const NOT_AUTHENTICATED =
+  "This scheduler is not authenticated. Give its driver a credential. If it has one, the master has " +
+  "restarted or lost its link: start a new driver with the same framework id";
+
+export class Gate {
+  readonly authenticator: Authenticator;
+  private readonly bindings = new Bindings();
+  private readonly reminders: Reminders;
+  private readonly throttle: Throttle;
+  /** The pids that a connection has really spoken for. */
+  private readonly admitted = new WeakMap<Connection, Set<string>>();
+
+  constructor(private readonly options: GateOptions) {
+    const { config, log, write } = options;
+    this.authenticator = new Authenticator({ config, bindings: this.bindings, log, write });
+    this.throttle = new Throttle(config.rateLimits);
+    this.reminders = new Reminders(config.agentPingTimeoutMs * config.maxAgentPingTimeouts, (pid) =>
+      write(undefined, pid, encoded(PingSlaveMessage, { connected: false })),
+    );
+  }
+
+  admit(message: Message, reading: Reading): void {
+    const { config, log } = this.options;
+    const { from, name, connection } = message;
+    const role = reading.type === "agentMessage" ? "agent" : "driver";
+    if (isRegistration(reading) && this.authenticator.hold(message, () => this.admit(message, reading)))
+      return;
+    if (!this.bindings.isGenuine(from, connection, role)) {
+      log.warn({ from, name, source: connection.remoteAddress }, "Ignored a message in another peer's name");
+      return;
+    }
+    const principal = this.bindings.principalOf(from);
+    const mustAuthenticate = role === "agent" ? config.authenticateAgents : config.authenticateFrameworks;
+    if (mustAuthenticate && principal === undefined) {
+      this.turnAway(message, reading);
+      return;
+    }
+    if (isRegistration(reading)) {
+      this.bindings.register(from, connection);
+      this.reminders.forget(from);
+    }
+    this.admitted.set(connection, (this.admitted.get(connection) ?? new Set<string>()).add(from));
+    if (role === "agent") this.options.deliver(message, signed(reading, principal));
+    else this.passWhenDue(message, signed(reading, principal));
+  }
+
+  /** Returns the pids whose connection it really was. */
+  connectionClosed(connection: Connection): Iterable<string> {
+    this.bindings.connectionClosed(connection);
+    return this.admitted.get(connection) ?? [];
+  }
+
+  /** Calls `report` once what that peer sent earlier has been delivered. */
+  linkBroken(address: string, report: () => void): void {
+    this.bindings.linkBroken(address);
+    this.throttle.afterMessagesFrom(address, report);
+  }
+
+  mayPing(pid: string): boolean {
+    return !this.reminders.isSilentTo(pid);
+  }
+
+  close(): void {
+    this.authenticator.close();
+    this.throttle.close();
+  }
+
+  private turnAway({ from, name, connection }: Message, reading: Reading): void {
+    const level = reading.type === "agentMessage" && !isRegistration(reading) ? "debug" : "warn";
+    const fields = { from, name, source: connection.remoteAddress };
+    this.options.log[level](fields, "Ignored a message from a peer that has not authenticated");
+    if (reading.type === "agentMessage") this.reminders.remind(from, isRegistration(reading));
+    else this.abortDriver(from, reading, NOT_AUTHENTICATED);
+  }
+
+  private passWhenDue(message: Message, reading: Reading): void {
+    const { config, frameworkAt, deliver, log } = this.options;
+    const { from, name, body } = message;
+    const framework = config.rateLimits && frameworkAt(from);
+    const capacity = this.throttle.pass(from, framework, body.length, () => deliver(message, reading));
+    if (capacity === undefined) return;
+    log.warn(
+      { from, name, principal: framework?.principal, capacity },
+      "Dropped a message: see --rate_limits",
+    );
+    this.abortDriver(from, reading, `The master dropped a ${name}: its capacity(${capacity}) is exceeded`);
+  }
+
+  private abortDriver(pid: string, reading: Reading, message: string): void {
+    // That is how a driver answers an error.
+    if (reading.type === "driverDeactivated") return;
+    this.options.write(undefined, pid, encoded(FrameworkErrorMessage, { message }));
+  }
+}
+
+export function isRegistration(reading: Reading): boolean {
+  if (reading.type === "schedulerCall") return reading.call.type === "SUBSCRIBE";
+  const name = reading.type === "agentMessage" && reading.message.name;
+  return name === "register" || name === "reregister";
+}
+
+function signed(reading: Reading, principal: string | undefined): Reading {
+  if (principal === undefined) return reading;
+  if (reading.type === "agentMessage") return { ...reading, principal };
+  return reading.type === "schedulerCall" ? { ...reading, from: { ...reading.from, principal } } : reading;
+}

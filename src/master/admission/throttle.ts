@@ -1,0 +1,116 @@
+/** Spaces out v0 frameworks' messages, as `--rate_limits` asks. */
+import { addressOf } from "../../wire/libprocess/pid.js";
+import type { RateLimit, RateLimits } from "./rate-limits.js";
+
+/** What a queue holds at most, whatever its `capacity`: at any useful rate, hours of work. */
+export const MAX_QUEUED_MESSAGES = 100_000;
+/** Twice the largest message. */
+const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
+/** `setTimeout` fires at once when given more. */
+const MAX_TIMER_MS = 2 ** 31 - 1;
+
+interface Waiting {
+  readonly pid: string;
+  readonly bytes: number;
+  readonly dueMs: number;
+  readonly queue: Queue;
+  deliver(): void;
+  /** Reports that the link to its sender broke after it had arrived. */
+  thenBreak?: () => void;
+}
+
+interface Queue {
+  readonly limit: RateLimit;
+  /** Oldest first. */
+  readonly waiting: Set<Waiting>;
+  bytes: number;
+  nextPermitMs: number;
+  timer?: NodeJS.Timeout;
+}
+
+export class Throttle {
+  private readonly queues = new Map<RateLimit, Queue>();
+  private readonly lastFromPid = new Map<string, Waiting>();
+  private readonly lastFromAddress = new Map<string, Waiting>();
+  private readonly breaks = new Map<string, Waiting>();
+
+  constructor(private readonly limits: RateLimits | undefined) {}
+
+  /**
+   * Calls `deliver` now or when the message's turn comes. If its queue is full, returns the capacity instead.
+   * @param framework The framework that `pid` is subscribed as. Nobody else has a limit.
+   */
+  pass(
+    pid: string,
+    framework: { readonly principal?: string } | undefined,
+    bytes: number,
+    deliver: () => void,
+  ): number | undefined {
+    // A message never overtakes its sender's earlier ones, nor the news that its link broke.
+    const ahead = this.lastFromPid.get(pid) ?? this.breaks.get(addressOf(pid));
+    const queue = ahead?.queue ?? (framework && this.queueOf(framework.principal));
+    if (!queue) {
+      deliver();
+      return undefined;
+    }
+    const capacity = Math.min(queue.limit.capacity ?? MAX_QUEUED_MESSAGES, MAX_QUEUED_MESSAGES);
+    if (queue.waiting.size >= capacity || queue.bytes + bytes > MAX_QUEUED_BYTES) return queue.waiting.size;
+
+    const dueMs = Math.max(performance.now(), queue.nextPermitMs);
+    const message = { pid, bytes, dueMs, queue, deliver };
+    queue.nextPermitMs = dueMs + 1000 / queue.limit.qps;
+    queue.waiting.add(message);
+    queue.bytes += bytes;
+    this.lastFromPid.set(pid, message);
+    const address = addressOf(pid);
+    if (dueMs >= (this.lastFromAddress.get(address)?.dueMs ?? 0)) this.lastFromAddress.set(address, message);
+    if (!queue.timer) this.drain(queue);
+    return undefined;
+  }
+
+  /** A scheduler that tears down and exits must have its teardown heard before its exit. */
+  afterMessagesFrom(address: string, reportBreak: () => void): void {
+    const last = this.lastFromAddress.get(address);
+    if (last) {
+      last.thenBreak = reportBreak;
+      this.breaks.set(address, last);
+    } else reportBreak();
+  }
+
+  close(): void {
+    for (const { timer } of this.queues.values()) clearTimeout(timer);
+  }
+
+  private queueOf(principal: string | undefined): Queue | undefined {
+    const isListed = principal !== undefined && this.limits?.byPrincipal.has(principal);
+    const limit = isListed ? this.limits?.byPrincipal.get(principal) : this.limits?.others;
+    if (!limit) return undefined;
+    const queue = this.queues.get(limit) ?? { limit, waiting: new Set(), bytes: 0, nextPermitMs: 0 };
+    this.queues.set(limit, queue);
+    return queue;
+  }
+
+  private drain(queue: Queue): void {
+    queue.timer = undefined;
+    for (const message of queue.waiting) {
+      const delayMs = message.dueMs - performance.now();
+      if (delayMs > 0) {
+        queue.timer = setTimeout(() => this.drain(queue), Math.min(Math.ceil(delayMs), MAX_TIMER_MS));
+        return;
+      }
+      this.remove(message);
+      message.deliver();
+      message.thenBreak?.();
+    }
+  }
+
+  private remove(message: Waiting): void {
+    const { pid, queue } = message;
+    const address = addressOf(pid);
+    queue.waiting.delete(message);
+    queue.bytes -= message.bytes;
+    if (this.lastFromPid.get(pid) === message) this.lastFromPid.delete(pid);
+    if (this.lastFromAddress.get(address) === message) this.lastFromAddress.delete(address);
+    if (this.breaks.get(address) === message) this.breaks.delete(address);
+  }
+}
