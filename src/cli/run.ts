@@ -6,7 +6,7 @@ import { Scheduler } from "../client/scheduler.js";
 import { parseFlags } from "../flags/parse.js";
 import { describeError, FatalError, fatal } from "../system/errors.js";
 import { type Command, tell } from "./command.js";
-import { RUN_FLAGS, type RunConfig } from "./run/flags.js";
+import { credentialIn, RUN_FLAGS, type RunConfig } from "./run/flags.js";
 import { Session } from "./run/session.js";
 import { commandOf, outcomeOf, statusForSignal } from "./run/task.js";
 import { hangUpWithNpm, onStopRequest } from "./signals.js";
@@ -25,7 +25,9 @@ export const command: Command = {
     const divider = args.indexOf("--");
     const words = divider === -1 ? [] : args.slice(divider + 1);
     if (!words[0]) throw new FatalError("Put the command after --, as in: holdfast run -- echo hello");
-    const { config } = parseFlags(RUN_FLAGS, args.slice(0, divider), process.env);
+    const { config: given, notices } = parseFlags(RUN_FLAGS, args.slice(0, divider), process.env);
+    for (const notice of notices) tell(notice);
+    const config = { ...given, credential: given.credential ?? credentialIn(process.env) };
     const name = config.name ?? basename(words[0].trim().split(/\s/)[0] ?? "");
 
     const scheduler = await subscribe(config, name);
@@ -40,7 +42,10 @@ export const command: Command = {
   },
 };
 
-async function subscribe({ master, role, user }: RunConfig, taskName: string): Promise<Scheduler> {
+async function subscribe(
+  { master, role, user, credential }: RunConfig,
+  taskName: string,
+): Promise<Scheduler> {
   const { host } = masterUrl(master);
   const framework = {
     name: `holdfast run: ${taskName}`,
@@ -51,8 +56,15 @@ async function subscribe({ master, role, user }: RunConfig, taskName: string): P
   };
   const onDisconnected = (error: MasterError) => tell(`${error.message}. Trying again.`);
   try {
-    return await Scheduler.subscribe({ master, framework, onDisconnected });
+    return await Scheduler.subscribe({ master, framework, credential, onDisconnected });
   } catch (error) {
+    if (error instanceof MasterError && error.status === 401) {
+      const cure = "Give --credential, or set HOLDFAST_PRINCIPAL and HOLDFAST_SECRET.";
+      const cause = credential
+        ? `refuses the principal ${credential.principal} with that secret.`
+        : `asks who you are. ${cure}`;
+      throw new FatalError(`The master at ${host} ${cause}`);
+    }
     if (!(error instanceof MasterError) || error.status !== undefined) throw error;
     const cure = "Start one with `holdfast local`, or name yours with --master or MESOS_MASTER.";
     throw new FatalError(`No master answers at ${host}: ${describeError(error.cause ?? error)}. ${cure}`);

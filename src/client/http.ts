@@ -1,4 +1,5 @@
 import { Agent, type Dispatcher, request } from "undici";
+import type { Credential } from "../flags/credentials.js";
 import { describeError } from "../system/errors.js";
 import { readTls } from "../system/libprocess-variables.js";
 import { MediaType } from "../wire/media.js";
@@ -51,6 +52,8 @@ export function masterUrl(master: string): URL {
 }
 
 export interface Request {
+  /** Sent by HTTP Basic authentication, also to the leader that a standby redirects to. */
+  readonly credential?: Credential;
   readonly headers?: Readonly<Record<string, string>>;
   /** Makes it a POST. */
   readonly body?: Uint8Array;
@@ -65,7 +68,9 @@ export interface Reply extends Pick<Dispatcher.ResponseData, "headers" | "body">
 }
 
 /** Follows redirects, and throws a `MasterError` for anything but success. The caller consumes the body. */
-export async function send(firstUrl: URL, { headers, body, signal, isStream }: Request = {}): Promise<Reply> {
+export async function send(firstUrl: URL, outgoing: Request = {}): Promise<Reply> {
+  const { credential, body, signal, isStream } = outgoing;
+  const headers = { ...outgoing.headers, ...(credential && { authorization: basic(credential) }) };
   const method = body === undefined ? "GET" : "POST";
   sharedDispatcher ??= createDispatcher();
   const dispatcher = sharedDispatcher;
@@ -84,8 +89,17 @@ export async function send(firstUrl: URL, { headers, body, signal, isStream }: R
       throw new MasterError(`${url.host} answered ${status}${text && `: ${text}`}`, status);
     }
     url = new URL(location, url);
+    if (credential && firstUrl.protocol === "https:" && url.protocol !== "https:")
+      throw new MasterError(
+        `${firstUrl.host} redirects to ${url.origin}, where the secret would go unencrypted`,
+        status,
+      );
   }
   throw new MasterError(`No master behind ${firstUrl.host} leads: it redirected over ${MAX_REDIRECTS} times`);
+}
+
+function basic({ principal, secret }: Credential): string {
+  return `Basic ${Buffer.from(`${principal}:${secret}`).toString("base64")}`;
 }
 
 export async function readBody({ url, body }: Reply): Promise<Buffer> {
@@ -105,8 +119,8 @@ export async function readBody({ url, body }: Reply): Promise<Buffer> {
 }
 
 /** Reads a JSON endpoint, trusting it to have the shape `T`. */
-export async function getJson<T>(url: URL, signal?: AbortSignal): Promise<T> {
-  const body = await readBody(await send(url, { signal }));
+export async function getJson<T>(url: URL, outgoing?: Request): Promise<T> {
+  const body = await readBody(await send(url, outgoing));
   return understand(url, () => JSON.parse(body.toString()));
 }
 

@@ -1,3 +1,4 @@
+export type { Credential } from "../flags/credentials.js";
 export type { Call as OperatorCall, Response as OperatorResponse } from "../wire/generated/master.js";
 export type {
   FrameworkInfo,

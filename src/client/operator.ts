@@ -1,3 +1,4 @@
+import type { Credential } from "../flags/credentials.js";
 import { Call, Response } from "../wire/generated/master.js";
 import { decodeAs, encodeAs, type MediaType } from "../wire/media.js";
 import { type Format, masterUrl, mediaTypeOf, readBody, send, understand } from "./http.js";
@@ -5,6 +6,8 @@ import { type Format, masterUrl, mediaTypeOf, readBody, send, understand } from 
 export interface OperatorOptions {
   /** `host:port` or a URL. */
   readonly master: string;
+  /** For a master that asks for a principal and its secret. */
+  readonly credential?: Credential;
   /** `json` unless given. */
   readonly format?: Format;
 }
@@ -13,10 +16,12 @@ export interface OperatorOptions {
 export class Operator {
   readonly #url: URL;
   readonly #mediaType: MediaType;
+  readonly #credential: Credential | undefined;
 
-  constructor({ master, format }: OperatorOptions) {
+  constructor({ master, format, credential }: OperatorOptions) {
     this.#url = new URL("api/v1", masterUrl(master));
     this.#mediaType = mediaTypeOf(format);
+    this.#credential = credential;
   }
 
   /** Sends any call but SUBSCRIBE, or throws a `MasterError`. A call with no result gives `{}`. */
@@ -25,7 +30,11 @@ export class Operator {
   ): Promise<Response> {
     const mediaType = this.#mediaType;
     const headers = { "content-type": mediaType, accept: mediaType };
-    const reply = await send(this.#url, { headers, body: encodeAs(mediaType, Call, call) });
+    const reply = await send(this.#url, {
+      headers,
+      credential: this.#credential,
+      body: encodeAs(mediaType, Call, call),
+    });
     const body = await readBody(reply);
     return body.length === 0 ? {} : understand(reply.url, () => decodeAs(mediaType, Response, body));
   }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import type { Credential } from "../flags/credentials.js";
 import type {
   Filters,
   FrameworkID,
@@ -22,6 +23,8 @@ export interface SchedulerOptions {
   readonly master: string;
   /** Give it a `failover_timeout`, or the master removes the framework as soon as its stream breaks. */
   readonly framework: FrameworkInfo;
+  /** For a master that asks for a principal and its secret. */
+  readonly credential?: Credential;
   /** `json` unless given. */
   readonly format?: Format;
   /** Acknowledge each update when the next event is asked for, so only after it was handled. On unless false. */
@@ -182,12 +185,10 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
 }
 
 async function connect(options: SchedulerOptions, framework: FrameworkInfo, signal: AbortSignal | undefined) {
-  const stream = await EventStream.open(
-    masterUrl(options.master),
-    mediaTypeOf(options.format),
-    framework,
+  const stream = await EventStream.open(masterUrl(options.master), mediaTypeOf(options.format), framework, {
     signal,
-  );
+    credential: options.credential,
+  });
   try {
     return { stream, first: await stream.read() };
   } catch (error) {

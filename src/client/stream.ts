@@ -1,10 +1,11 @@
+import type { Credential } from "../flags/credentials.js";
 import type { FrameworkInfo } from "../wire/generated/mesos.js";
 import { Call, Event } from "../wire/generated/scheduler.js";
 import { decodeAs, encodeAs, type MediaType } from "../wire/media.js";
 import { RecordReader } from "../wire/recordio.js";
 import { MasterError } from "./errors.js";
 import { isKnownEvent, type SchedulerEvent } from "./events.js";
-import { noAnswer, type Reply, readBody, send, understand } from "./http.js";
+import { noAnswer, type Reply, type Request, readBody, send, understand } from "./http.js";
 
 /** Mesos's interval, used until SUBSCRIBED names one. */
 const DEFAULT_HEARTBEAT_MS = 15_000;
@@ -19,12 +20,18 @@ const MAX_TIMER_MS = 2 ** 31 - 1;
 export class EventStream {
   readonly #reply: Reply;
   readonly #mediaType: MediaType;
+  readonly #credential: Credential | undefined;
   readonly #chunks: AsyncIterator<Uint8Array>;
   readonly #reader = new RecordReader();
   #records: Iterator<Uint8Array> = [].values();
   #silenceLimitMs = DEFAULT_HEARTBEAT_MS * MISSED_HEARTBEATS;
 
-  static async open(master: URL, mediaType: MediaType, framework: FrameworkInfo, signal?: AbortSignal) {
+  static async open(
+    master: URL,
+    mediaType: MediaType,
+    framework: FrameworkInfo,
+    { signal, credential }: Pick<Request, "signal" | "credential">,
+  ) {
     const call: Call = {
       type: "SUBSCRIBE",
       framework_id: framework.id,
@@ -34,12 +41,14 @@ export class EventStream {
       headers: { "content-type": mediaType, accept: mediaType },
       body: encodeAs(mediaType, Call, call),
       signal,
+      credential,
       isStream: true,
     });
-    return new EventStream(reply, mediaType);
+    return new EventStream(reply, mediaType, credential);
   }
 
-  private constructor(reply: Reply, mediaType: MediaType) {
+  private constructor(reply: Reply, mediaType: MediaType, credential: Credential | undefined) {
+    this.#credential = credential;
     this.#reply = reply;
     this.#mediaType = mediaType;
     // A break while nobody is reading is kept by the body, and reported by the next read.
@@ -85,7 +94,8 @@ export class EventStream {
       "content-type": this.#mediaType,
       "mesos-stream-id": String(this.#reply.headers["mesos-stream-id"]),
     };
-    await readBody(await send(this.#reply.url, { headers, body: encodeAs(this.#mediaType, Call, call) }));
+    const body = encodeAs(this.#mediaType, Call, call);
+    await readBody(await send(this.#reply.url, { headers, body, credential: this.#credential }));
   }
 
   close(): void {

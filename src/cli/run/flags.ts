@@ -1,5 +1,8 @@
+import { type Credential, credential } from "../../flags/credentials.js";
+import type { Environment } from "../../flags/sources.js";
 import { type ConfigOf, type FlagTable, flag, optional } from "../../flags/table.js";
 import { boolean, number, refine, text, type ValueType } from "../../flags/values.js";
+import { FatalError } from "../../system/errors.js";
 
 type Variables = ReadonlyMap<string, string>;
 
@@ -38,8 +41,25 @@ export const RUN_FLAGS = {
     shell: flag("shell", boolean, "false", "Join the words after -- and run them with sh -c."),
     role: flag("role", text, "*", "The role to take offers in."),
     user: optional("user", text, "The user to run as. Without it, your own."),
+    credential: optional(
+      "credential",
+      credential,
+      "A file with the principal and secret to authenticate as.",
+      {
+        variables: ["HOLDFAST_CREDENTIAL"],
+      },
+    ),
   },
   variablePrefix: false,
 } satisfies FlagTable;
+
+/** A secret has no flag of its own, since any user of the machine can read a process's arguments. */
+export function credentialIn(env: Environment): Credential | undefined {
+  const { HOLDFAST_PRINCIPAL: principal, HOLDFAST_SECRET: secret } = env;
+  if (principal && secret) return { principal, secret };
+  if (principal || secret)
+    throw new FatalError("Set both HOLDFAST_PRINCIPAL and HOLDFAST_SECRET, or neither.");
+  return undefined;
+}
 
 export type RunConfig = ConfigOf<typeof RUN_FLAGS>;

@@ -105,10 +105,9 @@ export class TaskOutput {
 
   /** A command task's executor has the task's id. */
   async #findSandbox(): Promise<string | undefined> {
-    const state = await getJson<AgentState>(
-      new URL("/state", this.#agent),
-      AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-    );
+    const state = await getJson<AgentState>(new URL("/state", this.#agent), {
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+    });
     return [...(state.frameworks ?? []), ...(state.completed_frameworks ?? [])]
       .flatMap(({ executors = [], completed_executors = [] }) => [...executors, ...completed_executors])
       .find((executor) => executor.id === this.#taskId)?.directory;

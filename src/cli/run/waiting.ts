@@ -34,8 +34,8 @@ export async function explainWait(config: RunConfig, signal: AbortSignal): Promi
   }
 }
 
-async function findReason({ master, role }: RunConfig, wanted: Quantities): Promise<string> {
-  const response = await new Operator({ master }).call({ type: "GET_AGENTS" });
+async function findReason({ master, role, credential }: RunConfig, wanted: Quantities): Promise<string> {
+  const response = await new Operator({ master, credential }).call({ type: "GET_AGENTS" });
   const agents = (response.get_agents?.agents ?? []).filter((agent) => agent.active);
   if (agents.length === 0) return "no agent is connected. Start one with `holdfast agent`";
 
@@ -47,9 +47,9 @@ async function findReason({ master, role }: RunConfig, wanted: Quantities): Prom
 
   const ids = new Set(bigEnough.map((agent) => agent.agent_info.id?.value));
   // A stock master has no such endpoint.
-  const { removals } = await getJson<Removals>(new URL("holdfast/removals", masterUrl(master))).catch(
-    (): Removals => ({ removals: [] }),
-  );
+  const { removals } = await getJson<Removals>(new URL("holdfast/removals", masterUrl(master)), {
+    credential,
+  }).catch((): Removals => ({ removals: [] }));
   const holder = removals.find((removal) => removal.agents.some((agent) => ids.has(agent.agent_id)));
   if (holder) return `the torn-down framework ${holder.name} holds resources until its agents confirm`;
   return "other frameworks are using the agents that are large enough, or holding their offers";
