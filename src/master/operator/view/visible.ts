@@ -171,7 +171,10 @@ function visibleRemoval(sight: Sight, removal: RemovalView): RemovalView {
   return { ...removal, agents };
 }
 
-/** By what it consumes, as in Mesos. */
+/** Mesos goes only by what it consumes, and so shows the role that a RESERVE is for. */
 function seesOperation(sight: Sight, { info }: Operation): boolean {
-  return sight.isComplete || consumedBy(info).toWire("post-refinement").every(sight.resource);
+  if (sight.isComplete) return true;
+  return [...consumedBy(info).toWire("post-refinement"), ...(info.reserve?.resources ?? [])].every(
+    sight.resource,
+  );
 }
