@@ -1,50 +1,18 @@
 import { buffer } from "node:stream/consumers";
 import { describe, expect } from "vitest";
-import { Call, Response } from "../src/wire/generated/master.js";
-import type { FrameworkInfo, TaskInfo } from "../src/wire/generated/mesos.js";
-import { decodeAs, encodeAs, MediaType } from "../src/wire/media.js";
+import { Response } from "../src/wire/generated/master.js";
+import { decodeAs, MediaType } from "../src/wire/media.js";
 import type { TestCluster } from "./support/cluster.js";
 import { test } from "./support/fixture.js";
 import { JSON_TYPE, open, send } from "./support/http.js";
-import { scalar, shellTask } from "./support/scheduler.js";
+import { ask, MEDIA_TYPES, openCall, run, SMALL } from "./support/operator.js";
+import { scalar } from "./support/scheduler.js";
 import { waitFor } from "./support/wait.js";
 
-const MEDIA_TYPES = [MediaType.json, MediaType.protobuf];
-const SMALL = [scalar("cpus", 0.01), scalar("mem", 1)];
 const PARTITION_AWARE = { capabilities: [{ type: "PARTITION_AWARE" }] } as const;
-
-function openCall({ master }: TestCluster, call: Call, mediaType: MediaType) {
-  const headers = { "Content-Type": mediaType, Accept: mediaType };
-  return open(master.port, { path: "/api/v1", headers, body: encodeAs(mediaType, Call, call) });
-}
-
-async function ask(
-  cluster: TestCluster,
-  call: Call,
-  mediaType: MediaType = MediaType.json,
-): Promise<Response> {
-  return decodeAs(mediaType, Response, await buffer(await openCall(cluster, call, mediaType)));
-}
 
 function tearDown({ master }: TestCluster, id: string) {
   return send(master.port, { path: "/master/teardown", body: `frameworkId=${id}` });
-}
-
-/** A framework whose tasks are RUNNING on the next agent that it is offered. */
-async function run(
-  cluster: TestCluster,
-  ids: string[],
-  info: Partial<FrameworkInfo> = {},
-  task: Partial<TaskInfo> = {},
-) {
-  const scheduler = await cluster.subscribe({ checkpoint: true, ...info });
-  const offer = await scheduler.nextOffer();
-  await scheduler.launch(
-    offer,
-    ...ids.map((id) => shellTask(offer, id, "true", { resources: SMALL, ...task })),
-  );
-  for (const id of ids) await scheduler.waitForUpdate(id, "TASK_RUNNING");
-  return scheduler;
 }
 
 test("a bad request gets Mesos's status, and a message that names the cause", async ({ cluster }) => {
@@ -65,6 +33,17 @@ test("a bad request gets Mesos's status, and a message that names the cause", as
     [call('{"type":"MARK_AGENT_GONE","mark_agent_gone":{"agent_id":{"value":"nowhere"}}}'), 404, "nowhere"],
     [call('{"type":"DRAIN_AGENT"}'), 400, "'drain_agent'"],
     [call('{"type":"UNKNOWN"}'), 501, "UNKNOWN"],
+    [call('{"type":"DRAIN_AGENT","drain_agent":{"agent_id":{"value":"nowhere"}}}'), 400, "nowhere"],
+    [call('{"type":"READ_FILE","read_file":{"path":"/master/log","offset":0}}'), 404, "--log_dir"],
+    [{ path: "/reserve" }, 405, "POST"],
+    [{ path: "/reserve", body: "resources=[]" }, 400, "'slaveId'"],
+    [{ path: "/reserve", body: "slaveId=a&resources=[" }, 400, "'resources' is not valid"],
+    [{ path: "/create-volumes", body: "slaveId=a&volumes={}" }, 400, "'volumes' must be a JSON array"],
+    [{ path: "/machine/down", body: "[]" }, 400, "at least one machine"],
+    [{ path: "/maintenance/schedule", body: '{"windows":[{}]}' }, 400, "unavailability"],
+    [{ path: "/logging/toggle?level=1&duration=soon" }, 400, "'duration'"],
+    [{ path: "/files/read?path=x&offset=-2" }, 400, "'offset'"],
+    [{ path: "/redirect/state" }, 404, "/redirect"],
     [{ path: "/teardown" }, 405, "POST"],
     [{ path: "/teardown", body: "" }, 400, "frameworkId"],
     [{ path: "/teardown", body: "frameworkId=no%20body" }, 400, "no body"],

@@ -2,6 +2,7 @@ import { deepStrictEqual, fail } from "node:assert";
 import { Resources } from "../../resources/resources.js";
 import { type Agent, isWrittenOff } from "../agents/agent.js";
 import type { Allocation } from "../allocator/allocator.js";
+import { machineOf } from "../maintenance/machines.js";
 import type { State } from "../state.js";
 import type { Claim } from "../work/claims.js";
 
@@ -22,6 +23,10 @@ export function checkBooks(state: State): void {
     const claims = claimsOn(agent).map(([, allocation]) => allocation);
     const offers = Array.from(agent.offers, ({ allocation }) => allocation);
     if (offers.length > 0 && agent.state.name !== "CONNECTED") fail(`${agent.id} is offered while away`);
+    if (offers.length > 0 && agent.deactivated) fail(`${agent.id} is offered while deactivated`);
+    if (agent.drain?.info.state === "DRAINED" && claims.length > 0)
+      fail(`${agent.id} is DRAINED, yet has claims`);
+    if (machineOf(state, agent)?.record.down && !isWrittenOff(agent)) fail(`${agent.id}'s machine is down`);
     if (isWrittenOff(agent)) {
       if (claims.length > 0) fail(`${agent.id} is written off, yet has claims`);
       continue;
@@ -55,6 +60,12 @@ export function durableFacts(state: State): string[] {
     const terms = `${weight} ${quota.guarantees} ${quota.limits}`.trim();
     if (terms !== "1") facts.push(`role ${name} ${terms}`);
   }
+  for (const { key, record } of state.machines.values()) {
+    const { window, position, down = false, answers = [] } = record;
+    facts.push(
+      `machine ${key} at ${window}.${position} down=${down} ${answers.map(({ status }) => status.status)}`,
+    );
+  }
   for (const agent of state.agents.values()) {
     for (const fact of agentFacts(agent)) facts.push(`${agent.id}: ${fact}`);
   }
@@ -64,6 +75,7 @@ export function durableFacts(state: State): string[] {
 function* agentFacts(agent: Agent): Iterable<string> {
   const standing = "sinceMs" in agent.state ? agent.state.name : "registered";
   yield `${standing} at ${agent.pid} with ${textOf(agent.total)}`;
+  yield `deactivated=${agent.deactivated} drain=${agent.drain?.info.state}`;
   for (const [name, { frameworkId, role, resources }] of claimsOn(agent)) {
     yield `${name} of ${frameworkId} claims ${textOf(resources)} as ${role}`;
   }

@@ -2,12 +2,15 @@
 
 import { deepStrictEqual } from "node:assert";
 import { Quantities } from "../../resources/quantities.js";
+import { Schedule } from "../../wire/generated/maintenance.js";
 import { ExecutorInfo, Offer_Operation, Operation, Task, TaskState } from "../../wire/generated/mesos.js";
 import { Call, Call_Type } from "../../wire/generated/scheduler.js";
 import type { MessageType } from "../../wire/schema.js";
 import { FROM_AGENT, type FromAgent } from "../agent-protocol.js";
+import type { OperatorCommand } from "../inputs.js";
 import type { PuppetAgent } from "./agent.js";
 import { durableFacts } from "./invariants.js";
+import { command, MACHINE, schedule, windowAt } from "./maintenance.js";
 import { type Dice, oddMessage, type Pools } from "./odd-inputs.js";
 import {
   CREATE_DISK,
@@ -103,6 +106,25 @@ export const MOVES = {
     const weights = [{ role: dice.pick(ROLES), weight: dice.pick([0, 1, 2.5]) }];
     world.send({ type: "operator", command: { type: "updateWeights", weights } });
   },
+  operateAsOperator: ({ world, agent, dice }) =>
+    command(world, { type: "operate", agentId: agent.id, operation: dice.pick([RESERVE, UNRESERVE]) }),
+  maintain: ({ world, dice }) =>
+    dice.pick([
+      () => schedule(world, [MACHINE], windowAt(dice.pick([1, 2]))),
+      () => schedule(world, []),
+      () => command(world, { type: "machinesDown", machines: [MACHINE] }),
+      () => command(world, { type: "machinesUp", machines: [MACHINE] }),
+      () => world.send({ type: "whitelist", hostnames: new Set(dice.pick([[], ["machine"]])) }),
+    ])(),
+  answerInverseOffers: ({ world, app, dice }) => {
+    const inverse_offer_ids = Array.from(world.state.notices.outstanding.keys(), (value) => ({ value }));
+    const filters = { refuse_seconds: dice.pick([1, 30]) };
+    app.call({ type: "DECLINE_INVERSE_OFFERS", decline_inverse_offers: { inverse_offer_ids, filters } });
+  },
+  drain: ({ world, agent, dice }) => {
+    const type = dice.pick(["drainAgent", "deactivateAgent", "reactivateAgent"] as const);
+    command(world, { type, agentId: agent.id, config: { mark_gone: dice.chance(0.2) } } as OperatorCommand);
+  },
 
   update: ({ agent, app, task, dice }) => {
     const states = [...TaskState.names.values()];
@@ -144,6 +166,12 @@ export const MOVES = {
   },
   oddOperationList: (cast) => reportProvider(cast.agent, [oddMessage(Operation, poolsOf(cast), cast.dice)]),
   oddOperation: (cast) => cast.app.accept(cast.agent, oddMessage(Offer_Operation, poolsOf(cast), cast.dice)),
+  oddOperationByOperator: (cast) => {
+    const operation = oddMessage(Offer_Operation, poolsOf(cast), cast.dice);
+    command(cast.world, { type: "operate", agentId: cast.agent.id, operation });
+  },
+  oddSchedule: (cast) =>
+    command(cast.world, { type: "updateSchedule", schedule: oddMessage(Schedule, poolsOf(cast), cast.dice) }),
   oddCall,
 } satisfies Record<string, (cast: Cast) => unknown>;
 
@@ -192,6 +220,7 @@ function poolsOf({ world, agent, app }: Cast): Pools {
     ResourceProviderID: ids(["provider"]),
     OfferID: app.offers.filter(({ agent_id }) => agent_id.value === agent.id).map(({ id }) => id),
     UUID: [{ value: world.uuid() }, ...agent.operations.map(({ operation_uuid }) => operation_uuid)],
+    MachineID: [MACHINE, { hostname: "elsewhere" }],
     AgentInfo: [agent.inventory().slave],
     FrameworkInfo: [{ ...app.info, id: { value: app.id } }],
     ExecutorInfo: [{ ...executorInfo("e1"), framework_id: { value: app.id } }],

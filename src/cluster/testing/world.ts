@@ -8,6 +8,7 @@ import type { ClusterConfig } from "../config.js";
 import type { Effect, Write } from "../effects.js";
 import type { Input, Outcome } from "../inputs.js";
 import type { State } from "../state.js";
+import { Follower } from "./follower.js";
 import { checkBooks, checkSameFacts, durableFacts } from "./invariants.js";
 
 export const SECOND = 1000;
@@ -59,7 +60,8 @@ export interface RestartOptions {
 
 /**
  * The real core on a virtual clock. Each input is a turn of its own, and after every turn the books must
- * balance, all output must encode, and a core recovered from the registry must know the same.
+ * balance, all output must encode, and a core recovered from the registry must know the same. So must an
+ * operator who follows the events.
  */
 export class World {
   nowMs = 1_700_000_000_000;
@@ -71,6 +73,7 @@ export class World {
 
   private config: ClusterConfig;
   private cluster: Cluster;
+  private follower: Follower;
   private storedFacts: string[] = [];
   private replies: Input[] = [];
   private isGathering = false;
@@ -79,6 +82,7 @@ export class World {
   constructor(config: Partial<ClusterConfig> = {}) {
     this.config = { ...CONFIG, ...config };
     this.cluster = this.recover(this.serial());
+    this.follower = this.follow();
   }
 
   get state(): State {
@@ -150,6 +154,7 @@ export class World {
       this.storedFacts = [];
     }
     this.cluster = this.recover(this.serial());
+    this.follower = this.follow();
     this.settle();
   }
 
@@ -174,6 +179,8 @@ export class World {
     if (writes.length > 0) this.storedFacts = durableFacts(this.recover(0).state);
     checkBooks(this.state);
     checkSameFacts(durableFacts(this.state), this.storedFacts);
+    for (const effect of effects) if (effect.type === "operatorEvent") this.follower.take(effect);
+    if (this.state.audience.isPresent) this.follower.check(this.state);
     return effects;
   }
 
@@ -186,6 +193,11 @@ export class World {
     }
     this.effects.push(effect);
     for (const peer of this.peers) peer.receive(effect);
+  }
+
+  private follow(): Follower {
+    this.cluster.apply({ type: "audience", isPresent: true }, this.nowMs);
+    return new Follower(this.state);
   }
 
   private recover(start: number): Cluster {
