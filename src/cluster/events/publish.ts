@@ -80,7 +80,9 @@ export function publishTaskAdded(state: State, task: Task): void {
 export function publishTaskUpdated(state: State, task: Task, status: TaskStatus): void {
   publish(state, () => {
     const shown = shownTask(task);
-    const task_updated = { framework_id: shown.framework_id, status, state: shown.state };
+    const { framework_id, task_id, agent_id } = shown;
+    // The status alone says which task this is, and one from an inventory need not have both ids right.
+    const task_updated = { framework_id, status: { ...status, task_id, agent_id }, state: shown.state };
     const event = { type: "TASK_UPDATED", task_updated } as const;
     return { framework: task.tenancy.framework.info, task: shown, event };
   });
@@ -109,7 +111,6 @@ export function publishTaskChange(state: State, task: Task, before: Appearance, 
     update?.reason === "REASON_TASK_HEALTH_CHECK_STATUS_UPDATED";
   const isNewStatus = update !== undefined && update.state !== before.lastStatusState;
   if (task.state === before.state && !isNewStatus && !isCheck) return;
-  const { task_id, agent_id } = task.description;
-  const status = update ?? task.statuses.at(-1) ?? { task_id, agent_id, state: task.state };
+  const status = update ?? task.statuses.at(-1) ?? { task_id: task.description.task_id, state: task.state };
   publishTaskUpdated(state, task, status);
 }
