@@ -11,6 +11,7 @@ import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/c
 import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
 import { settleDrain } from "./maintenance/drain.js";
 import { makeInverseOffers } from "./maintenance/inverse-offers.js";
+import { countEvents, countInput } from "./monitoring/counters.js";
 import { makeOffers } from "./offers/offers.js";
 import { takeOperatorCommand } from "./operator.js";
 import { finishRemovalIfDone } from "./removal/removal.js";
@@ -36,9 +37,17 @@ export class Cluster {
   constructor(config: ClusterConfig, master: MasterInfo, stored: Iterable<StoredRecord>, nowMs: number) {
     this.state = createState(config, master, nowMs);
     recover(this.state, stored);
+    for (const agent of this.state.agents.values()) this.state.display.showAllOn(agent);
   }
 
   apply(input: Input, nowMs: number): Outcome {
+    const droppedBefore = this.state.dropped.total;
+    const outcome = this.take(input, nowMs);
+    countInput(this.state, input, outcome, this.state.dropped.total > droppedBefore);
+    return outcome;
+  }
+
+  private take(input: Input, nowMs: number): Outcome {
     const { state } = this;
     state.nowMs = nowMs;
     switch (input.type) {
@@ -87,12 +96,19 @@ export class Cluster {
     for (const tenancy of turn.unsettledTenancies) settleTenancy(state, tenancy);
     for (const agent of turn.unsettledAgents) settleDrain(state, agent);
     for (const framework of turn.unsettledRemovals) finishRemovalIfDone(state, framework);
-    makeOffers(state);
+    this.allocate();
     makeInverseOffers(state, turn.unsettledAgents);
+    state.display.catchUp(turn);
+    countEvents(state, turn.effects);
 
     state.turn = new Turn(turn.number + 1);
     const writes = Array.from(turn.changed, ([thing, exists]) => writeOf(thing, exists));
     return { writes, effects: turn.effects };
+  }
+
+  /** A step of its own, so that whoever has a clock can time it. */
+  protected allocate(): void {
+    makeOffers(this.state);
   }
 
   /** When the next turn is due if no input comes. */

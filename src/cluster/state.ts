@@ -10,6 +10,9 @@ import { IdSource } from "./id-source.js";
 import type { FrameworkId, OfferId } from "./ids.js";
 import { Notices } from "./maintenance/inverse-offers.js";
 import type { Machine } from "./maintenance/machines.js";
+import { Counters } from "./monitoring/counters.js";
+import { Display } from "./monitoring/display.js";
+import { Tally } from "./monitoring/tally.js";
 import type { Offer } from "./offers/offers.js";
 import type { Operation } from "./operations/operation.js";
 import type { Tombstone } from "./removal/tombstones.js";
@@ -46,7 +49,9 @@ export interface State {
   whitelist: ReadonlySet<string> | undefined;
   readonly audience: Audience;
   /** How many inputs of each kind were ignored. */
-  readonly dropped: Map<DroppedKind, number>;
+  readonly dropped: Tally<DroppedKind>;
+  readonly counters: Counters;
+  readonly display: Display;
 }
 
 export type DroppedKind =
@@ -87,13 +92,15 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     notices: new Notices(),
     whitelist: undefined,
     audience: { isPresent: false, lastSequence: 0 },
-    dropped: new Map(),
+    dropped: new Tally(),
+    counters: new Counters(),
+    display: new Display(),
   };
 }
 
 /** Counts and logs an input that is ignored and whose sender expects no answer. */
 export function drop(state: State, kind: DroppedKind, why: string, fields: LogFields): void {
-  state.dropped.set(kind, (state.dropped.get(kind) ?? 0) + 1);
+  state.dropped.add(kind);
   state.turn.log("warn", `Ignored ${DROPPED_NAMES[kind]}: ${why}`, fields);
 }
 

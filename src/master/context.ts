@@ -2,6 +2,8 @@ import type { Logger } from "../log/logger.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import type { MasterConfig } from "./flags.js";
 import type { Loop } from "./loop.js";
+import type { MeteredCluster } from "./metrics/meters.js";
+import type { PeerCounts } from "./metrics/peers.js";
 import type { EventFeed } from "./operator/v1/event-feed.js";
 import type { Verbosity } from "./operator/verbosity.js";
 
@@ -11,6 +13,8 @@ export interface MasterContext {
   readonly info: MasterInfo;
   readonly startedMs: number;
   readonly loop: Loop;
+  readonly meters: Pick<MeteredCluster, "families">;
+  readonly peerCounts: PeerCounts;
   readonly log: Logger;
   readonly verbosity: Verbosity;
   readonly events: EventFeed;

@@ -20,7 +20,6 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("role_sorter", ONLY_DRF, { alias: "user_sorter" }),
   ignored("framework_sorter", ONLY_DRF),
   ignored("offer_constraints_re2_max_mem", "the size of a regular expression's program bounds its memory"),
-  ignored("publish_per_framework_metrics", "there are no metrics for each framework", { isSwitch: true }),
   ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
   ignored("webui_dir", "Mesos's web pages are not served"),
 

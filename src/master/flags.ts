@@ -177,6 +177,12 @@ const HISTORY_SETTINGS = {
     "1000",
     "How many ended tasks are shown for each framework.",
   ),
+  publishPerFrameworkMetrics: flag(
+    "publish_per_framework_metrics",
+    boolean,
+    "true",
+    "Give each framework metrics of its own, for up to 1000 frameworks.",
+  ),
   maxUnreachableTasksPerFramework: flag(
     "max_unreachable_tasks_per_framework",
     integer(),

@@ -3,7 +3,7 @@ import type { EventEffect, MessageEffect } from "../cluster/effects.js";
 import type { Input } from "../cluster/inputs.js";
 import type { Logger } from "../log/logger.js";
 import { WireError } from "../wire/errors.js";
-import { FrameworkErrorMessage } from "../wire/generated/internal.js";
+import { AuthenticateMessage, FrameworkErrorMessage } from "../wire/generated/internal.js";
 import { Links } from "../wire/libprocess/links.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import type { MessageType } from "../wire/schema.js";
@@ -13,6 +13,7 @@ import { DRIVER_READERS } from "./driver-calls.js";
 import { driverMessage, type Encoded, encoded } from "./driver-events.js";
 import type { MasterConfig } from "./flags.js";
 import { type Reader, reader } from "./inbound.js";
+import { PeerCounts } from "./metrics/peers.js";
 
 export const MASTER_ACTOR = "master";
 
@@ -29,6 +30,8 @@ const READERS = new Map([...AGENT_READERS, ...DRIVER_READERS]);
 
 /** The libprocess adapter: turns peers' messages into the core's inputs, and its effects into messages. */
 export class Peers {
+  readonly counts = new PeerCounts();
+  private readonly frameworkAt: GateOptions["frameworkAt"];
   private readonly links: Links;
   private readonly gate: Gate;
   /** The connection on which each agent last registered. */
@@ -42,6 +45,7 @@ export class Peers {
     private readonly log: Logger,
     { config, frameworkAt }: { config: MasterConfig } & Pick<GateOptions, "frameworkAt">,
   ) {
+    this.frameworkAt = frameworkAt;
     this.links = new Links({
       tls: config.tls,
       onBroken: (peer, reason, failedHandshake) => {
@@ -60,10 +64,19 @@ export class Peers {
 
   receive(message: Message): void {
     const input = this.read(message);
-    if (input) this.gate.admit(message, input);
+    if (message.name === AuthenticateMessage.name) this.counts.authentications++;
+    if (!input) return;
+    this.count(message, input, "received");
+    this.gate.admit(message, input);
+  }
+
+  private count({ from }: Message, input: ReturnType<Reader>, step: "received" | "processed"): void {
+    if (input.type !== "agentMessage")
+      this.counts.countDriverMessage(this.frameworkAt(from)?.principal, step);
   }
 
   private deliver(message: Message, input: ReturnType<Reader>): void {
+    this.count(message, input, "processed");
     if (input.type === "driverError") {
       this.write(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
       return;

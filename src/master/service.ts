@@ -1,6 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { isConnected } from "../cluster/agents/agent.js";
-import { Cluster } from "../cluster/cluster.js";
 import type { Effect } from "../cluster/effects.js";
 import type { Input } from "../cluster/inputs.js";
 import type { Logger } from "../log/logger.js";
@@ -13,6 +12,7 @@ import type { MasterConfig } from "./flags.js";
 import { createRequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { Loop, nowMs } from "./loop.js";
+import { MeteredCluster } from "./metrics/meters.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
 import { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
@@ -39,10 +39,15 @@ export class Service {
 
   constructor({ config, info, registry, whitelist, log, onFailure }: ServiceOptions) {
     const startedMs = nowMs();
-    const cluster = new Cluster(config, info, registry.load(), startedMs);
+    const cluster = new MeteredCluster(config, info, registry, startedMs);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
-    this.loop = new Loop({ cluster, registry, release: (effect) => this.release(effect), onFailure });
+    this.loop = new Loop({
+      cluster,
+      registry: cluster,
+      release: (effect) => this.release(effect),
+      onFailure,
+    });
     this.peers = new Peers(addressOf(info.pid ?? ""), post, log, {
       config,
       frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
@@ -60,7 +65,17 @@ export class Service {
     this.events = new EventFeed(this.loop, log, config.maxOperatorSubscribers);
     whitelist?.watch((hostnames) => post({ type: "whitelist", hostnames }), log);
     this.handleRequest = createRequestHandler(
-      { config, info, startedMs, loop: this.loop, log, verbosity: new Verbosity(log), events: this.events },
+      {
+        config,
+        info,
+        startedMs,
+        loop: this.loop,
+        meters: cluster,
+        peerCounts: this.peers.counts,
+        log,
+        verbosity: new Verbosity(log),
+        events: this.events,
+      },
       this.schedulerApi,
     );
   }

@@ -1,4 +1,5 @@
 import { execFile } from "node:child_process";
+import { statSync } from "node:fs";
 import { mkdir, open, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
@@ -95,6 +96,10 @@ class LmdbRegistry implements Registry {
         return [encodedKey, record && encodeValue(encodedKey, record)];
       }),
     );
+  }
+
+  sizeBytes(): number {
+    return statSync(join(this.directory, DATA_FILE)).size;
   }
 
   async close(): Promise<void> {

@@ -7,5 +7,7 @@ export interface Registry {
   load(): StoredRecord[];
   /** Makes all of the writes durable, or none. The caller waits for each commit before it starts the next. */
   commit(writes: readonly Write[]): Promise<void>;
+  /** The room that it takes on disk. */
+  sizeBytes(): number;
   close(): Promise<void>;
 }

@@ -1,3 +1,4 @@
+import { count } from "../monitoring/counters.js";
 import { pongReceived } from "../removal/shutdown.js";
 import type { State } from "../state.js";
 import type { Timer } from "../timers.js";
@@ -111,6 +112,7 @@ export function awaitRecoveredAgents(state: State): void {
 
 function giveUpOn(state: State, agent: Agent, lapse: Lapse): void {
   const { waiting } = state.unreachableQueue;
+  if (!waiting.has(agent)) count(state, "agentQueuedAsUnreachable");
   // A pong withdraws only the first kind of lapse, so the second must not be replaced by it.
   if (waiting.get(agent) !== "it did not re-register in time") waiting.set(agent, lapse);
   workThroughQueue(state);

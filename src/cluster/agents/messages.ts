@@ -2,6 +2,7 @@ import type { AgentID } from "../../wire/generated/mesos.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import type { FromAgent } from "../agent-protocol.js";
 import { frameworkIdOf } from "../ids.js";
+import { count } from "../monitoring/counters.js";
 import { takeOperationStatus } from "../operations/status.js";
 import { takeShutdownAcknowledgement } from "../removal/shutdown.js";
 import { drop, type State } from "../state.js";
@@ -78,6 +79,7 @@ function takeReport(state: State, agent: Agent, message: Report): void {
       takeShutdownAcknowledgement(state, agent, frameworkIdOf(message.body.framework_id));
       break;
     case "unregister":
+      if (isRegistered(agent)) count(state, "agentUnregistered");
       markLeft(state, agent, "it unregistered");
       break;
   }

@@ -1,6 +1,7 @@
 import type { TaskStatus } from "../../wire/generated/mesos.js";
 import { publishTaskUpdated } from "../events/publish.js";
 import { isRemoving, tell } from "../frameworks/framework.js";
+import { count, countTaskEnd } from "../monitoring/counters.js";
 import { announceOperationsOutOfReach } from "../operations/status.js";
 import { pauseShutdown } from "../removal/shutdown.js";
 import type { State } from "../state.js";
@@ -35,6 +36,8 @@ export function disconnectAgent(state: State, agent: Agent, cause: string): void
 }
 
 export function markUnreachable(state: State, agent: Agent, cause: string): void {
+  count(state, "agentMarkedUnreachable");
+  if (agent.state.name === "RECOVERED") count(state, "recoveredAgentMarkedUnreachable");
   const sinceMs = state.nowMs;
   const orphanAtMs = sinceMs + state.config.agentOrphanTimeoutMs;
   state.agents.setState(agent, { name: "UNREACHABLE", sinceMs, orphanAtMs });
@@ -80,6 +83,7 @@ export function announceAgentFailure(state: State, agent: Agent): void {
 /** Tells the framework, once, that a task is out of reach, or how it ended if the master knows. */
 function speakForAgent(state: State, task: Task, verdict: Verdict, details?: Partial<TaskStatus>): void {
   if (task.told) return;
+  countTaskEnd(state, task, { ...verdict, source: "SOURCE_MASTER" });
   task.told = isTerminal(task.state)
     ? masterStatus(state, task, { ...verdict, state: task.state })
     : { ...masterStatus(state, task, verdict), ...details };

@@ -8,13 +8,22 @@ import { publishAgentAdded } from "../events/publish.js";
 import { type AgentId, agentIdOf } from "../ids.js";
 import { sendDrainOrder } from "../maintenance/drain.js";
 import { turnAwayIfDown } from "../maintenance/schedule.js";
+import { count } from "../monitoring/counters.js";
 import { rescindOffers } from "../offers/offers.js";
 import { doubtOwnResources } from "../operations/inventory.js";
 import { drop, type State } from "../state.js";
 import { validateAgent } from "../validation/agent.js";
 import { followUpInventory, takeInventory } from "../work/inventory.js";
 import { readInventory } from "../work/listing.js";
-import { type Agent, type AgentState, addAgent, isConnected, isWrittenOff, type Profile } from "./agent.js";
+import {
+  type Agent,
+  type AgentState,
+  addAgent,
+  isConnected,
+  isRegistered,
+  isWrittenOff,
+  type Profile,
+} from "./agent.js";
 import { ownResources, refreshAvailability, sendCheckpointedResources, setOwnResources } from "./capacity.js";
 import { forceInventory } from "./doubts.js";
 import { abandonLink, orderShutdown, releaseHeld, send } from "./link.js";
@@ -45,6 +54,7 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
       forceInventory(state, previous);
     return;
   }
+  if (previous && isRegistered(previous)) count(state, "agentReplaced");
   if (previous && !isWrittenOff(previous)) markLeft(state, previous, "a new agent registered at its address");
 
   const id = state.ids.agent();
@@ -53,6 +63,7 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
   confirmRegistration(state, agent);
   publishAgentAdded(state, agent);
   const fields = { agent: id, hostname: message.slave.hostname, pid, resources: String(own) };
+  count(state, "agentRegistered");
   state.turn.log("info", "Agent registered", fields);
 }
 
@@ -119,6 +130,7 @@ export function reregister(state: State, pid: string, message: ReregisterSlaveMe
   refreshAvailability(state, agent);
 
   const fields = { agent: id, hostname: message.slave.hostname, was: before };
+  if (before !== "CONNECTED" && before !== "DISCONNECTED") count(state, "agentReturned");
   state.turn.log(before === "CONNECTED" ? "debug" : "info", "Agent re-registered", fields);
 }
 

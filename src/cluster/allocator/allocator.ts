@@ -269,6 +269,16 @@ export class Allocator {
     return this.tree.view(name);
   }
 
+  /** The weighted dominant share of a role, and the number of filters that its frameworks have in it. */
+  standingOf({ name, frameworks }: RoleView): { share: number; filterCount: number } {
+    const accounts = frameworks.flatMap((id) => this.tree.findAccount(id, name) ?? []);
+    const role = accounts[0]?.role;
+    return {
+      share: role ? this.tree.pool.dominantShareOf(role.members.usage) / role.weight : 0,
+      filterCount: accounts.reduce((sum, account) => sum + this.filters.countOf(account), 0),
+    };
+  }
+
   /** The number of filters in force. */
   get filterCount(): number {
     return this.filters.size;

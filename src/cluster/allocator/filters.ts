@@ -25,6 +25,7 @@ const NO_FILTERS: readonly Filter[] = [];
 export class Filters {
   private readonly byAgent = new Map<Agent, Map<Owner, readonly Filter[]>>();
   private readonly agentsByOwner = new Map<Owner, Set<Agent>>();
+  private readonly countByOwner = new WeakMap<Owner, number>();
   private readonly deadlines = new DeadlineHeap<Filter>();
 
   /** @param onLifted Told of each agent on which a filter expires or is cleared. */
@@ -36,6 +37,10 @@ export class Filters {
 
   get nextExpiryMs(): number | undefined {
     return this.deadlines.earliest?.untilMs;
+  }
+
+  countOf(owner: Owner): number {
+    return this.countByOwner.get(owner) ?? 0;
   }
 
   add(owner: Owner, agent: Agent, refused: Resources, untilMs: number): void {
@@ -84,6 +89,7 @@ export class Filters {
   /** Makes `filters` all that the owner has on the agent, and keeps the indexes in step. */
   private replace(owner: Owner, agent: Agent, filters: readonly Filter[]): void {
     for (const old of this.listOf(owner, agent)) if (!filters.includes(old)) this.deadlines.remove(old);
+    this.countByOwner.set(owner, this.countOf(owner) + filters.length - this.listOf(owner, agent).length);
 
     const owners = this.byAgent.get(agent) ?? new Map<Owner, readonly Filter[]>();
     const agents = this.agentsByOwner.get(owner) ?? new Set<Agent>();

@@ -8,6 +8,7 @@ import { needsOfOperation } from "../access/needs.js";
 import type { Agent } from "../agents/agent.js";
 import { dismiss, type Framework, linkOf } from "../frameworks/framework.js";
 import { type ExecutorId, executorIdOf, offerIdOf, type TaskId } from "../ids.js";
+import { countRefusedTask } from "../monitoring/counters.js";
 import { checkOperation, startOperation } from "../operations/apply.js";
 import { isConversion } from "../operations/operation.js";
 import { refuseOperation } from "../operations/status.js";
@@ -50,12 +51,14 @@ export function accept(state: State, framework: Framework, call: Call_Accept): v
     return;
   }
 
+  state.counters.of(framework).offers.add("accepted", offers.size);
   const offered = Resources.sum([...offers].map(({ allocation }) => allocation.resources)).withSingleCopies();
   const { agent, allocation } = first;
   const acceptance: Acceptance = { state, framework, agent, role: allocation.role, remaining: offered };
   for (const operation of call.operations ?? []) {
     const refusal = perform(acceptance, operation);
     if (refusal !== undefined) reject(state, framework, operation, invalid(operation, refusal));
+    else state.counters.of(framework).operations.add(operation.type ?? "UNKNOWN");
   }
   // What an operation made was not in the offer, so the framework has not turned it down.
   refuse(state, allocation, acceptance.remaining.intersect(offered), call.filters);
@@ -102,12 +105,7 @@ function perform(acceptance: Acceptance, requested: Offer_Operation): string | u
     if (!mayRun(acceptance, [task], "REASON_TASK_UNAUTHORIZED")) continue;
     const problem = validateTask(task, launchContext(acceptance));
     if (problem === undefined) launch(acceptance, [task], undefined);
-    else
-      tellStatus(
-        acceptance.state,
-        framework,
-        statusAbout(acceptance.state, task, invalid(operation, problem)),
-      );
+    else refuseTask(acceptance.state, framework, task, invalid(operation, problem));
   }
   return undefined;
 }
@@ -203,5 +201,11 @@ function reject(state: State, framework: Framework, operation: Offer_Operation, 
     refuseOperation(state, framework, operation, verdict.message);
     return;
   }
-  for (const task of tasksOf(operation)) tellStatus(state, framework, statusAbout(state, task, verdict));
+  for (const task of tasksOf(operation)) refuseTask(state, framework, task, verdict);
+}
+
+function refuseTask(state: State, framework: Framework, task: TaskInfo, verdict: Verdict): void {
+  const status = statusAbout(state, task, verdict);
+  countRefusedTask(state, status);
+  tellStatus(state, framework, status);
 }

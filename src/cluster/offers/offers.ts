@@ -128,6 +128,7 @@ export function decline(state: State, framework: Framework, call: Call_Decline):
     const offer = state.offers.get(offerIdOf(id));
     if (offer?.framework !== framework) continue;
     discardOffers(state, [offer]);
+    state.counters.of(framework).offers.add("declined");
     refuse(state, offer.allocation, offer.allocation.resources, call.filters);
   }
 }

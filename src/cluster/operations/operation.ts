@@ -10,6 +10,7 @@ import type { Agent } from "../agents/agent.js";
 import { addTo, deleteFrom } from "../collections.js";
 import { isRemoving } from "../frameworks/framework.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
+import { countOperationEnd } from "../monitoring/counters.js";
 import type { State } from "../state.js";
 import { providerOf } from "../validation/operation.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "../work/claims.js";
@@ -91,6 +92,8 @@ function claimOf(agent: Agent, frameworkId: FrameworkId | undefined, info: Offer
 
 export function removeOperation(state: State, operation: Operation, grounds: Evidence): void {
   const { agent, frameworkId, claim } = operation;
+  const end = grounds === "agent written off" ? "OPERATION_GONE_BY_OPERATOR" : "OPERATION_DROPPED";
+  if (isPending(operation)) countOperationEnd(state, operation.record.info, end);
   if (claim) endClaim(state, claim, grounds);
   agent.operations.delete(operation.key);
   state.turn.erase(operation);

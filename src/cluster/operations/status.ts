@@ -10,6 +10,7 @@ import { send } from "../agents/link.js";
 import { sameBytes } from "../collections.js";
 import { type Framework, isRemoving, linkOf, tell } from "../frameworks/framework.js";
 import { agentIdOf, type FrameworkId, frameworkIdOf } from "../ids.js";
+import { count, countOperationEnd } from "../monitoring/counters.js";
 import { drop, type State } from "../state.js";
 import { endClaim } from "../work/claims.js";
 import { hasEnded, isPending, type Operation, operationsOf, removeOperation } from "./operation.js";
@@ -30,9 +31,11 @@ export function tellOperationStatus(
 export function refuseOperation(
   state: State,
   framework: Framework,
-  { id, type }: Offer_Operation,
+  operation: Offer_Operation,
   message: string,
 ): void {
+  const { id, type } = operation;
+  countOperationEnd(state, operation, "OPERATION_ERROR");
   drop(state, "schedulerCall", `its ${type ?? "operation"} is refused: ${message}`, {
     framework: framework.id,
   });
@@ -48,6 +51,7 @@ export function takeOperationStatus(state: State, agent: Agent, message: UpdateO
     if (message.status.operation_id) tellOperationStatus(state, framework, message.status);
     return;
   }
+  count(state, "validOperationStatus");
   const status = { ...message.status, operation_id: operation.record.info.id };
   recordOperationStatus(state, operation, status);
   takeLatestStatus(state, operation, message.latest_status ?? status, "convert");
@@ -98,6 +102,7 @@ export function takeLatestStatus(
   state.turn.store(operation);
   if (isPending(operation)) return;
 
+  countOperationEnd(state, record.info, latest.state);
   const finished = latest.state === "OPERATION_FINISHED";
   if (claim) {
     endClaim(state, claim, "agent reported the end");

@@ -8,6 +8,7 @@ import type { ClusterConfig } from "../config.js";
 import type { Effect, Write } from "../effects.js";
 import type { Input, Outcome } from "../inputs.js";
 import type { State } from "../state.js";
+import { checkDisplay } from "./display.js";
 import { Follower } from "./follower.js";
 import { checkBooks, checkSameFacts, durableFacts } from "./invariants.js";
 
@@ -116,6 +117,9 @@ export class World {
     this.isGathering = true;
     act();
     this.isGathering = false;
+    // As a read does that comes in the middle of a turn.
+    this.state.display.catchUp(this.state.turn);
+    checkDisplay(this.state);
   }
 
   inOneTurn(act: () => void): void {
@@ -178,6 +182,7 @@ export class World {
     }
     if (writes.length > 0) this.storedFacts = durableFacts(this.recover(0).state);
     checkBooks(this.state);
+    checkDisplay(this.state);
     checkSameFacts(durableFacts(this.state), this.storedFacts);
     for (const effect of effects) if (effect.type === "operatorEvent") this.follower.take(effect);
     if (this.state.audience.isPresent) this.follower.check(this.state);

@@ -8,6 +8,7 @@ import { isListening } from "../agents/link.js";
 import { some } from "../collections.js";
 import { type Framework, isDormantDriver, linkOf, tell } from "../frameworks/framework.js";
 import { agentIdOf, type ExecutorId, executorIdOf, frameworkIdOf } from "../ids.js";
+import { count } from "../monitoring/counters.js";
 import { drop, type State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
 import { hasQueuedLaunch, sendAfterLaunch } from "./outbox.js";
@@ -118,6 +119,7 @@ export function takeExecutorMessage(state: State, message: ExecutorToFrameworkMe
     drop(state, "executorMessage", "its framework is not connected", { framework: framework_id.value });
     return;
   }
+  count(state, "validExecutorMessage");
   const executor = framework.tenancies.get(agentIdOf(agent_id))?.executors.get(executorIdOf(executor_id));
   if (!executor?.condemned)
     tell(state, framework, { type: "MESSAGE", message: { agent_id, executor_id, data } });

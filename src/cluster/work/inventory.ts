@@ -6,6 +6,7 @@ import { rescindUnbackedOffers } from "../agents/capacity.js";
 import { cancelCheck, checkLater, hasOpenDoubt } from "../agents/doubts.js";
 import { hasLanded, send } from "../agents/link.js";
 import { writeOffVerdict } from "../agents/write-off.js";
+import { sameBytes } from "../collections.js";
 import { appearanceOf, publishTaskChange } from "../events/publish.js";
 import { adoptFramework } from "../frameworks/connection.js";
 import { type Framework, isRemoving } from "../frameworks/framework.js";
@@ -171,7 +172,8 @@ function takeListedTask(state: State, task: Task, reported: WireTask, role: stri
   const { state: reportedState, status_update_state: deliveringState, status_update_uuid: uuid } = reported;
   const allocation = allocationIn(task.tenancy, role, reported.resources);
   const sameHolding = role === task.allocation.role && allocation.resources.equals(task.allocation.resources);
-  const sameDelivery = !deliveringState || deliveringState === task.delivering?.state;
+  const sameDelivery =
+    !deliveringState || (deliveringState === task.delivering?.state && sameBytes(uuid, task.delivering.uuid));
   // Most tasks are as the master left them, and need not all be written again when every agent returns.
   if (!sameHolding || !sameDelivery || task.state !== reportedState || task.told) state.turn.store(task);
   if (!sameHolding) {

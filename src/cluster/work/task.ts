@@ -8,6 +8,7 @@ import type {
 import { publishTaskAdded, publishTaskUpdated } from "../events/publish.js";
 import type { Framework } from "../frameworks/framework.js";
 import { type TaskId, taskIdOf } from "../ids.js";
+import { countTaskEnd } from "../monitoring/counters.js";
 import type { State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
 import type { Launch } from "./outbox.js";
@@ -116,6 +117,7 @@ export function recordStatus(task: Task, status: TaskStatus): void {
 
 /** Ends a task that has no terminal report of its own. */
 export function endTask(state: State, task: Task, status: TaskStatus, grounds: Evidence): void {
+  countTaskEnd(state, task, status);
   task.state = status.state;
   recordStatus(task, status);
   endClaim(state, task, grounds);

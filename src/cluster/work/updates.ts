@@ -5,8 +5,9 @@ import type { Agent } from "../agents/agent.js";
 import { refreshAvailability, rescindUnbackedOffers } from "../agents/capacity.js";
 import { forceInventory } from "../agents/doubts.js";
 import { appearanceOf, publishTaskChange } from "../events/publish.js";
-import { type Framework, hasCapability, isRemoving } from "../frameworks/framework.js";
+import { type Framework, hasCapability, isRemoving, linkOf } from "../frameworks/framework.js";
 import { type FrameworkId, frameworkIdOf, type TaskId, taskIdOf } from "../ids.js";
+import { count, countTaskEnd } from "../monitoring/counters.js";
 import { reopenRemoval } from "../removal/removal.js";
 import { startShutdown } from "../removal/shutdown.js";
 import { drop, type State } from "../state.js";
@@ -35,6 +36,7 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
   if (task) applyUpdate(state, task, status, uuid, update.latest_state);
 
   const framework = state.frameworks.get(frameworkId);
+  if (task && framework && linkOf(framework)) count(state, "validStatusUpdate");
   const isCondemned = task?.condemned ?? isWrittenOffThere(agent, frameworkId, status);
   if (framework && !isRemoving(framework) && !isCondemned)
     tellStatus(state, framework, status, { pid: agent.pid, latestState: update.latest_state });
@@ -145,6 +147,8 @@ function applyUpdate(
 
 /** The agent's newest word on a task's state decides whether it holds a claim. */
 export function takeReportedState(state: State, task: Task, reported: TaskState): void {
+  const last = task.statuses.at(-1);
+  countTaskEnd(state, task, last?.state === reported ? last : { state: reported });
   task.state = reported;
   if (isTerminal(reported)) endClaim(state, task, "agent reported the end");
   else if (!task.claimed) {

@@ -8,6 +8,8 @@ import { fromJson, stringifyJson, toJsonValue } from "../../../wire/json.js";
 import { MediaType } from "../../../wire/media.js";
 import { readBody } from "../../../wire/server.js";
 import { HttpError, requireMethod, respond } from "../../http/exchange.js";
+import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../../metrics/formats.js";
+import { serveMetrics } from "../../metrics/scrape.js";
 import { servedFiles } from "../log-file.js";
 import { writeJson } from "../output/write-json.js";
 import { quotaStatus, weightInfos } from "../view/roles.js";
@@ -149,12 +151,13 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
 
   "/files/debug": (visit) => answer(visit, servedFiles(visit.master.config)),
 
+  "/metrics/snapshot": (visit) => serveMetrics(visit, snapshotJson, wrappingOf(visit)),
+
+  "/metrics": (visit) => serveMetrics(visit, prometheusText, { contentType: PROMETHEUS_TYPE }),
+
   "/holdfast/removals": (visit) =>
     read(visit, { take: (snapshot) => snapshot.removals(), show: removalsJson }),
 };
-
-/** Mesos has these, so a 404 would suggest a mistyped path. */
-export const UNSUPPORTED_ENDPOINTS: readonly string[] = ["/metrics/snapshot"];
 
 function answer(visit: Visit, value: unknown): Response {
   const { contentType, before, after } = wrappingOf(visit);

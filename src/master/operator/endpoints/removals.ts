@@ -30,8 +30,8 @@ async function awaitedAgentJson(agent: AwaitedAgentView, pacer: Pacer) {
     hostname: profile.info.hostname,
     state: state.name,
     confirmation: profile.acknowledgesShutdown ? "acknowledgement" : "asking",
-    tasks: agent.tasks.map((task) => ({ id: task.id, state: task.state })),
-    executors: agent.executors.map(({ executor_id }) => ({ id: executor_id.value })),
+    tasks: Array.from(agent.tasks, (task) => ({ id: task.id, state: task.state })),
+    executors: Array.from(agent.executors, ({ executor_id }) => ({ id: executor_id.value })),
     operations: agent.operations.map(({ uuid, info, latest_status }) => ({
       uuid: formatUuid(uuid.value),
       id: info.id?.value,

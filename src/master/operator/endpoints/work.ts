@@ -17,7 +17,7 @@ import {
   type Task,
   type TaskStatus,
 } from "../../../wire/generated/mesos.js";
-import type { ExecutorView } from "../view/snapshot.js";
+import type { ExecutorView } from "../view/work.js";
 import { double, labelsJson, messageJson, messagesJson, resourcesJson } from "./values.js";
 
 export function taskJson(task: Task) {

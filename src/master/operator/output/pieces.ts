@@ -28,6 +28,23 @@ export function mapped<T, U>(items: Iterable<T>, make: (item: T) => U): Iterable
   };
 }
 
+/** Like `mapped`, this and `joined` can be walked any number of times. */
+export function filtered<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterable<T> {
+  return {
+    *[Symbol.iterator]() {
+      for (const item of items) if (keep(item)) yield item;
+    },
+  };
+}
+
+export function joined<T>(...lists: Iterable<T>[]): Iterable<T> {
+  return {
+    *[Symbol.iterator]() {
+      for (const list of lists) yield* list;
+    },
+  };
+}
+
 export function* flatMapped<T, U>(items: Iterable<T>, make: (item: T) => Iterable<U>): Iterable<U> {
   for (const item of items) yield* make(item);
 }

@@ -1,12 +1,19 @@
 import { agentIdOf, frameworkIdOf } from "../../../cluster/ids.js";
 import type { OperatorCommand } from "../../../cluster/inputs.js";
 import type { Duration } from "../../../wire/generated/google.js";
-import type { Response as Answer, Call, Call_Type } from "../../../wire/generated/master.js";
+import type {
+  Response as Answer,
+  Call,
+  Call_Type,
+  Response_GetMetrics,
+} from "../../../wire/generated/master.js";
 import type { AgentID, DurationInfo, Offer_Operation } from "../../../wire/generated/mesos.js";
 import type { MasterContext } from "../../context.js";
 import { HttpError } from "../../http/exchange.js";
+import { mesosMetrics } from "../../metrics/formats.js";
+import { scrape } from "../../metrics/scrape.js";
 import { readServedFile, servedFile } from "../log-file.js";
-import type { Members } from "../output/pieces.js";
+import { LazyList, type Members, Pieces } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
 import { quotaStatus, roleMessage, weightInfos } from "../view/roles.js";
 import type { Read } from "../visit.js";
@@ -36,6 +43,17 @@ export const CALLS: { readonly [Type in Call_Type]?: (scope: CallScope) => Respo
       type: "GET_MASTER",
       get_master: { master_info: info, start_time: startedMs / 1000, elected_time: startedMs / 1000 },
     }),
+
+  GET_METRICS: ({ read, master }) =>
+    read(
+      scrape(
+        master,
+        (families): Members<Answer> => ({
+          type: "GET_METRICS",
+          get_metrics: new Pieces<Response_GetMetrics>({ metrics: new LazyList(mesosMetrics(families)) }),
+        }),
+      ),
+    ),
 
   GET_STATE: ({ read }) =>
     read({

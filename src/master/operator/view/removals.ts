@@ -1,4 +1,5 @@
 /** The part of a snapshot that follows removals. */
+
 import type { Agent, AgentState, Profile } from "../../../cluster/agents/agent.js";
 import type { Allocation } from "../../../cluster/allocator/allocator.js";
 import { addTo } from "../../../cluster/collections.js";
@@ -6,7 +7,6 @@ import type { Framework } from "../../../cluster/frameworks/framework.js";
 import type { AgentId, FrameworkId, TaskId } from "../../../cluster/ids.js";
 import { isPending, type Operation, operationsOf } from "../../../cluster/operations/operation.js";
 import type { State } from "../../../cluster/state.js";
-import { claimsOf } from "../../../cluster/work/claims.js";
 import type {
   ExecutorInfo,
   FrameworkInfo,
@@ -14,6 +14,9 @@ import type {
   Operation as WireOperation,
 } from "../../../wire/generated/mesos.js";
 import type { RemovalCause } from "../../../wire/generated/registry.js";
+import { mapped } from "../output/pieces.js";
+import { claimsIn } from "./holdings.js";
+import { workOn } from "./work.js";
 
 export interface RemovalView {
   readonly id: FrameworkId;
@@ -27,10 +30,10 @@ export interface AwaitedAgentView {
   readonly id: AgentId;
   readonly profile: Profile;
   readonly state: AgentState;
-  readonly tasks: readonly { readonly id: TaskId; readonly state: TaskState; readonly user?: string }[];
-  readonly executors: readonly ExecutorInfo[];
+  readonly tasks: Iterable<{ readonly id: TaskId; readonly state: TaskState; readonly user?: string }>;
+  readonly executors: Iterable<ExecutorInfo>;
   readonly operations: readonly WireOperation[];
-  readonly claimed: readonly Allocation[];
+  readonly claimed: Iterable<Allocation>;
 }
 
 export function removalViews(state: State): RemovalView[] {
@@ -48,20 +51,20 @@ function awaitedAgents(state: State, framework: Framework): AwaitedAgentView[] {
   }
   const hosts = Array.from(framework.tenancies.values(), ({ agent }) => agent);
   return Array.from(new Set([...hosts, ...pending.keys()]), (agent) => {
-    const tenancy = framework.tenancies.get(agent.id);
+    const work = workOn(state, agent, framework);
     const operations = pending.get(agent) ?? [];
     return {
       id: agent.id,
       profile: agent.profile,
       state: agent.state,
-      tasks: Array.from(tenancy?.tasks.values() ?? [], (task) => ({
+      tasks: mapped(work.tasks, (task) => ({
         id: task.id,
         state: task.state,
         user: task.description.user,
       })),
-      executors: Array.from(tenancy?.executors.values() ?? [], ({ info }) => info),
+      executors: mapped(work.executors, ({ info }) => info),
       operations: Array.from(operations, ({ record }) => record),
-      claimed: claimsOf(tenancy ? [tenancy] : [], operations),
+      claimed: claimsIn(work.all, operations),
     };
   });
 }

@@ -1,4 +1,5 @@
 /** The part of the cluster that one principal may see. */
+
 import type { RoleView } from "../../../cluster/allocator/types.js";
 import type { OperatorEventEffect } from "../../../cluster/effects.js";
 import type { RoleQuota } from "../../../cluster/roles/quota.js";
@@ -7,7 +8,9 @@ import { consumedBy } from "../../../resources/operations.js";
 import type { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
 import type { Event, Response_GetAgents_Agent } from "../../../wire/generated/master.js";
 import type { AgentInfo, Operation, Task } from "../../../wire/generated/mesos.js";
+import type { MetricsView } from "../../metrics/cluster.js";
 import type { Sight } from "../../security/sight.js";
+import { filtered } from "../output/pieces.js";
 import type { RemovalView } from "./removals.js";
 import type {
   AgentsView,
@@ -77,6 +80,11 @@ export class VisibleSnapshot implements Pick<Snapshot, keyof Snapshot> {
     return this.sight.may("get_maintenance_statuses") ? this.whole.maintenanceStatus() : {};
   }
 
+  /** The cluster's totals count everything. */
+  metrics(withEachFramework: boolean): MetricsView {
+    return this.whole.metrics(withEachFramework, this.sight);
+  }
+
   removals(): RemovalView[] {
     return this.whole
       .removals()
@@ -119,17 +127,13 @@ export function visibleEvent(
 
 function visibleFramework(sight: Sight, view: FrameworkView): FrameworkView {
   // Lazy, like the lists themselves, so that the work falls outside the snapshot's turn.
-  const visible = (tasks: Iterable<Task>): Iterable<Task> => ({
-    *[Symbol.iterator]() {
-      for (const task of tasks) if (sight.task(task, view.info)) yield task;
-    },
-  });
+  const visible = (tasks: Iterable<Task>) => filtered(tasks, (task) => sight.task(task, view.info));
   return {
     ...view,
     tasks: visible(view.tasks),
     unreachableTasks: visible(view.unreachableTasks),
     completedTasks: visible(view.completedTasks),
-    executors: view.executors.filter(({ info }) => sight.executor(info, view.info)),
+    executors: filtered(view.executors, ({ info }) => sight.executor(info, view.info)),
   };
 }
 
@@ -164,8 +168,8 @@ function visibleReport(sight: Sight, agent: Response_GetAgents_Agent): Response_
 function visibleRemoval(sight: Sight, removal: RemovalView): RemovalView {
   const agents = removal.agents.map((agent) => ({
     ...agent,
-    tasks: agent.tasks.filter((task) => sight.task(task, removal.info)),
-    executors: agent.executors.filter((executor) => sight.executor(executor, removal.info)),
+    tasks: filtered(agent.tasks, (task) => sight.task(task, removal.info)),
+    executors: filtered(agent.executors, (executor) => sight.executor(executor, removal.info)),
     operations: agent.operations.filter((operation) => seesOperation(sight, operation)),
   }));
   return { ...removal, agents };

@@ -1,0 +1,42 @@
+import { availableParallelism, freemem, loadavg, totalmem } from "node:os";
+import { HOLDFAST_VERSION } from "../../version.js";
+import { nowMs } from "../loop.js";
+import { type Family, gauge, sample } from "./family.js";
+
+/** All that a master without a cluster has to show. A standby passes these to the functions of `formats.ts`. */
+export function processFamilies(startedMs: number, standing: "leader" | "standby"): Family[] {
+  const { user, system } = process.cpuUsage();
+  const only = (value: number, labels = {}) => [{ value, labels }];
+  const loads = loadavg();
+  return [
+    gauge("elected", "Whether this master leads.", [sample("master/elected", Number(standing === "leader"))]),
+    gauge("uptime_seconds", "Time since this master started.", [
+      sample("master/uptime_secs", (nowMs() - startedMs) / 1000),
+    ]),
+    gauge("build_info", "Holdfast's version.", only(1, { version: HOLDFAST_VERSION })),
+    gauge("system_cpus", "The machine's processors.", [sample("system/cpus_total", availableParallelism())]),
+    gauge(
+      "system_load",
+      "The machine's load average.",
+      ["1min", "5min", "15min"].map((over, index) =>
+        sample(`system/load_${over}`, loads[index] ?? 0, { over }),
+      ),
+    ),
+    gauge("system_memory_bytes", "The machine's memory.", [
+      sample("system/mem_total_bytes", totalmem(), { kind: "total" }),
+      sample("system/mem_free_bytes", freemem(), { kind: "available" }),
+    ]),
+    {
+      name: "process_cpu_seconds_total",
+      type: "counter",
+      help: "Processor time used.",
+      samples: only((user + system) / 1e6),
+    },
+    {
+      name: "process_resident_memory_bytes",
+      type: "gauge",
+      help: "Memory in use.",
+      samples: only(process.memoryUsage.rss()),
+    },
+  ];
+}
