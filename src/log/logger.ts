@@ -4,6 +4,7 @@ import { type DestinationStream, type Logger, pino } from "pino";
 import { describeError, fatal } from "../system/errors.js";
 import type { LogConfig } from "./flags.js";
 import { readableLine } from "./readable.js";
+import { type Fields, Repeats } from "./repeats.js";
 
 export type { Logger };
 
@@ -12,17 +13,33 @@ const LEVELS = { DEBUG: "debug", INFO: "info", WARNING: "warn", ERROR: "error" }
 /** Lines are dropped while stderr's reader is this far behind, so that a stuck one cannot fill memory. */
 const MAX_UNREAD_BYTES = 16 * 1024 * 1024;
 
+/** A peer chooses its ids and names, and could make each line megabytes long. */
+const MAX_TEXT_LENGTH = 2000;
+
+/** Pino's number for the level. */
+const WARN_LEVEL = 40;
+
 /** A logger for the program `name`. On stderr it writes readable lines at a terminal, and JSON otherwise. */
 export function createLogger(name: string, config: Partial<LogConfig> = {}): Logger {
   const sinks: DestinationStream[] = [];
   if (!config.quiet) sinks.push(stderrSink());
   if (config.logDir !== undefined) sinks.push(fileSink(config.logDir, name));
-  return pino(
+  const repeats = new Repeats((kind, count) => log.warn({ name: kind, count }, "Left out repeated lines"));
+  const log: Logger = pino(
     {
       level: sinks.length === 0 ? "silent" : LEVELS[config.loggingLevel ?? "INFO"],
       timestamp: pino.stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
       base: { program: name },
+      hooks: {
+        logMethod(args, write, level) {
+          const [fields, message] = (typeof args[0] === "string" ? [{}, args[0]] : args) as [Fields, string?];
+          const isWarning = level >= WARN_LEVEL;
+          // Whoever asks for debug lines gets every line.
+          if (this.isLevelEnabled("debug") || repeats.admits(message ?? "", fields, isWarning))
+            write.call(this, shortFields(fields), shortened(message));
+        },
+      },
     },
     {
       write(record) {
@@ -30,6 +47,16 @@ export function createLogger(name: string, config: Partial<LogConfig> = {}): Log
       },
     },
   );
+  return log;
+}
+
+function shortFields(fields: Fields): Fields {
+  return Object.fromEntries(Object.entries(fields).map(([name, value]) => [name, shortened(value)]));
+}
+
+function shortened<T>(value: T): T | string {
+  const isLong = typeof value === "string" && value.length > MAX_TEXT_LENGTH;
+  return isLong ? `${value.slice(0, MAX_TEXT_LENGTH)}...` : value;
 }
 
 export function logFileOf(directory: string, name: string): string {

@@ -148,6 +148,9 @@ export function variablesOf(command: CommandInfo | undefined): (readonly [string
 
 export function commandOf(info: CommandInfo | undefined, env: ReadonlyMap<string, string>): Command {
   if (info?.value === undefined) throw new Error("command.value is missing; give the command to run");
+  // As for the environment, Node's own complaint would quote the text.
+  if ([info.value, ...(info.arguments ?? [])].some((text) => text.includes("\0")))
+    throw new Error("command.value or command.arguments has a NUL");
   if (info.shell ?? true) return { program: "/bin/sh", argv0: "sh", args: ["-c", info.value], env };
   const [argv0 = info.value, ...args] = info.arguments ?? [];
   return { program: info.value, argv0, args, env };

@@ -1,0 +1,99 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect } from "vitest";
+import { test } from "./support/fixture.js";
+import { send } from "./support/http.js";
+import { SCHEDULER_PATH, scalar, shellTask } from "./support/scheduler.js";
+
+const SECRET = "hunter2";
+
+const recordsOf = (log: string) =>
+  log
+    .split("\n")
+    .slice(0, -1)
+    .map((line) => JSON.parse(line));
+
+test("tasks add no line to the master's log, and a repeated mistake adds ten", async ({ cluster }) => {
+  const master = await cluster.startMaster();
+  const agent = await cluster.startStockAgent();
+  const app = await cluster.subscribe();
+  const offer = await app.nextOffer();
+  const ids = ["t1", "t2", "t3"];
+  await app.launch(
+    offer,
+    ...ids.map((id) => shellTask(offer, id, "true", { resources: [scalar("cpus", 0.1)] })),
+  );
+  for (const id of ids) {
+    await app.waitForUpdate(id, "TASK_RUNNING");
+    agent.endTask(app.frameworkId, id, "TASK_FAILED");
+    await app.waitForUpdate(id, "TASK_FAILED");
+  }
+  for (let index = 0; index < 30; index++)
+    await app.call({ type: "REVIVE", revive: { roles: [`foreign-${index}${"x".repeat(5000)}`] } });
+  app.disconnect();
+
+  await expect.poll(() => master.log).toContain("Framework disconnected");
+  const records = recordsOf(master.log);
+  const kinds = records.map(({ msg }) => msg.split(":")[0]);
+  expect(
+    kinds.slice(kinds.indexOf("Framework subscribed") + 1, kinds.indexOf("Framework disconnected")),
+  ).toEqual(Array(10).fill("Ignored a scheduler's call"));
+  for (const record of records) {
+    expect(record).toMatchObject({ program: "master", level: expect.any(String), time: expect.any(String) });
+    expect(record.msg.length).toBeLessThan(2100);
+  }
+});
+
+test("no secret reaches a log, even at DEBUG and from input that is refused", async ({ cluster }) => {
+  const credentials = join(cluster.dir, "credentials");
+  writeFileSync(credentials, JSON.stringify({ credentials: [{ principal: "ops", secret: SECRET }] }));
+  const master = await cluster.startMaster({ logging_level: "DEBUG", credentials });
+  await cluster.startAgent({ logging_level: "DEBUG" });
+  const app = await cluster.subscribe({ labels: { labels: [{ key: "token", value: SECRET }] } });
+  const offer = await app.nextOffer();
+  const data = Buffer.from(SECRET);
+  const secret = { type: "VALUE", value: { data } };
+  const withVariable = (variable) => ({
+    value: "true",
+    environment: { variables: [{ name: "KEY", ...variable }] },
+  });
+  const cases = [
+    ["TASK_FINISHED", withVariable({ value: SECRET })],
+    ["TASK_FINISHED", withVariable({ type: "SECRET", secret })],
+    ["TASK_ERROR", withVariable({ type: "SECRET", secret, value: SECRET })],
+    ["TASK_FAILED", withVariable({ value: `${SECRET}\0` })],
+    ["TASK_FAILED", { value: `exit 1 # ${SECRET}` }],
+    ["TASK_FAILED", { value: `echo ${SECRET}\0` }],
+    ["TASK_FAILED", { shell: false, value: "/no/such/program", arguments: ["program", SECRET] }],
+  ];
+  const resources = [scalar("cpus", 0.1)];
+  await app.launch(
+    offer,
+    ...cases.map(([, command], index) => shellTask(offer, `t${index}`, "", { command, data, resources })),
+  );
+  for (const [index, [state]] of cases.entries()) await app.waitForUpdate(`t${index}`, state);
+  await app.call({
+    type: "MESSAGE",
+    message: { agent_id: { value: "unknown" }, executor_id: { value: "e" }, data },
+  });
+  const headers = { ...app.headers, Authorization: `Basic ${btoa(`ops:${SECRET}`)}` };
+  for (const body of [`{"type": ${SECRET}}`, `{"type": "MESSAGE", "message": "${SECRET}"}`])
+    expect((await send(master.port, { path: SCHEDULER_PATH, headers, body })).status).toBe(400);
+  await app.call({ type: "TEARDOWN" });
+
+  await expect.poll(() => master.log).toContain("Framework removed");
+  for (const form of [SECRET, btoa(SECRET), btoa(`ops:${SECRET}`), data.join()])
+    expect(cluster.logs).not.toContain(form);
+});
+
+test.for([
+  `{"credentials": [{"principal": "ops", "secret": ${SECRET}}]}`,
+  `{"credentials": [{"principal": "ops", "secret": ["${SECRET}"]}]}`,
+  `ops ${SECRET} extra`,
+])("a malformed credentials file is refused without being quoted: %s", async (text, { cluster }) => {
+  const credentials = join(cluster.dir, "credentials");
+  writeFileSync(credentials, text);
+  await expect(cluster.startMaster({ credentials })).rejects.toThrow("ended while starting");
+  await expect.poll(() => cluster.logs).toContain("--credentials");
+  expect(cluster.logs).not.toContain(SECRET);
+});
