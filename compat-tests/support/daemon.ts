@@ -27,6 +27,7 @@ export class Daemon {
     readonly name: string,
     private readonly commandLine: readonly string[],
     private readonly isReady: () => Promise<boolean>,
+    private readonly variables: Readonly<Record<string, string>> = {},
   ) {}
 
   /** What all its runs wrote to stdout and stderr. */
@@ -46,7 +47,10 @@ export class Daemon {
     const env = Object.fromEntries(
       Object.entries(process.env).filter(([name]) => !name.startsWith("MESOS_")),
     );
-    const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+    const child = spawn(program, args, {
+      env: { ...env, ...this.variables },
+      stdio: ["ignore", "pipe", "pipe"],
+    });
     this.#child = child;
     for (const output of [child.stdout, child.stderr]) {
       output.setEncoding("utf8").on("data", (text: string) => this.#append(text));

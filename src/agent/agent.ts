@@ -42,7 +42,7 @@ export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise
     const resources = resourcesOf(config, await detectMachine(config.workDir));
     const processes = systemProcesses();
     const bootId = processes.bootId();
-    listener = await bind(bindIp, config, checkpoints.agent, () => agent);
+    listener = await bind(bindIp, config, checkpoints.agent, () => agent, log);
 
     const { attributes, domain, advertisePort = listener.port } = config;
     const described = { hostname, port: advertisePort, resources, attributes, domain };
@@ -82,11 +82,17 @@ async function bind(
   config: AgentConfig,
   earlier: AgentRecord | undefined,
   agent: () => Agent | undefined,
+  log: Logger,
 ): Promise<Listener> {
   const listenOn = (port: number) =>
     listen({
       host,
       port,
+      tls: config.tls,
+      requiresAddressMatch: config.requiresAddressMatch,
+      onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
+      onMessageRefused: ({ remoteAddress }, reason) =>
+        log.warn({ remoteAddress }, `Refused a message: ${reason}`),
       onMessage: (message) => agent()?.protocol.receive(message),
       onConnectionClosed: () => {},
       onRequest: (request, response) =>

@@ -33,7 +33,7 @@ describe("the agent's flags", () => {
     ["--default_role=a b", "--default_role cannot be"],
     ['--executor_environment_variables={"A":1}', "an object of strings"],
     ["--isolation=cgroups/mem", "does not isolate tasks"],
-    ["--credential=/etc/secret", "no authentication"],
+    ["--http_credentials=/etc/secret", "no authentication"],
     ["--authenticate_http_readonly", "no authentication"],
     ["--modules={}", "no modules"],
   ])("refuse %s", (argument, message) => {

@@ -1,3 +1,4 @@
+import { credential } from "../flags/credentials.js";
 import { type ConfigOf, flag, ignored, optional, refused, required } from "../flags/table.js";
 import {
   boolean,
@@ -14,7 +15,8 @@ import {
 import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { parseAttributes, parseResources } from "../resources/parse.js";
 import { validateRole } from "../resources/roles.js";
-import { addressSettings, TLS_VARIABLES } from "../system/address.js";
+import { addressSettings } from "../system/address.js";
+import { readLibprocessSecurity } from "../system/libprocess-variables.js";
 import { DomainInfo } from "../wire/generated/mesos.js";
 import { fromJsonValue } from "../wire/json.js";
 
@@ -62,6 +64,11 @@ const domain = json((parsed) => {
 
 const SETTINGS = {
   master: required("master", masterAddress, "The master to register with."),
+  credential: optional(
+    "credential",
+    credential,
+    "A file with the principal and secret with which to authenticate to the master.",
+  ),
   workDir: required("work_dir", path, "Where sandboxes and checkpoints are kept."),
   ...addressSettings(5051),
   resources: optional(
@@ -173,7 +180,7 @@ function group(make: typeof ignored, reason: string, names: string) {
 
 const NO_CONTAINERS = "this agent runs plain processes, not containers";
 const NO_ISOLATION = "this agent does not isolate tasks, so use a stock mesos-agent for that";
-const NO_SECURITY = "this agent has no authentication or authorization";
+const NO_SECURITY = "this agent's own endpoints have no authentication or authorization";
 const NO_MODULES = "this agent loads no modules or plugins";
 
 const IGNORED = [
@@ -210,10 +217,10 @@ const IGNORED = [
   }),
   ...group(
     ignored,
-    NO_SECURITY,
-    `authenticatee authentication_backoff_factor authentication_timeout_min authentication_timeout_max
-    http_authenticators`,
+    "this agent authenticates with each attempt to register",
+    "authentication_backoff_factor authentication_timeout_min authentication_timeout_max",
   ),
+  ignored("http_authenticators", NO_SECURITY),
   ...group(
     ignored,
     "this agent does not oversubscribe",
@@ -246,11 +253,12 @@ const REFUSED = [
     enforce_container_disk_quota? xfs_kill_containers? seccomp_profile_name`,
   ),
   refused("jwt_secret_key", NO_SECURITY, { alias: "executor_secret_key" }),
+  refused("authenticatee", NO_MODULES, { harmless: ["crammd5"] }),
   refused("authorizer", NO_SECURITY, { harmless: ["local"] }),
   ...group(
     refused,
     NO_SECURITY,
-    `credential acls firewall_rules http_credentials authenticate_http_readwrite? authenticate_http_readonly?
+    `acls firewall_rules http_credentials authenticate_http_readwrite? authenticate_http_readonly?
     authenticate_http_executors?`,
   ),
   ...group(
@@ -264,7 +272,7 @@ const REFUSED = [
 export const AGENT_FLAGS = {
   settings: SETTINGS,
   unsupported: [...IGNORED, ...REFUSED],
-  refusedVariables: TLS_VARIABLES,
+  readVariables: readLibprocessSecurity,
 };
 
 export type AgentConfig = ConfigOf<typeof AGENT_FLAGS>;

@@ -71,10 +71,14 @@ export class Agent {
     const volumes = new Volumes(config.workDir);
     this.launcher = new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes, volumes });
     this.master = new MasterLink({
-      ...{ masterPid, ownPid, log },
+      ...{ config, masterPid, ownPid, log },
       backoffFactorMs: config.registrationBackoffMs,
       journal: this.store,
       register: () => this.protocol.register(),
+      onCredentialRefused: () =>
+        this.fail(
+          new FatalError("The master refused --credential. Check it against the master's --credentials."),
+        ),
     });
     this.frameworks = new Frameworks({
       ...{ config, ip, bootId, log, info, volumes },

@@ -1,11 +1,13 @@
 import type { Logger } from "../log/logger.js";
 import type { MasterSlaveConnection } from "../wire/generated/internal.js";
 import { Links } from "../wire/libprocess/links.js";
-import { addressOf } from "../wire/libprocess/pid.js";
+import { addressOf, parsePid } from "../wire/libprocess/pid.js";
 import { encode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";
+import { Authenticatee } from "./authenticatee.js";
 import type { Journal } from "./checkpoint/journal.js";
+import type { AgentConfig } from "./flags.js";
 
 /** Mesos's values. A master gives its own ping timeout when it accepts the agent. */
 const DEFAULT_PING_TIMEOUT_MS = 75_000;
@@ -21,17 +23,22 @@ export interface MasterLinkOptions {
   readonly masterPid: string;
   readonly ownPid: string;
   readonly backoffFactorMs: number;
+  readonly config: Pick<AgentConfig, "master" | "credential" | "tls">;
   readonly journal: Journal;
   readonly log: Logger;
   /** Sends one registration or re-registration. */
   register(): void;
+  onCredentialRefused(): void;
 }
 
 /** The agent's standing with its master: when to register, whom to listen to, and the way out for messages. */
 export class MasterLink {
   private state: "idle" | "registering" | "registered" = "idle";
-  private readonly links = new Links({ onBroken: (_address, reason) => this.onBroken(reason) });
+  readonly authenticatee: Authenticatee;
+  private readonly links: Links;
   private readonly masterAddress: string;
+  /** Where the master writes from. Behind NAT, or with several interfaces, that is not where it listens. */
+  private masterSource: string | undefined;
   private newestConnectionId = 0;
   private pingTimeoutMs = DEFAULT_PING_TIMEOUT_MS;
   private pingTimer: NodeJS.Timeout | undefined;
@@ -41,7 +48,24 @@ export class MasterLink {
   private lastComplaint: string | undefined;
 
   constructor(private readonly options: MasterLinkOptions) {
-    this.masterAddress = addressOf(options.masterPid);
+    const { masterPid, ownPid, config } = options;
+    this.masterAddress = addressOf(masterPid);
+    this.links = new Links({
+      tls: config.tls,
+      nameOf: () => config.master.host,
+      onBroken: (_address, reason) => this.onBroken(reason),
+    });
+    this.authenticatee = new Authenticatee({
+      ...{ masterPid, ownPid },
+      credential: config.credential,
+      send: (...message) => this.links.send(...message),
+      onMasterSource: (source) => this.onMasterSource(source),
+      onAuthenticated: () => {
+        if (this.state === "registering") options.register();
+      },
+      onRefused: options.onCredentialRefused,
+      onError: (reason) => this.complain(`Cannot authenticate with the master: ${reason}`),
+    });
   }
 
   get isRegistered(): boolean {
@@ -80,6 +104,11 @@ export class MasterLink {
       this.complain(`Ignoring messages from ${from}: the master is ${masterPid} (see --master)`);
       return false;
     }
+    if (!this.isMasterSource(connection.remoteAddress)) {
+      this.complain(`Ignoring messages in the master's name from ${connection.remoteAddress}`);
+      this.authenticatee.findMasterSource();
+      return false;
+    }
     if (connection.id < this.newestConnectionId) {
       // It may be a launch that a shutdown has overtaken. The inventory tells the master that it was lost.
       this.reconnect("a message came late on an old connection");
@@ -115,7 +144,19 @@ export class MasterLink {
     this.restartBackoff();
   }
 
+  private isMasterSource(source: string): boolean {
+    return source === this.masterSource || source === parsePid(this.options.masterPid)?.host;
+  }
+
+  private onMasterSource(source: string): void {
+    if (this.isMasterSource(source)) return;
+    this.masterSource = source;
+    this.options.log.info(`The master writes from ${source}`);
+    this.reconnect("messages from the master's new address were ignored");
+  }
+
   private onBroken(reason: string): void {
+    this.authenticatee.linkBroken();
     if (this.state === "registered") this.reconnect(`the link to the master broke (${reason})`);
     else if (this.state === "registering") {
       this.complain(`Cannot reach the master at ${this.masterAddress} (${reason}); still trying`);
@@ -127,6 +168,7 @@ export class MasterLink {
     this.pingTimer = setTimeout(() => {
       // The connection may be dead without the kernel knowing.
       this.links.drop(this.masterAddress);
+      this.authenticatee.linkBroken();
       this.reconnect(`no ping for ${this.pingTimeoutMs / 1000} s`);
       this.awaitPing();
     }, this.pingTimeoutMs);
@@ -145,7 +187,9 @@ export class MasterLink {
     this.attemptAtMs = attemptAtMs;
     this.attemptTimer = setTimeout(() => {
       this.cancelAttempt();
-      this.options.register();
+      // Every time, since the master may have restarted or lost its link meanwhile.
+      if (this.options.config.credential) this.authenticatee.authenticate();
+      else this.options.register();
       this.backoffMs = Math.min(Math.max(this.backoffMs * 2, MIN_RETRY_MS), MAX_BACKOFF_MS);
       this.attemptWithin(Math.max(Math.random() * this.backoffMs, MIN_RETRY_MS));
     }, delayMs);

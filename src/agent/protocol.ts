@@ -101,7 +101,10 @@ export class Protocol {
   receive(message: Message): void {
     const { master, log } = this.options;
     const isPing = message.name === internal.PingSlaveMessage.name;
-    if (message.actor !== AGENT_ACTOR) return;
+    if (message.actor !== AGENT_ACTOR) {
+      master.authenticatee.receive(message);
+      return;
+    }
     if (!FROM_ANYONE.has(message.name) && !master.admits(message, isPing)) return;
     const handler = this.handlers.get(message.name);
     if (handler) handler(message);

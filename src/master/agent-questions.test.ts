@@ -1,20 +1,27 @@
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
+import { createServer as createSecureServer } from "node:https";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
+import { readTls } from "../system/libprocess-variables.js";
+import { lacksOpenssl, makeCertificate, tlsVariables } from "../wire/testing/certificates.js";
 import { AgentQuestions } from "./agent-questions.js";
 
 const listing = (...ids) => ids.map((value) => ({ framework_info: { user: "u", name: "n", id: { value } } }));
 const json = (get_frameworks) => (response) =>
   response.writeHead(200, { "Content-Type": "application/json" }).end(JSON.stringify({ get_frameworks }));
 
-async function startAgent() {
+async function startAgent(security = {}) {
   const responses = [];
-  const server = createServer((_request, response) => responses.push(response)).listen(0, "127.0.0.1");
+  const server = security.tls ? createSecureServer(security.tls.options) : createServer();
+  server.on("request", (_request, response) => responses.push(response)).listen(0, "127.0.0.1");
   await once(server, "listening");
   const answers = {};
   const onAnswer = ({ frameworkId }, answer) => Object.assign(answers, { [frameworkId]: answer });
-  const questions = new AgentQuestions(onAnswer, pino({ enabled: false }));
+  const questions = new AgentQuestions(onAnswer, pino({ enabled: false }), security);
   onTestFinished(async () => {
     await questions.close();
     server.close();
@@ -59,4 +66,23 @@ test.each([
   ask("f");
   answer(await request(0));
   await expect.poll(() => answers).toEqual({ f: "unknown" });
+});
+
+test("the credential goes only to an address where an agent is registered", async () => {
+  const credentials = [{ principal: "master", secret: "pässword" }, undefined];
+  const { ask, request } = await startAgent({ credentialFor: () => credentials.shift() });
+  ask("registered");
+  expect((await request(0)).req.headers.authorization).toBe("Basic bWFzdGVyOnDDpHNzd29yZA==");
+  ask("away");
+  expect((await request(1)).req.headers.authorization).toBeUndefined();
+});
+
+test.skipIf(lacksOpenssl)("a master that speaks TLS asks over it", async () => {
+  const dir = mkdtempSync(join(tmpdir(), "holdfast-tls-"));
+  onTestFinished(() => rmSync(dir, { recursive: true }));
+  const tls = readTls(tlsVariables(makeCertificate(dir, "node")), "server");
+  const { ask, request, answers } = await startAgent({ tls });
+  ask("f");
+  json({ completed_frameworks: listing("f") })(await request(0));
+  await expect.poll(() => answers).toEqual({ f: "completed" });
 });

@@ -44,12 +44,6 @@ export function addressSettings(defaultPort: number) {
   };
 }
 
-/** Variables that turn on TLS in Mesos. Starting without it would send everything in the clear. */
-export const TLS_VARIABLES = {
-  LIBPROCESS_SSL_ENABLED: "Holdfast does not speak TLS",
-  SSL_ENABLED: "Holdfast does not speak TLS",
-};
-
 export type AddressConfig = ValuesOf<ReturnType<typeof addressSettings>>;
 
 export interface Address {
