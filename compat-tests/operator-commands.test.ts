@@ -6,7 +6,7 @@ import { MediaType } from "../src/wire/media.js";
 import { test } from "./support/fixture.js";
 import { send } from "./support/http.js";
 import { ask, MEDIA_TYPES, run, statusOf } from "./support/operator.js";
-import { scalar } from "./support/scheduler.js";
+import { scalar, shellTask } from "./support/scheduler.js";
 import { waitFor } from "./support/wait.js";
 
 test("a volume is made, resized and destroyed, through forms and calls", async ({ cluster }) => {
@@ -122,4 +122,28 @@ test("a raised logging level adds debug lines, and falls back by itself", async 
   const set_logging_level = { level: 1, duration: { nanoseconds: 1e6 } };
   expect(await statusOf(cluster, { type: "SET_LOGGING_LEVEL", set_logging_level })).toBe(200);
   await waitFor("the usual level", async () => (await level()) === 0);
+});
+
+test("the bundled agent drains, and runs tasks again once it is reactivated", async ({ cluster }) => {
+  const master = await cluster.startMaster();
+  await cluster.startAgent();
+  const scheduler = await cluster.subscribe({ checkpoint: true });
+  const offer = await scheduler.nextOffer();
+  const { agent_id } = offer;
+  const kill_policy = { grace_period: { nanoseconds: 3600e9 } };
+  await scheduler.launch(offer, shellTask(offer, "stubborn", "trap '' TERM; sleep 600", { kill_policy }));
+  await scheduler.waitForUpdate("stubborn", "TASK_RUNNING");
+
+  const drain_agent = { agent_id, max_grace_period: { nanos: 1e8 } };
+  expect(await statusOf(cluster, { type: "DRAIN_AGENT", drain_agent })).toBe(200);
+
+  expect((await scheduler.waitForUpdate("stubborn", "TASK_KILLED")).reason).toBe("REASON_AGENT_DRAINING");
+  await waitFor("DRAINED", async () => JSON.stringify(await master.get("/slaves")).includes("DRAINED"));
+  const offersBefore = scheduler.events.flatMap(({ offers }) => offers?.offers ?? []).length;
+  expect(await statusOf(cluster, { type: "REACTIVATE_AGENT", reactivate_agent: { agent_id } })).toBe(200);
+  const next = await waitFor("a new offer", () =>
+    scheduler.events.flatMap(({ offers }) => offers?.offers ?? []).at(offersBefore),
+  );
+  await scheduler.launch(next, shellTask(next, "after", "true"));
+  await scheduler.waitForUpdate("after", "TASK_FINISHED");
 });

@@ -26,6 +26,7 @@ export const CAPABILITIES = [
   "RESOURCE_PROVIDER",
   "RESIZE_VOLUME",
   "AGENT_OPERATION_FEEDBACK",
+  "AGENT_DRAINING",
   "TASK_RESOURCE_LIMITS",
 ] as const;
 
@@ -84,6 +85,7 @@ export class Protocol {
       frameworks.update(framework_id.value, framework_info);
     });
     this.on(internal.ShutdownFrameworkMessage, ({ framework_id }) => frameworks.shutDown(framework_id.value));
+    this.on(internal.DrainSlaveMessage, ({ config }) => frameworks.drain(config));
     this.on(internal.ShutdownExecutorMessage, ({ framework_id, executor_id }) => {
       if (framework_id && executor_id) frameworks.shutDownExecutor(framework_id.value, executor_id.value);
     });

@@ -1,9 +1,11 @@
 import type { ExecutorRecord, Stop_Cause, TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { KillTaskMessage, ReconcileTasksMessage } from "../../wire/generated/internal.js";
+import type { DrainConfig } from "../../wire/generated/mesos.js";
 import { type AgentID, FrameworkInfo, type Resource } from "../../wire/generated/mesos.js";
 import { equals } from "../../wire/protobuf.js";
 import type { Checkpoints } from "../checkpoint/store.js";
 import { CustomExecutor } from "../executors/custom-executor.js";
+import { drainKillPolicy } from "./drain.js";
 import { Framework, type Launch } from "./framework.js";
 import { type FrameworkHistory, History } from "./history.js";
 import type { TaskHost, Work } from "./host.js";
@@ -43,6 +45,9 @@ export class Frameworks {
       const isOwn = (record: ExecutorRecord | TaskRecord) => record.framework.id?.value === framework.id;
       framework.recover(executors.filter(isOwn), tasks.filter(isOwn));
     }
+    // A crash may have left the mark on only some of the records.
+    const drain = tasks.find((record) => record.drain)?.drain;
+    if (drain) this.drain(drain);
   }
 
   /** Runs the tasks, or ends them with `refusal`. */
@@ -54,7 +59,7 @@ export class Frameworks {
       launch,
       this.isClosing
         ? finalReport(launch.framework, { kind: "unstarted" }, { cause: "AGENT_RESTART" })
-        : refusal,
+        : (this.drainRefusal(launch) ?? refusal),
     );
   }
 
@@ -67,6 +72,17 @@ export class Frameworks {
       const report = dropped(framework.info, "REASON_EXECUTOR_TERMINATED", UNKNOWN_TASK);
       this.strays.answer(framework.id, newStatus({ ...report, task_id, agent_id: agentId }));
     }
+  }
+
+  /** Kills every task. Launches are dropped until the last of their ends is acknowledged. */
+  drain(config: DrainConfig): void {
+    const live = this.all().flatMap((framework) =>
+      [...framework.tasks.values()].filter(({ hasEnded }) => !hasEnded).map((task) => ({ framework, task })),
+    );
+    this.host.log.info({ tasks: live.length }, "Draining");
+    // All are marked first, since one's end can stop the rest of its group.
+    for (const { task } of live) task.save({ drain: config });
+    for (const { framework, task } of live) framework.kill(task, drainKillPolicy(task.record.task, config));
   }
 
   /** Answers for the tasks that the master believes are here, and are not. */
@@ -161,6 +177,11 @@ export class Frameworks {
         .completedFrameworks()
         .map((history) => ({ ...history, held: [], executors: [] })),
     };
+  }
+
+  private drainRefusal({ framework }: Launch): Report | undefined {
+    const isDraining = this.all().some(({ tasks }) => [...tasks.values()].some(({ record }) => record.drain));
+    return isDraining ? dropped(framework, "REASON_AGENT_DRAINING", "The agent is draining") : undefined;
   }
 
   private all(): Framework[] {

@@ -1,6 +1,7 @@
 import type { Logger } from "../../log/logger.js";
 import type { TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { ContainerStatus, TaskState, TaskStatus } from "../../wire/generated/mesos.js";
+import { drainDetails } from "./drain.js";
 import type { TaskHost } from "./host.js";
 import { hasEnded, newStatus, type Report } from "./statuses.js";
 import { UpdateStream } from "./update-stream.js";
@@ -62,6 +63,7 @@ export class Task {
     const network_infos = [{ ip_addresses: [{ ip_address: this.host.ip }] }];
     const status = {
       ...given,
+      ...drainDetails(this.current, given),
       agent_id: task.agent_id,
       executor_id: task.executor?.executor_id ?? task.task_id,
       timestamp: given.timestamp ?? Date.now() / 1000,
