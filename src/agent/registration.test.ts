@@ -26,6 +26,7 @@ describe("registration", () => {
         { type: "RESOURCE_PROVIDER" },
         { type: "RESIZE_VOLUME" },
         { type: "AGENT_OPERATION_FEEDBACK" },
+        { type: "AGENT_DRAINING" },
         { type: "TASK_RESOURCE_LIMITS" },
       ],
       slave: {
