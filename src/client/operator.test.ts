@@ -20,6 +20,19 @@ test.each(["json", "protobuf"] as const)(
   },
 );
 
+test("a credential follows a redirect to the leader", async () => {
+  const seen: unknown[] = [];
+  const leader = await serve((request, response) => {
+    seen.push(request.headers.authorization);
+    response.end();
+  });
+  const master = await serve((_, response) =>
+    response.writeHead(307, { Location: `//${leader}/api/v1` }).end(),
+  );
+  await new Operator({ master, credential: { principal: "a", secret: "b" } }).call({ type: "GET_HEALTH" });
+  expect(seen).toEqual(["Basic YTpi"]);
+});
+
 test("masters that redirect in a circle, and servers that are no master, end in an error", async () => {
   const circle = await serve((_, response) => response.writeHead(307, { Location: "/api/v1" }).end());
   await expect(new Operator({ master: circle }).call({ type: "GET_HEALTH" })).rejects.toThrow(

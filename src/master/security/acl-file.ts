@@ -55,6 +55,8 @@ function checkNames(type: MessageType | EnumType, value: unknown, place: string)
       const inner = place === "" ? name : `${place}.${name}`;
       if (!field) throw new Error(`'${inner}' is not a name that ACLs have. ${cureFor(name, type)}`);
       if (typeof field.type === "object") checkNames(field.type, member, inner);
+      else if ([member].flat().some(isPadded))
+        throw new Error(`'${inner}' has a name with space around it. Remove the space`);
     }
   }
 }
@@ -91,6 +93,10 @@ function checkUnnamedObjects(acls: ACLs): string[] {
     notices.push(`A rule in --acls has no effect, as in Mesos: ${problem}.`);
   }
   return notices;
+}
+
+function isPadded(value: unknown): boolean {
+  return typeof value === "string" && value !== value.trim();
 }
 
 function isObject(value: unknown): value is object {

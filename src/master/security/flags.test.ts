@@ -78,6 +78,10 @@ describe("--acls", () => {
       rule("run_tasks", '"users": {"type": "none"}'),
       "'run_tasks[0].users.type' must be one of SOME, ANY, NONE",
     ],
+    [
+      rule("run_tasks", '"users": {"values": ["root "]}'),
+      "'run_tasks[0].users.values' has a name with space",
+    ],
     ['{"run_tasks": [{"users": {}}]}', "'run_tasks[0].principals' is required"],
     [rule("drain_agents", '"agents": {"values": ["a"]}'), "'drain_agents[0].agents' cannot list values"],
     [rule("get_endpoints", '"paths": {"values": ["/state"]}'), `'get_endpoints[0].paths' has "/state"`],
