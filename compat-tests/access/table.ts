@@ -23,6 +23,7 @@ const TASKS = { view_frameworks: "the-task", view_tasks: "the-task" };
 const EXECUTORS = { view_frameworks: "the-executor", view_executors: '"serve"' };
 const WORK = { ...TASKS, ...EXECUTORS, ...FRAMEWORKS };
 const ROLES = { view_roles: "the-role" };
+const METRICS = { ...FRAMEWORKS, view_roles: "allocator/mesos/roles/the-role" };
 const LOG = "/master/log";
 
 const readonly = (path: string, rest?: Partial<Row>): Row => ({
@@ -62,8 +63,11 @@ function readingRoutes(): Row[] {
       hides: { view_frameworks: "leaving", view_tasks: "leaving-task", view_executors: "leaving-executor" },
     }),
     readonly("/flags", { needs: ["view_flags"] }),
-    readonly("/metrics", { needs: ["get_endpoints"] }),
-    readonly("/metrics/snapshot", { needs: ["get_endpoints"] }),
+    readonly("/metrics", {
+      needs: ["get_endpoints"],
+      hides: { ...FRAMEWORKS, view_roles: 'role_dominant_share{role="the-role"' },
+    }),
+    readonly("/metrics/snapshot", { needs: ["get_endpoints"], hides: METRICS }),
     readonly("/files/debug", { needs: ["get_endpoints"] }),
     readonly(`/files/browse?path=${LOG}`, { needs: ["access_mesos_logs"] }),
     readonly(`/files/read?path=${LOG}&offset=0`, { needs: ["access_mesos_logs"] }),
@@ -79,7 +83,7 @@ function readingCalls(): Row[] {
   return [
     readwrite(call("UNKNOWN"), { status: 501 }),
     ...["GET_HEALTH", "GET_VERSION", "GET_MASTER", "GET_LOGGING_LEVEL"].map((type) => readwrite(call(type))),
-    readwrite(call("GET_METRICS", {})),
+    readwrite(call("GET_METRICS", {}), { hides: METRICS }),
     readwrite(call("GET_STATE"), { hides: WORK }),
     readwrite(call("SUBSCRIBE"), { hides: WORK }),
     readwrite(call("GET_FRAMEWORKS"), { hides: FRAMEWORKS }),
