@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { lookupService } from "node:dns/promises";
 import { once } from "node:events";
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -109,6 +110,13 @@ describe.skipIf(lacksOpenssl)("TLS", () => {
   test("a client without a certificate is refused where one is required", async () => {
     const client = readTls(tlsVariables(undefined), "client");
     expect(await outcome(client, tlsOf("good", REQUIRE))).toMatch("showed no certificate");
+  });
+
+  test("the legacy scheme checks the name that the address resolves to", async () => {
+    const { hostname } = await lookupService(HOST, 0).catch(() => ({ hostname: HOST }));
+    makeCertificate(dir, "resolved", { issuer: pair("ca"), names: `DNS:${hostname}` });
+    const tls = tlsOf("resolved", { REQUIRE_CERT: "1" });
+    expect(await outcome(tls, tls)).toBe("delivered");
   });
 
   test("the openssl scheme checks the name that was dialled", async () => {
