@@ -60,13 +60,14 @@ function loadOne<T>(type: ValueType<T>, given: Given): { value: T; text: string 
   }
   const whole = text;
   if (file !== undefined) text = text.trim();
+  const shown = type.redact?.(text) ?? text;
   try {
     // JSON keeps its blank lines, so that an error's line number is the editor's.
-    return { value: type.parse(type.files === "also-bare-paths" ? whole : text), text };
+    return { value: type.parse(type.files === "also-bare-paths" ? whole : text), text: shown };
   } catch (error) {
     const place = file === undefined ? "" : ` (from ${JSON.stringify(file)})`;
     const cause = describeError(error).replace(/\s+/g, " ");
-    throw new FatalError(`${given.origin} cannot be ${quote(text)}${place}: ${cause}`, { cause: error });
+    throw new FatalError(`${given.origin} cannot be ${quote(shown)}${place}: ${cause}`, { cause: error });
   }
 }
 

@@ -7,6 +7,8 @@ export interface ValueType<T> {
   readonly placeholder: string;
   /** Throws an `Error` that says what was expected. */
   parse(text: string): T;
+  /** The text as it may be shown, for a value with a secret in it. */
+  redact?(text: string): string;
   /** Lets the flag be given more than once. */
   merge?(earlier: T, later: T): T;
   /** A switch needs no value, and has a `--no-` form. */

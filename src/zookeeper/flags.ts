@@ -1,0 +1,20 @@
+import { flag } from "../flags/table.js";
+import { duration, refine, type ValueType } from "../flags/values.js";
+import { parseZooKeeperAddress, type ZooKeeperAddress } from "./address.js";
+
+export function withoutPassword(text: string): string {
+  return /^master@[^@]*$/.test(text) ? text : text.replace(/^(\w+:\/\/)?.*@/s, "$1");
+}
+
+export const zooKeeperAddress: ValueType<ZooKeeperAddress> = {
+  placeholder: "zk://HOSTS/PATH",
+  parse: parseZooKeeperAddress,
+  redact: withoutPassword,
+};
+
+export const SESSION_TIMEOUT = flag(
+  "zk_session_timeout",
+  refine(duration, (ms) => ms >= 500 && ms <= 3_600_000, "expected a duration from 500ms to 1hrs"),
+  "10secs",
+  "How long ZooKeeper waits for a silent process before it ends that process's session.",
+);

@@ -1,0 +1,51 @@
+import { once } from "node:events";
+import { type AddressInfo, connect, createServer, type Socket } from "node:net";
+import { LOOPBACK } from "../../../compat-tests/support/ports.js";
+
+/** A way to ZooKeeper that a test can cut. */
+export class ZooKeeperProxy {
+  /** What is lost without either end being told. */
+  loses: "nothing" | "answers" | "everything" = "nothing";
+  readonly #sockets = new Set<Socket>();
+  readonly #server;
+
+  static async to(serverPort: number): Promise<ZooKeeperProxy> {
+    const proxy = new ZooKeeperProxy(serverPort);
+    await once(proxy.#server.listen(0, LOOPBACK), "listening");
+    return proxy;
+  }
+
+  private constructor(serverPort: number) {
+    this.#server = createServer({ noDelay: true }, (client) => {
+      const server = connect({ host: LOOPBACK, port: serverPort, noDelay: true });
+      this.#relay(client, server, () => this.loses !== "everything");
+      this.#relay(server, client, () => this.loses === "nothing");
+    });
+  }
+
+  url(path: string): string {
+    return `zk://${LOOPBACK}:${(this.#server.address() as AddressInfo).port}${path}`;
+  }
+
+  /** Breaks the connections that have lost bytes, and lets new ones through. */
+  heal(): void {
+    this.loses = "nothing";
+    for (const socket of this.#sockets) socket.destroy();
+  }
+
+  async close(): Promise<void> {
+    this.#server.close();
+    this.heal();
+    await once(this.#server, "close");
+  }
+
+  #relay(from: Socket, to: Socket, passes: () => boolean): void {
+    this.#sockets.add(from);
+    from.on("data", (data) => passes() && to.write(data));
+    from.on("error", () => {});
+    from.on("close", () => {
+      this.#sockets.delete(from);
+      if (passes()) to.end();
+    });
+  }
+}
