@@ -3,6 +3,8 @@
 /** A key with its value, or without one, a key to delete. */
 export type Entry = readonly [key: Buffer, value: Buffer | undefined];
 
+export type StoredEntry = readonly [key: Buffer, value: Buffer];
+
 const HEADER_BYTES = 8;
 
 /** Each entry is its key's length, its value's length, the key and the value. A value is never empty. */

@@ -3,13 +3,23 @@ import { statSync } from "node:fs";
 import { mkdir, open, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import type { Transaction } from "lmdb";
 import type { Write } from "../cluster/effects.js";
 import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
-import type { Entry } from "./batch.js";
+import type { Entry, StoredEntry } from "./batch.js";
 import { type Database, openDatabase } from "./database.js";
-import { decodeValue, encodeKey, encodeValue, FORMAT_KEY, FORMAT_VERSION } from "./format.js";
-import type { Registry } from "./registry.js";
+import {
+  checksumProblem,
+  decodeValue,
+  encodeWrites,
+  FORMAT_KEY,
+  FORMAT_VERSION,
+  isRecordKey,
+  newerFormat,
+  REPLICA_KEY,
+} from "./format.js";
+import type { LocalRegistry, RegistryContents, Replica } from "./registry.js";
 import { builtModule, Writer } from "./writer.js";
 
 const DATA_FILE = "data.mdb";
@@ -22,7 +32,7 @@ export function registryDirectory(workDir: string): string {
 }
 
 /** Opens the registry in a work directory that the caller has locked, or begins an empty one there. */
-export async function openRegistry(workDir: string): Promise<Registry> {
+export async function openRegistry(workDir: string): Promise<LocalRegistry> {
   const directory = registryDirectory(workDir);
   let database: Database;
   try {
@@ -44,6 +54,28 @@ export async function openRegistry(workDir: string): Promise<Registry> {
   return registry;
 }
 
+/** Every record as of one moment. It changes nothing, and a master may be running on the directory. */
+export async function readRegistry(workDir: string): Promise<RegistryContents> {
+  const directory = registryDirectory(workDir);
+  let database: Database;
+  try {
+    if (!(await checkReadable(directory)))
+      throw new FatalError(`There is no registry in ${directory}. Check --work_dir.`);
+    database = openDatabase(directory, true);
+  } catch (error) {
+    throw error instanceof FatalError ? error : fatal(`Cannot open the registry in ${directory}`, error);
+  }
+  const transaction = database.useReadTransaction();
+  try {
+    checkVersion(directory, database.get(FORMAT_KEY, { transaction })?.toString("latin1"));
+    const replica = replicaIn(directory, database.get(REPLICA_KEY, { transaction }));
+    return { entries: [...checkedEntries(directory, database, transaction)], replica };
+  } finally {
+    transaction.done();
+    await database.close();
+  }
+}
+
 export function corruptRegistry(directory: string, how: string): FatalError {
   return new FatalError(
     `The registry in ${directory} is corrupt: ${how}. Restore it from a backup, or move it aside to start ` +
@@ -51,11 +83,11 @@ export function corruptRegistry(directory: string, how: string): FatalError {
   );
 }
 
-class LmdbRegistry implements Registry {
+class LmdbRegistry implements LocalRegistry {
   private readonly writer: Writer;
 
   constructor(
-    private readonly directory: string,
+    readonly directory: string,
     private readonly database: Database,
   ) {
     this.writer = new Writer(directory);
@@ -64,24 +96,17 @@ class LmdbRegistry implements Registry {
   async checkFormat(): Promise<void> {
     const stored = this.database.get(FORMAT_KEY)?.toString("latin1");
     if (stored === undefined && this.database.getKeysCount() === 0) {
-      await this.write([[FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))]]);
+      await this.store([[FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))]]);
       // A file whose directory entry is lost in a power cut would be taken for an empty registry.
       for (const path of [this.directory, dirname(this.directory)]) await syncDirectory(path);
-    } else if (Number(stored) > FORMAT_VERSION) {
-      throw new FatalError(
-        `The registry in ${this.directory} has format ${stored}, and this release reads up to ${FORMAT_VERSION}. ` +
-          "Run the newer release that wrote it.",
-      );
-    } else if (stored !== String(FORMAT_VERSION))
-      throw corruptRegistry(this.directory, "it has no format version");
+    } else checkVersion(this.directory, stored);
   }
 
   load(): StoredRecord[] {
     const records: StoredRecord[] = [];
-    this.database.resetReadTxn();
     try {
       for (const { key, value } of this.database.getRange()) {
-        if (!FORMAT_KEY.equals(key)) records.push(decodeValue(key, value));
+        if (isRecordKey(key)) records.push(decodeValue(key, value));
       }
     } catch (error) {
       throw corruptRegistry(this.directory, describeError(error));
@@ -90,12 +115,28 @@ class LmdbRegistry implements Registry {
   }
 
   commit(writes: readonly Write[]): Promise<void> {
-    return this.write(
-      writes.map(({ key, record }) => {
-        const encodedKey = encodeKey(key);
-        return [encodedKey, record && encodeValue(encodedKey, record)];
-      }),
-    );
+    return this.store(encodeWrites(writes));
+  }
+
+  isEmpty(): boolean {
+    return ![...this.database.getKeys({ limit: 3 })].some(isRecordKey);
+  }
+
+  replica(): Replica | undefined {
+    return replicaIn(this.directory, this.database.get(REPLICA_KEY));
+  }
+
+  write(entries: readonly Entry[], replica: Replica | undefined): Promise<void> {
+    return this.store([...entries, [REPLICA_KEY, replica && Buffer.from(JSON.stringify(replica))]]);
+  }
+
+  async withView<T>(use: (entries: Iterable<Entry>) => T | Promise<T>): Promise<T> {
+    const transaction = this.database.useReadTransaction();
+    try {
+      return await use(checkedEntries(this.directory, this.database, transaction));
+    } finally {
+      transaction.done();
+    }
   }
 
   sizeBytes(): number {
@@ -107,9 +148,10 @@ class LmdbRegistry implements Registry {
     await this.database.close();
   }
 
-  private async write(entries: readonly Entry[]): Promise<void> {
+  private async store(entries: readonly Entry[]): Promise<void> {
     try {
       await this.writer.commit(entries);
+      this.database.resetReadTxn();
     } catch (error) {
       // LMDB calls a write that only partly fits an I/O error.
       const cause = await checkRoom(this.directory).then(
@@ -118,6 +160,33 @@ class LmdbRegistry implements Registry {
       );
       throw fatal(`Cannot write the registry in ${this.directory}`, cause);
     }
+  }
+}
+
+function checkVersion(directory: string, stored: string | undefined): void {
+  if (Number(stored) > FORMAT_VERSION) throw newerFormat(`The registry in ${directory}`, Number(stored));
+  if (stored !== String(FORMAT_VERSION)) throw corruptRegistry(directory, "it has no format version");
+}
+
+function replicaIn(directory: string, stored: Buffer | undefined): Replica | undefined {
+  try {
+    return stored && (JSON.parse(stored.toString()) as Replica);
+  } catch {
+    throw corruptRegistry(directory, "its place in the cluster's log is unreadable");
+  }
+}
+
+/** A record that has rotted on this disk must not be copied anywhere else. */
+function* checkedEntries(
+  directory: string,
+  database: Database,
+  transaction: Transaction,
+): Generator<StoredEntry> {
+  for (const { key, value } of database.getRange({ transaction })) {
+    if (!isRecordKey(key)) continue;
+    const problem = checksumProblem(key, value);
+    if (problem) throw corruptRegistry(directory, problem);
+    yield [key, value];
   }
 }
 
@@ -132,13 +201,14 @@ async function checkRoom(directory: string): Promise<void> {
   }
 }
 
-async function checkReadable(directory: string): Promise<void> {
+/** Returns whether there is a database at all. */
+async function checkReadable(directory: string): Promise<boolean> {
   const path = join(directory, DATA_FILE);
   const size = await stat(path).then(
     (stats) => stats.size,
     (error: unknown) => (errorCode(error) === "ENOENT" ? 0 : Promise.reject(error)),
   );
-  if (size === 0) return;
+  if (size === 0) return false;
   // So that a file which may not be opened is not called corrupt.
   await (await open(path, "r+")).close();
   const probe = builtModule("probe");
@@ -147,9 +217,10 @@ async function checkReadable(directory: string): Promise<void> {
       ? corruptRegistry(directory, `${DATA_FILE} cannot be read through`)
       : error;
   });
+  return true;
 }
 
-async function syncDirectory(path: string): Promise<void> {
+export async function syncDirectory(path: string): Promise<void> {
   const handle = await open(path, "r");
   await handle.sync().finally(() => handle.close());
 }

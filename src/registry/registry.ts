@@ -1,7 +1,8 @@
 import type { Write } from "../cluster/effects.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
+import type { Entry, StoredEntry } from "./batch.js";
 
-/** Where the master's records are kept. Every failure is a `FatalError`. */
+/** Where the master's records are kept. */
 export interface Registry {
   /** Every record, in no particular order. */
   load(): StoredRecord[];
@@ -10,4 +11,29 @@ export interface Registry {
   /** The room that it takes on disk. */
   sizeBytes(): number;
   close(): Promise<void>;
+}
+
+/** Which replicated registry a local one is a copy of, and how far. */
+export interface Replica {
+  readonly clusterId: string;
+  readonly index: number;
+  /** Set while this master founds the cluster on its own records. ZooKeeper may not have them yet. */
+  readonly isFounding?: boolean;
+}
+
+export interface RegistryContents {
+  readonly entries: readonly StoredEntry[];
+  readonly replica: Replica | undefined;
+}
+
+/** The registry on this master's disk. Every failure is a `FatalError`. */
+export interface LocalRegistry extends Registry {
+  readonly directory: string;
+  isEmpty(): boolean;
+  /** Undefined for a single master's registry. */
+  replica(): Replica | undefined;
+  /** Commits records that are encoded already, together with the place in the cluster's log that they lead to. */
+  write(entries: readonly Entry[], replica: Replica | undefined): Promise<void>;
+  /** The encoded records as they are when this is called, whatever is committed while `use` runs. */
+  withView<T>(use: (entries: Iterable<Entry>) => T | Promise<T>): Promise<T>;
 }

@@ -1,0 +1,150 @@
+import { randomUUID } from "node:crypto";
+import { FatalError } from "../../system/errors.js";
+import { type Entry, packBatch, unpackBatch } from "../batch.js";
+import type { LocalRegistry, Replica } from "../registry.js";
+import { CompactedError, PART_BYTES, type Position, type SharedLog } from "./shared-log.js";
+
+/** Fetched together, and applied in one local commit. */
+const COMMITS_PER_ROUND = 256;
+
+/** Keeps a master's own registry a copy of the one in ZooKeeper. */
+export class Follower {
+  private clusterId: string | undefined;
+
+  constructor(
+    private readonly local: LocalRegistry,
+    private readonly shared: SharedLog,
+  ) {}
+
+  /**
+   * Makes sure that this master's data belongs to the cluster in ZooKeeper, and founds one on it if there is none.
+   * A master with no data founds one only as leader, so that it does not get ahead of one that has data.
+   * Returns whether there is a cluster.
+   */
+  async join(isLeader: boolean): Promise<boolean> {
+    if (this.clusterId !== undefined) return true;
+    await this.shared.session.barrier();
+    let id = await this.shared.clusterId();
+    const replica = this.local.replica();
+    if (id === undefined && replica && !replica.isFounding) {
+      throw this.refusal("belongs to a cluster of which ZooKeeper has no record", RESEED);
+    }
+    if (id === undefined && (isLeader || !this.local.isEmpty())) id = await this.found(replica);
+    if (id === undefined) return false;
+
+    const own = this.local.replica();
+    if (own?.clusterId !== id && (!this.local.isEmpty() || (own && !own.isFounding))) {
+      throw this.refusal("holds the data of another cluster", EMPTY_IT);
+    }
+    if (own?.clusterId === id && own.isFounding) await this.local.write([], { clusterId: id, index: 0 });
+    this.clusterId = id;
+    return true;
+  }
+
+  /** Copies every commit that ZooKeeper had when this was called. Call `join` first. */
+  async catchUp(): Promise<Position> {
+    const head = await this.shared.head();
+    if ((this.appliedIndex() ?? 0) > head.index) {
+      throw this.refusal("is ahead of ZooKeeper, which must have lost data", RESEED);
+    }
+    for (
+      let index = this.appliedIndex();
+      index === undefined || index < head.index;
+      index = this.appliedIndex()
+    ) {
+      const { name } = await this.shared.snapshot();
+      try {
+        if (index === undefined) await this.copySnapshot();
+        else await this.copyCommits(index, Math.min(head.index, index + COMMITS_PER_ROUND));
+      } catch (error) {
+        // Losing a race with compaction is ordinary. Missing nodes without one are damage.
+        if (!(error instanceof CompactedError)) throw error;
+        if (name === (await this.shared.snapshot()).name) throw this.damaged(error);
+      }
+    }
+    return head;
+  }
+
+  private appliedIndex(): number | undefined {
+    const replica = this.local.replica();
+    return replica?.clusterId === this.clusterId ? replica?.index : undefined;
+  }
+
+  private async found(earlier: Replica | undefined): Promise<string | undefined> {
+    // Noted first: after a crash, this data must be known for the origin of the cluster in ZooKeeper.
+    const replica = { clusterId: earlier?.clusterId ?? randomUUID(), index: 0, isFounding: true };
+    await this.local.write([], replica);
+    await this.local.withView((entries) => this.shared.found(replica.clusterId, inPieces(entries)));
+    return this.shared.clusterId();
+  }
+
+  private async copyCommits(after: number, last: number): Promise<void> {
+    const indexes = Array.from({ length: last - after }, (_, offset) => after + 1 + offset);
+    try {
+      const batches = await Promise.all(indexes.map((index) => this.shared.readCommit(index)));
+      await this.apply(
+        batches.flatMap((batch) => [...unpackBatch(batch)]),
+        last,
+      );
+    } catch (error) {
+      if (!(error instanceof CompactedError) || (await this.shared.snapshot()).index <= after) throw error;
+      await this.copySnapshot();
+    }
+  }
+
+  private async copySnapshot(): Promise<void> {
+    const snapshot = await this.shared.snapshot();
+    const contents = await this.shared.readParts(snapshot);
+    const deletes = await this.local.withView((entries) =>
+      Array.from(entries, ([key]): Entry => [key, undefined]),
+    );
+    await this.apply([...deletes, ...unpackBatch(contents)], snapshot.index);
+  }
+
+  private apply(entries: readonly Entry[], index: number): Promise<void> {
+    return this.local.write(entries, { clusterId: this.clusterId ?? "", index });
+  }
+
+  private refusal(problem: string, cure: string): FatalError {
+    return new FatalError(
+      `The registry in ${this.local.directory} ${problem} (${this.shared.location}). ${cure}`,
+    );
+  }
+
+  private damaged({ message }: Error): FatalError {
+    return new FatalError(`The registry at ${this.shared.location} is damaged: ${message}. ${RESEED}`);
+  }
+}
+
+/** Without --zk, a copy of a cluster's registry would act beside that cluster's leader, and part ways with it. */
+export async function requireSingle(local: LocalRegistry): Promise<void> {
+  const replica = local.replica();
+  if (replica?.isFounding) await local.write([], undefined);
+  else if (replica) {
+    throw new FatalError(
+      `The registry in ${local.directory} is a copy of one in ZooKeeper. Give --zk, or make it a single master's ` +
+        "with `holdfast registry backup` and `restore`.",
+    );
+  }
+}
+
+const EMPTY_IT = "Check --zk. To join that cluster, move this registry aside: the two are never merged.";
+const RESEED =
+  "Check --zk. To begin again from the newest copy, delete that node and use `holdfast registry restore`.";
+
+/** Packs records into pieces of about one part each, reading only as far as is asked for. */
+export function* inPieces(entries: Iterable<Entry>): Generator<Buffer> {
+  let piece: Entry[] = [];
+  let size = 0;
+  for (const entry of entries) {
+    // With room for its header, so that a piece seldom spills into a second part.
+    const entrySize = entry[0].length + (entry[1]?.length ?? 0) + 8;
+    if (size + entrySize > PART_BYTES && piece.length > 0) {
+      yield packBatch(piece);
+      [piece, size] = [[], 0];
+    }
+    piece.push(entry);
+    size += entrySize;
+  }
+  if (piece.length > 0) yield packBatch(piece);
+}

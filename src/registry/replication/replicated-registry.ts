@@ -1,0 +1,95 @@
+import type { Write } from "../../cluster/effects.js";
+import type { StoredRecord } from "../../wire/generated/registry.js";
+import { packBatch } from "../batch.js";
+import { encodeWrites } from "../format.js";
+import type { LocalRegistry, Registry } from "../registry.js";
+import { Follower, inPieces } from "./follower.js";
+import type { Fence, Position, SharedLog, Snapshot } from "./shared-log.js";
+
+/** When the log since the last snapshot is long enough for another. */
+export interface CompactionLimits {
+  /** It is also allowed the snapshot's own size, so that a snapshot never costs more than the log it replaces. */
+  readonly bytes: number;
+  /** Each commit is a node, and ZooKeeper's tools cannot list a folder of very many. */
+  readonly commits: number;
+}
+
+const COMPACTION_LIMITS: CompactionLimits = { bytes: 8 * 1024 * 1024, commits: 10_000 };
+
+/** The leader's registry. A commit is in ZooKeeper, and then on this master's disk, before it counts as made. */
+export class ReplicatedRegistry implements Registry {
+  private compaction: Promise<void> | undefined;
+  private compactionFailure: unknown;
+
+  /** Shuts out earlier leaders, and then copies all that they committed. */
+  static async takeOver(
+    local: LocalRegistry,
+    shared: SharedLog,
+    candidateNode: string,
+    limits = COMPACTION_LIMITS,
+  ): Promise<ReplicatedRegistry> {
+    const follower = new Follower(local, shared);
+    await follower.join(true);
+    const fence = await shared.fence(candidateNode);
+    const head = await follower.catchUp();
+    return new ReplicatedRegistry(local, shared, fence, limits, head, await shared.snapshot());
+  }
+
+  private constructor(
+    private readonly local: LocalRegistry,
+    private readonly shared: SharedLog,
+    private readonly fence: Fence,
+    private readonly limits: CompactionLimits,
+    private head: Position,
+    private snapshot: Snapshot,
+  ) {}
+
+  load(): StoredRecord[] {
+    return this.local.load();
+  }
+
+  sizeBytes(): number {
+    return this.local.sizeBytes();
+  }
+
+  async commit(writes: readonly Write[]): Promise<void> {
+    if (this.compactionFailure) throw this.compactionFailure;
+    const entries = encodeWrites(writes);
+    this.head = await this.shared.append(this.fence, this.head, packBatch(entries));
+    await this.local.write(entries, {
+      clusterId: this.local.replica()?.clusterId ?? "",
+      index: this.head.index,
+    });
+
+    // The log may not outrun compaction for ever.
+    if (this.backlog() > 2) await this.compaction;
+    if (this.backlog() > 1) this.compaction ??= this.compact();
+  }
+
+  /** Waits for a compaction that is under way, which ends at once if the session has. */
+  async close(): Promise<void> {
+    await this.compaction;
+  }
+
+  /** The log since the snapshot, as a multiple of its limit. */
+  private backlog(): number {
+    const { head, snapshot, limits } = this;
+    const byBytes = (head.bytes - snapshot.bytes) / Math.max(limits.bytes, snapshot.size);
+    return Math.max(byBytes, (head.index - snapshot.index) / limits.commits);
+  }
+
+  /** Begins between two commits, so that the view it takes is of `head`. Commits go on meanwhile. */
+  private async compact(): Promise<void> {
+    const { shared, fence, head, snapshot: previous } = this;
+    try {
+      this.snapshot = await this.local.withView((entries) =>
+        shared.replaceSnapshot(fence, head, inPieces(entries)),
+      );
+      // One stretch of the log is kept behind the snapshot, or every standby would have to copy each snapshot.
+      await shared.sweep(fence, previous.index, this.snapshot);
+    } catch (error) {
+      this.compactionFailure = error;
+    }
+    this.compaction = undefined;
+  }
+}

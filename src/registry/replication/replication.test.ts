@@ -1,0 +1,154 @@
+import { randomBytes } from "node:crypto";
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { parseZooKeeperAddress } from "../../zookeeper/address.js";
+import * as zk from "../../zookeeper/requests.js";
+import { Session } from "../../zookeeper/session.js";
+import { ZooKeeperProxy } from "../../zookeeper/testing/proxy.js";
+import { lacksZooKeeper, ZooKeeperServer } from "../../zookeeper/testing/server.js";
+import { openRegistry } from "../lmdb-registry.js";
+import { Follower } from "./follower.js";
+import { ReplicatedRegistry } from "./replicated-registry.js";
+import { SharedLog } from "./shared-log.js";
+
+const put = (key, name = String(key)) => ({
+  key: `framework/${key}`,
+  record: { framework: { info: { user: "u", name }, registered_ms: 1 } },
+});
+const namesIn = (registry) =>
+  registry
+    .load()
+    .map(({ framework }) => framework.info.name)
+    .sort();
+
+async function emptyDisk() {
+  const workDir = await mkdtemp(join(tmpdir(), "holdfast-replica-"));
+  const local = await openRegistry(workDir);
+  onTestFinished(async () => {
+    await local.close();
+    await rm(workDir, { recursive: true });
+  });
+  return local;
+}
+
+/** One master's disk and session. */
+async function master(url, disk) {
+  const local = disk ?? (await emptyDisk());
+  const address = parseZooKeeperAddress(url);
+  const session = new Session({ address, timeoutMs: 60_000, leased: true });
+  onTestFinished(() => session.close());
+  const shared = new SharedLog(session, address);
+  const node = await session.send(zk.createMember("/candidate-", "", "open"));
+  const follower = new Follower(local, shared);
+  const follow = async () => (await follower.join(false)) && follower.catchUp();
+  const lead = (limits) => ReplicatedRegistry.takeOver(local, shared, node, limits);
+  return { local, session, shared, node, follow, lead };
+}
+
+describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
+  let server: ZooKeeperServer;
+  beforeAll(async () => {
+    server = await ZooKeeperServer.launch();
+  });
+  afterAll(() => server?.close());
+
+  test("a new leader has every commit, also those larger than a node, and shuts out the old one", async () => {
+    const [first, second] = [await master(server.url("/fence")), await master(server.url("/fence"))];
+    const old = await first.lead();
+    const large = randomBytes(2_000_000).toString("base64");
+    await old.commit([put("a"), put("b")]);
+    await old.commit([put("large", large), { key: "framework/a" }]);
+
+    const current = await second.lead();
+    expect(namesIn(current)).toEqual(["b", large].sort());
+    await expect(old.commit([put("late")])).rejects.toThrow(/epoch: wrong version/);
+    expect(namesIn(first.local)).not.toContain("late");
+
+    // Its node is what made it the leader, whether or not anyone has taken over.
+    await second.session.send(zk.remove(second.node));
+    await expect(current.commit([put("late")])).rejects.toThrow(/no such node/);
+  });
+
+  test("a commit whose answer is lost is made once", async () => {
+    const proxy = await ZooKeeperProxy.to(server.port);
+    onTestFinished(() => proxy.close());
+    const [leader, standby] = [await master(proxy.url("/lost")), await master(server.url("/lost"))];
+    const registry = await leader.lead();
+    proxy.loses = "answers";
+    const commit = registry.commit([put("a")]);
+    await expect.poll(async () => (await standby.shared.head()).index).toBe(1);
+    proxy.heal();
+    await commit;
+    await registry.commit([put("b")]);
+    expect(await standby.follow()).toMatchObject({ index: 2 });
+    expect(namesIn(standby.local)).toEqual(["a", "b"]);
+  });
+
+  test("ZooKeeper's share stays bounded, and masters that are current, behind or empty all catch up", async () => {
+    const url = server.url("/bounded");
+    const [leader, current, behind] = [await master(url), await master(url), await master(url)];
+    const registry = await leader.lead({ bytes: 1e9, commits: 10 });
+    await registry.commit([put("deleted while behind")]);
+    await behind.follow();
+    await registry.commit([{ key: "framework/deleted while behind" }]);
+
+    for (let round = 0; round < 100; round++) {
+      await Promise.all([registry.commit([put(round), { key: `framework/${round - 3}` }]), current.follow()]);
+      expect((await leader.session.send(zk.getChildren("/bounded.holdfast/log"))).length).toBeLessThan(65);
+    }
+    await registry.close();
+    expect(await leader.session.send(zk.getChildren("/bounded.holdfast/parts"))).toHaveLength(1);
+    for (const each of [current, behind, await master(url)]) {
+      await each.follow();
+      expect(each.local.load()).toEqual(registry.load());
+    }
+    expect(namesIn(registry)).toHaveLength(3);
+  });
+
+  test("a single master's registry founds the cluster, and an empty master waits for it", async () => {
+    const [empty, single] = [await master(server.url("/found")), await master(server.url("/found"))];
+    await single.local.commit([put("kept"), put("large", "x".repeat(3_000_000))]);
+    expect(await empty.follow()).toBe(false);
+    await single.follow();
+    expect((await empty.lead()).load()).toEqual(single.local.load());
+    expect(namesIn(empty.local)).toHaveLength(2);
+  });
+
+  test("data from another cluster, or from none, is refused and left as it is", async () => {
+    const [ours, theirs] = [await master(server.url("/ours")), await master(server.url("/theirs"))];
+    await (await ours.lead()).commit([put("ours")]);
+    await (await theirs.lead()).commit([put("theirs")]);
+    const single = await master(server.url("/ours"));
+    await single.local.commit([put("single")]);
+
+    await expect(single.follow()).rejects.toThrow(/holds the data of another cluster/);
+    await expect((await master(server.url("/ours"), theirs.local)).lead()).rejects.toThrow(/another cluster/);
+    await expect((await master(server.url("/wiped"), theirs.local)).lead()).rejects.toThrow(
+      /ZooKeeper has no record/,
+    );
+    expect([ours, theirs, single].map(({ local }) => namesIn(local))).toEqual([
+      ["ours"],
+      ["theirs"],
+      ["single"],
+    ]);
+  });
+
+  test("a ZooKeeper that has lost commits, or nodes, is not believed", async () => {
+    const [leader, standby] = [await master(server.url("/damaged")), await master(server.url("/damaged"))];
+    const registry = await leader.lead();
+    await registry.commit([put("a")]);
+    await leader.session.send(zk.remove("/damaged.holdfast/log/1"));
+    await expect(standby.follow()).rejects.toThrow(/is damaged: log\/1 is missing/);
+    await leader.session.send(zk.setData("/damaged.holdfast/head", '{"index":0,"bytes":0}'));
+    await expect(leader.follow()).rejects.toThrow(/is ahead of ZooKeeper/);
+  });
+
+  test("with credentials, nobody else can read it", async () => {
+    const leader = await master(server.url("/private", "me:secret"));
+    await (await leader.lead()).commit([put("a")]);
+    const { session } = await master(server.url("/private"));
+    await expect(session.send(zk.getData("/private.holdfast/log/1"))).rejects.toThrow(/permission denied/);
+  });
+});

@@ -1,0 +1,213 @@
+/**
+ * The registry as ZooKeeper holds it: a snapshot, and a log of the commits since.
+ *
+ *   cluster    its id, and the format    epoch      its version fences leaders
+ *   head       the newest commit         snapshot   which commit the snapshot is of, and its parts
+ *   log/INDEX  a commit                  parts/     the pieces of snapshots and of large commits
+ */
+import { randomBytes } from "node:crypto";
+import { promisify } from "node:util";
+import { deflate, inflate } from "node:zlib";
+import { formatZooKeeperAddress, type ZooKeeperAddress } from "../../zookeeper/address.js";
+import * as zk from "../../zookeeper/requests.js";
+import { ensurePath, type Session } from "../../zookeeper/session.js";
+import { FORMAT_VERSION, newerFormat } from "../format.js";
+
+/** Before compression. A request must stay under ZooKeeper's 1 MB even if that gains nothing. */
+export const PART_BYTES = 512 * 1024;
+const DELETES_PER_REQUEST = 500;
+
+/** A point in the log. `bytes` counts all commits up to it, before compression. */
+export interface Position {
+  readonly index: number;
+  readonly bytes: number;
+}
+
+/** Where the pieces of something large are: `parts/NAME-0` and on. */
+interface Parts {
+  readonly name: string;
+  readonly count: number;
+}
+
+export interface Snapshot extends Position, Parts {
+  /** Its size before compression. */
+  readonly size: number;
+}
+
+/** Conditions that only the current leader meets. Each write carries them. */
+export type Fence = readonly zk.Request<unknown>[];
+
+/** Something was compacted away while it was being read. */
+export class CompactedError extends Error {}
+
+export class SharedLog {
+  /** Beside the election's path, since clients take any node inside that for a master. */
+  readonly root: string;
+  /** For messages. */
+  readonly location: string;
+  private readonly access: zk.Access;
+
+  constructor(
+    readonly session: Session,
+    address: ZooKeeperAddress,
+  ) {
+    this.root = `${address.path}.holdfast`;
+    this.location = formatZooKeeperAddress({ ...address, path: this.root });
+    // Queued launches are stored whole, with any secrets in their environments.
+    this.access = address.credentials ? "creatorOnly" : "open";
+  }
+
+  /** Undefined until some master has founded the cluster. */
+  async clusterId(): Promise<string | undefined> {
+    const cluster = await this.read<{ id: string; format: number }>("cluster").catch(
+      zk.tolerate("no such node"),
+    );
+    if (cluster && cluster.format > FORMAT_VERSION)
+      throw newerFormat(`The registry at ${this.location}`, cluster.format);
+    return cluster?.id;
+  }
+
+  head(): Promise<Position> {
+    return this.read("head");
+  }
+
+  snapshot(): Promise<Snapshot> {
+    return this.read("snapshot");
+  }
+
+  /** Founds the cluster on these records, unless another master gets there first. */
+  async found(id: string, contents: Iterable<Buffer>): Promise<void> {
+    await ensurePath(
+      this.session,
+      this.root.slice(0, this.root.lastIndexOf("/")),
+      this.access === "open" ? "open" : "readable",
+    );
+    for (const folder of ["log", "parts"]) await ensurePath(this.session, this.path(folder), this.access);
+    const start = { index: 0, bytes: 0 };
+    const snapshot = await this.upload([], start, contents);
+    const nodes = Object.entries({
+      cluster: { id, format: FORMAT_VERSION },
+      epoch: {},
+      head: start,
+      snapshot,
+    });
+    await this.createOnce([], ...nodes.map(([name, value]) => this.creation(name, JSON.stringify(value))));
+  }
+
+  /** Shuts out every earlier leader. All that they wrote is then visible to this session. */
+  async fence(candidateNode: string): Promise<Fence> {
+    const isCandidate = zk.check(candidateNode);
+    const [, epoch] = await this.session.send(zk.multi([isCandidate, zk.setData(this.path("epoch"), "{}")]));
+    return [isCandidate, zk.check(this.path("epoch"), epoch as number)];
+  }
+
+  /** Nothing of a commit can be read until its last request, which is atomic, has succeeded. */
+  async append(fence: Fence, after: Position, batch: Buffer): Promise<Position> {
+    const head = { index: after.index + 1, bytes: after.bytes + batch.length };
+    const earlier = batch.subarray(0, Math.floor((batch.length - 1) / PART_BYTES) * PART_BYTES);
+    const parts =
+      earlier.length > 0 ? await this.putParts(fence, `commit-${head.index}`, [earlier]) : undefined;
+    const entry = [
+      Buffer.from(`${JSON.stringify(parts ?? {})}\n`),
+      await compress(batch.subarray(earlier.length)),
+    ];
+    const advance = zk.setData(this.path("head"), JSON.stringify(head));
+    await this.createOnce(fence, this.creation(`log/${head.index}`, Buffer.concat(entry)), advance);
+    return head;
+  }
+
+  async readCommit(index: number): Promise<Buffer> {
+    const entry = await this.readCompactable(`log/${index}`);
+    const newline = entry.indexOf("\n");
+    const parts = JSON.parse(entry.toString("latin1", 0, newline)) as Partial<Parts>;
+    const last = await decompress(entry.subarray(newline + 1));
+    return parts.count ? Buffer.concat([await this.readParts(parts as Parts), last]) : last;
+  }
+
+  async readParts({ name, count }: Parts): Promise<Buffer> {
+    const pieces: Buffer[] = [];
+    for (let part = 0; part < count; part++) {
+      pieces.push(await decompress(await this.readCompactable(`parts/${name}-${part}`)));
+    }
+    return Buffer.concat(pieces);
+  }
+
+  async replaceSnapshot(fence: Fence, at: Position, contents: Iterable<Buffer>): Promise<Snapshot> {
+    const snapshot = await this.upload(fence, at, contents);
+    await this.session.send(
+      zk.multi([...fence, zk.setData(this.path("snapshot"), JSON.stringify(snapshot))]),
+    );
+    return snapshot;
+  }
+
+  /** Deletes commits up to `index`, and every snapshot, whole or not, but `current`. */
+  async sweep(fence: Fence, index: number, current: Snapshot): Promise<void> {
+    const commits = await this.session.send(zk.getChildren(this.path("log")));
+    const parts = await this.session.send(zk.getChildren(this.path("parts")));
+    const isStale = (name: string) => {
+      const [kind, partIndex] = name.split("-");
+      return kind === "commit" ? Number(partIndex) <= index : !name.startsWith(`${current.name}-`);
+    };
+    const stale = [
+      ...commits.filter((name) => Number(name) <= index).map((name) => `log/${name}`),
+      ...parts.filter(isStale).map((name) => `parts/${name}`),
+    ];
+    for (let start = 0; start < stale.length; start += DELETES_PER_REQUEST) {
+      const deletes = stale
+        .slice(start, start + DELETES_PER_REQUEST)
+        .map((name) => zk.remove(this.path(name)));
+      // A repeat finds them gone. If it is the fence that is gone, the next commit finds that out.
+      await this.session.send(zk.multi([...fence, ...deletes])).catch(zk.tolerate("no such node"));
+    }
+  }
+
+  private async upload(fence: Fence, at: Position, contents: Iterable<Buffer>): Promise<Snapshot> {
+    return { ...at, ...(await this.putParts(fence, `snapshot-${at.index}`, contents)) };
+  }
+
+  private async putParts(
+    fence: Fence,
+    label: string,
+    contents: Iterable<Buffer>,
+  ): Promise<Parts & { size: number }> {
+    // So that what a failed leader left of the same commit is never mistaken for this.
+    const name = `${label}-${randomBytes(8).toString("hex")}`;
+    let count = 0;
+    let size = 0;
+    for (const piece of contents) {
+      size += piece.length;
+      for (let start = 0; start < piece.length; start += PART_BYTES) {
+        const data = await compress(piece.subarray(start, start + PART_BYTES));
+        await this.createOnce(fence, this.creation(`parts/${name}-${count++}`, data));
+      }
+    }
+    return { name, count, size };
+  }
+
+  /** Behind the fence only this master writes, so a node that exists is from the same request, sent twice. */
+  private async createOnce(fence: Fence, ...steps: zk.Request<unknown>[]): Promise<void> {
+    await this.session.send(zk.multi([...fence, ...steps])).catch(zk.tolerate("the node exists"));
+  }
+
+  private creation(name: string, data: string | Buffer): zk.Request<string> {
+    return zk.create(this.path(name), data, this.access);
+  }
+
+  private async read<T>(name: string): Promise<T> {
+    return JSON.parse((await this.session.send(zk.getData(this.path(name)))).toString()) as T;
+  }
+
+  private async readCompactable(name: string): Promise<Buffer> {
+    const data = await this.session.send(zk.getData(this.path(name))).catch(zk.tolerate("no such node"));
+    if (!data) throw new CompactedError(`${name} is missing`);
+    return data;
+  }
+
+  private path(name: string): string {
+    return `${this.root}/${name}`;
+  }
+}
+
+const compress = (data: Buffer): Promise<Buffer> => promisify(deflate)(data, { level: 1 });
+const decompress = (data: Buffer): Promise<Buffer> =>
+  promisify(inflate)(data, { maxOutputLength: PART_BYTES });
