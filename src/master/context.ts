@@ -12,6 +12,7 @@ export interface MasterContext {
   readonly config: MasterConfig;
   readonly info: MasterInfo;
   readonly startedMs: number;
+  readonly electedMs: number;
   readonly loop: Loop;
   readonly meters: Pick<MeteredCluster, "families">;
   readonly peerCounts: PeerCounts;

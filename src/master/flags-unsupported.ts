@@ -1,20 +1,18 @@
 import { ignored, refused, type Unsupported } from "../flags/table.js";
 
-const ONE_MASTER = "Holdfast runs as one master, without ZooKeeper";
 const NO_MODULES = "Holdfast cannot load C++ modules";
-const LOCAL_REGISTRY = "the registry is a local database in --work_dir";
+const LOCAL_REGISTRY = "the registry is a database in --work_dir, which --zk replicates";
 const NO_RECOVERY_PAUSE = "every claim is known after a restart, so offers need no pause";
 const ONLY_DRF = "offers are always sorted by DRF";
 
 /** The flags of `mesos-master` that Holdfast does not honour. */
 export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("registry", LOCAL_REGISTRY),
-  ignored("quorum", LOCAL_REGISTRY),
+  ignored("quorum", "with --zk the quorum is ZooKeeper's, and any one master can lead"),
   ignored("registry_strict", LOCAL_REGISTRY, { isSwitch: true }),
   ignored("registry_fetch_timeout", LOCAL_REGISTRY),
   ignored("registry_store_timeout", LOCAL_REGISTRY),
   ignored("log_auto_initialize", LOCAL_REGISTRY, { isSwitch: true }),
-  ignored("zk_session_timeout", ONE_MASTER),
   ignored("allocator_agent_recovery_factor", NO_RECOVERY_PAUSE),
   ignored("allocator_recovery_timeout", NO_RECOVERY_PAUSE),
   ignored("role_sorter", ONLY_DRF, { alias: "user_sorter" }),
@@ -23,7 +21,6 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
   ignored("webui_dir", "Mesos's web pages are not served"),
 
-  refused("zk", ONE_MASTER),
   refused("firewall_rules", "no endpoint would be disabled"),
   refused("max_executors_per_agent", "executors would not be limited", { alias: "max_executors_per_slave" }),
   refused("modules", NO_MODULES),

@@ -43,13 +43,19 @@ test("an old single master's command line starts it, with a notice for each flag
   expect(config.minAllocatableResources.map(String)).toEqual(["cpus:1;mem:64", "disk:10"]);
 });
 
-test.each([["--zk=zk://user:secret@zk1/mesos"], ["--modules=/etc/modules.json"]])(
-  "%s stops the start, and its value is not repeated",
-  (argument) => {
-    expect(() => parse(argument)).toThrow(`${argument.split("=")[0]} is not supported`);
-    expect(() => parse(argument)).not.toThrow("secret");
-  },
-);
+test("a refused flag stops the start, and its value is not repeated", () => {
+  expect(() => parse("--modules=/etc/secret.json")).toThrow("--modules is not supported");
+  expect(() => parse("--modules=/etc/secret.json")).not.toThrow("secret");
+});
+
+test("the password in --zk is neither shown nor repeated in an error", () => {
+  const { config } = parse("--zk=zk://user:se@cret@zk1/mesos");
+  expect([config.zk?.credentials, config.flags.zk]).toEqual(["user:se@cret", "zk://zk1/mesos"]);
+  for (const value of ["zk://user:secret@zk1", "user:secret@zk1/mesos"]) {
+    expect(() => parse(`--zk=${value}`)).toThrow("--zk cannot be");
+    expect(() => parse(`--zk=${value}`)).not.toThrow("secret");
+  }
+});
 
 test.each([
   [["--offer_timeout=0secs"], "at least 1ms"],

@@ -19,6 +19,7 @@ import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { addressSettings } from "../system/address.js";
 import { FatalError } from "../system/errors.js";
 import { readLibprocessSecurity } from "../system/libprocess-variables.js";
+import { SESSION_TIMEOUT, zooKeeperAddress } from "../zookeeper/flags.js";
 import { ADMISSION_SETTINGS, checkAdmission } from "./admission/flags.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
 import { checkSecurityFlags, SECURITY_SETTINGS } from "./security/flags.js";
@@ -217,6 +218,12 @@ export const MASTER_FLAGS = {
     workDir: required("work_dir", path, "The directory that holds the registry. It must outlive a reboot."),
     cluster: optional("cluster", text, "A name for the cluster, shown in /state."),
     ...addressSettings(DEFAULT_MASTER_PORT),
+    zk: optional(
+      "zk",
+      zooKeeperAddress,
+      "Elect the leader, and replicate the registry, through this ZooKeeper.",
+    ),
+    zkSessionTimeoutMs: SESSION_TIMEOUT,
     ...OFFER_SETTINGS,
     ...AGENT_SETTINGS,
     ...FRAMEWORK_SETTINGS,

@@ -15,6 +15,8 @@ const COMMIT_LIMIT_BEATS = 60_000 / BEAT_MS;
 export interface LoopOptions {
   readonly cluster: Cluster;
   readonly registry: Pick<Registry, "commit">;
+  /** With other masters about, resolves at a moment when this one is sure that it leads. */
+  readonly whenLeading?: () => Promise<void>;
   release(effect: Effect): void;
   /** Called at most once. Nothing of the failed turn, or of any later one, is released. */
   onFailure(error: unknown): void;
@@ -116,6 +118,7 @@ export class Loop {
       if (gapMs > STALL_MS) cluster.apply({ type: "stalled", durationMs: gapMs - BEAT_MS }, startMs);
       const { writes, effects } = cluster.endTurn(startMs);
       if (writes.length > 0) await withinLimit(this.options.registry.commit(writes));
+      if (this.options.whenLeading) await this.options.whenLeading();
       for (const effect of effects) release(effect);
       durable.resolve();
     } catch (error) {

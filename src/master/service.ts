@@ -1,4 +1,3 @@
-import type { IncomingMessage, ServerResponse } from "node:http";
 import { isConnected } from "../cluster/agents/agent.js";
 import type { Effect } from "../cluster/effects.js";
 import type { Input } from "../cluster/inputs.js";
@@ -9,7 +8,7 @@ import type { MasterInfo } from "../wire/generated/mesos.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import { AgentQuestions } from "./agent-questions.js";
 import type { MasterConfig } from "./flags.js";
-import { createRequestHandler } from "./http/app.js";
+import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { Loop, nowMs } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
@@ -21,30 +20,33 @@ import type { Whitelist } from "./whitelist.js";
 export interface ServiceOptions {
   readonly config: MasterConfig;
   readonly info: MasterInfo;
+  readonly startedMs: number;
   readonly registry: Registry;
   readonly whitelist: Whitelist | undefined;
   readonly log: Logger;
+  readonly whenLeading?: () => Promise<void>;
   onFailure(error: unknown): void;
 }
 
 /** The core, recovered from the registry, with the loop that drives it and the adapters around that. */
 export class Service {
   readonly peers: Peers;
-  readonly handleRequest: (request: IncomingMessage, response: ServerResponse) => void;
+  readonly handleRequest: RequestHandler;
   private readonly loop: Loop;
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
   private readonly events: EventFeed;
   private readonly log: Logger;
 
-  constructor({ config, info, registry, whitelist, log, onFailure }: ServiceOptions) {
-    const startedMs = nowMs();
-    const cluster = new MeteredCluster(config, info, registry, startedMs);
+  constructor({ config, info, startedMs, registry, whitelist, log, whenLeading, onFailure }: ServiceOptions) {
+    const electedMs = nowMs();
+    const cluster = new MeteredCluster(config, info, registry, electedMs);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
     this.loop = new Loop({
       cluster,
       registry: cluster,
+      whenLeading,
       release: (effect) => this.release(effect),
       onFailure,
     });
@@ -69,6 +71,7 @@ export class Service {
         config,
         info,
         startedMs,
+        electedMs,
         loop: this.loop,
         meters: cluster,
         peerCounts: this.peers.counts,

@@ -32,6 +32,7 @@ export class Whitelist {
     intervalMs = REREAD_INTERVAL_MS,
   ): void {
     const { path } = this;
+    this.close();
     const announce = () => {
       const lines = this.text.split("\n").map((line) => line.trim());
       const hostnames = new Set(lines.filter((line) => line !== "" && !line.startsWith("#")));

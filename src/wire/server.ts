@@ -62,6 +62,8 @@ export interface ListenOptions extends InboxHandlers {
 
 export interface Listener {
   readonly port: number;
+  /** Closes every connection, streams included, and goes on listening. */
+  closeConnections(): void;
   /** Stops listening and closes every connection, streams included. */
   close(): Promise<void>;
 }
@@ -112,17 +114,21 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       onRefused: (remoteAddress, reason) => options.onTlsRefused?.(remoteAddress, reason),
     });
 
+  const closeConnections = () => {
+    for (const [socket, { inbox }] of peers) {
+      inbox.stop();
+      socket.destroy();
+    }
+    peers.clear();
+  };
   await bind(server, options);
   return {
     port: (server.address() as AddressInfo).port,
+    closeConnections,
     close: () =>
       new Promise((resolve) => {
         server.close(() => resolve());
-        for (const [socket, { inbox }] of peers) {
-          inbox.stop();
-          socket.destroy();
-        }
-        peers.clear();
+        closeConnections();
         closeTls?.();
       }),
   };

@@ -14,28 +14,39 @@ import type { SchedulerApi } from "./scheduler-api.js";
 /** No route is deeper than this, so no more of a path need be looked at. */
 const MAX_ROUTE_SEGMENTS = 4;
 
-/** Every HTTP route of the master. Each takes any method, and refuses the wrong ones itself. */
-export function createRequestHandler(
-  context: MasterContext,
-  schedulerApi: SchedulerApi,
-): (request: IncomingMessage, response: ServerResponse) => void {
+export type RequestHandler = (request: IncomingMessage, response: ServerResponse) => void;
+
+/** Every HTTP route of the leader. Each takes any method, and refuses the wrong ones itself. */
+export function createRequestHandler(context: MasterContext, schedulerApi: SchedulerApi): RequestHandler {
+  return serveRoutes(
+    context,
+    (app) => {
+      app.all("/api/v1/scheduler", (exchange) => schedulerApi.serve(exchange));
+      addOperatorRoutes(app, context);
+    },
+    (exchange) => respondWithText(exchange, 404, "There is no such endpoint. Try /state or /api/v1."),
+  );
+}
+
+/** Puts routes behind the gate. Any other path goes to `otherwise`. */
+export function serveRoutes(
+  context: Pick<MasterContext, "config" | "info" | "log">,
+  addRoutes: (app: App) => void,
+  otherwise: (exchange: Exchange) => Response,
+): RequestHandler {
   const routes = new Set<string>();
   const app: App = new Hono({ getPath: (request) => routeFor(new URL(request.url).pathname, routes) });
   // The gate comes first, and is the one entry that is not a route.
   app.use(async (exchange, next) => {
-    const rule = ROUTE_RULES.get(exchange.req.path);
-    if (!rule) return exchange.notFound();
+    const rule = routes.has(exchange.req.path) && ROUTE_RULES.get(exchange.req.path);
+    if (!rule) return otherwise(exchange);
     admit(context, exchange, rule);
     return next();
   });
-  app.all("/api/v1/scheduler", (exchange) => schedulerApi.serve(exchange));
-  addOperatorRoutes(app, context);
+  addRoutes(app);
   for (const { path } of app.routes.slice(1)) routes.add(path);
   requireRules(routes);
 
-  app.notFound((exchange) =>
-    respondWithText(exchange, 404, "There is no such endpoint. Try /state or /api/v1."),
-  );
   app.onError((error, exchange) => respondToError(context, exchange, error));
   // Older peers send an empty Host header.
   return getRequestListener(app.fetch, { hostname: "master", overrideGlobalObjects: false });
@@ -52,7 +63,7 @@ function routeFor(path: string, routes: ReadonlySet<string>): string {
   return path;
 }
 
-function respondToError({ log }: MasterContext, exchange: Exchange, error: Error): Response {
+function respondToError({ log }: Pick<MasterContext, "log">, exchange: Exchange, error: Error): Response {
   const refusal = refusalFor(error);
   if (!refusal) log.error({ err: error, path: exchange.req.path }, "A request failed");
   if (exchange.env.outgoing.headersSent) {

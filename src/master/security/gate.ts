@@ -7,6 +7,8 @@ import { basicPrincipal } from "./basic.js";
 import { isFromForeignPage } from "./origin.js";
 import type { Realm, RouteRule, Rule } from "./rules.js";
 
+type Guarded = Pick<MasterContext, "config" | "info">;
+
 const REALMS = {
   readonly: { name: "mesos-master-readonly", setting: "authenticateHttpReadonly" },
   readwrite: { name: "mesos-master-readwrite", setting: "authenticateHttpReadwrite" },
@@ -14,7 +16,7 @@ const REALMS = {
 } as const;
 
 /** Sets the exchange's `principal`, or throws the refusal. */
-export function admit(master: MasterContext, exchange: Exchange, { realm, changes, need }: RouteRule): void {
+export function admit(master: Guarded, exchange: Exchange, { realm, changes, need }: RouteRule): void {
   // First, so that a foreign page cannot make the browser ask for a password.
   if (changes(exchange.env.incoming.method ?? "", new URL(exchange.req.url).searchParams))
     refuseForeignPage(master, exchange);
@@ -23,14 +25,14 @@ export function admit(master: MasterContext, exchange: Exchange, { realm, change
 }
 
 /** Throws unless the rule lets an admitted request go on. */
-export function enforce(master: MasterContext, exchange: Exchange, { changes, need }: Rule): void {
+export function enforce(master: Guarded, exchange: Exchange, { changes, need }: Rule): void {
   if (changes) refuseForeignPage(master, exchange);
   const problem = need && denial(master.config.acls, exchange.get("principal"), [need]);
   if (problem !== undefined) throw new HttpError(403, problem);
 }
 
 /** As in Mesos, a realm that is off has no principals, whatever a request carries. */
-function authenticate({ config }: MasterContext, { env }: Exchange, realm: Realm): string | undefined {
+function authenticate({ config }: Guarded, { env }: Exchange, realm: Realm): string | undefined {
   const { name, setting } = REALMS[realm];
   if (!config[setting]) return undefined;
   const header = lastHeader(env.incoming, "authorization");
@@ -43,7 +45,7 @@ function authenticate({ config }: MasterContext, { env }: Exchange, realm: Realm
   throw new HttpError(401, message, { "WWW-Authenticate": `Basic realm="${name}"` });
 }
 
-function refuseForeignPage({ config, info }: MasterContext, { env: { incoming } }: Exchange): void {
+function refuseForeignPage({ config, info }: Guarded, { env: { incoming } }: Exchange): void {
   const own = { hostname: info.hostname ?? "", trustedOrigins: config.trustedOrigins ?? [] };
   if (!isFromForeignPage(incoming.method ?? "", incoming.headers, own)) return;
   throw new HttpError(

@@ -39,12 +39,12 @@ export function stateJson(
   });
 }
 
-function masterJson({ info, startedMs }: MasterContext) {
+function masterJson({ info, startedMs, electedMs }: MasterContext) {
   const { id, pid, port, hostname, capabilities = [] } = info;
   const domain = messageJson(DomainInfo, info.domain);
   return {
     start_time: seconds(startedMs),
-    elected_time: seconds(startedMs),
+    elected_time: seconds(electedMs),
     id,
     pid,
     hostname,

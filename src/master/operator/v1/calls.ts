@@ -38,10 +38,10 @@ export const CALLS: { readonly [Type in Call_Type]?: (scope: CallScope) => Respo
 
   GET_VERSION: ({ answer }) => answer({ type: "GET_VERSION", get_version: { version_info: VERSION_INFO } }),
 
-  GET_MASTER: ({ answer, master: { info, startedMs } }) =>
+  GET_MASTER: ({ answer, master: { info, startedMs, electedMs } }) =>
     answer({
       type: "GET_MASTER",
-      get_master: { master_info: info, start_time: startedMs / 1000, elected_time: startedMs / 1000 },
+      get_master: { master_info: info, start_time: startedMs / 1000, elected_time: electedMs / 1000 },
     }),
 
   GET_METRICS: ({ read, master }) =>

@@ -1,0 +1,161 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "../log/logger.js";
+import type { LocalRegistry, Registry } from "../registry/registry.js";
+import { Follower } from "../registry/replication/follower.js";
+import { ReplicatedRegistry } from "../registry/replication/replicated-registry.js";
+import { SharedLog } from "../registry/replication/shared-log.js";
+import { FatalError } from "../system/errors.js";
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import { formatZooKeeperAddress, type ZooKeeperAddress } from "../zookeeper/address.js";
+import { type Leader, leaders, stand } from "../zookeeper/election.js";
+import { ZooKeeperError } from "../zookeeper/requests.js";
+import { Session, SessionEndedError } from "../zookeeper/session.js";
+
+/** How often a standby copies new commits. Whatever it lacks when it wins, it copies before it acts. */
+const FOLLOW_INTERVAL_MS = 200;
+/** Between sessions, so that a lasting refusal does not spin. */
+const RETRY_PAUSE_MS = 250;
+
+/** What a master has for as long as it leads. */
+export interface Term {
+  readonly info: MasterInfo;
+  readonly registry: Registry;
+  /** With other masters about, resolves at a moment when no other master can have been elected, nor can be for a while. */
+  readonly whenLeading?: () => Promise<void>;
+  onFailure(error: unknown): void;
+}
+
+export interface CandidacyOptions {
+  readonly address: ZooKeeperAddress;
+  readonly timeoutMs: number;
+  readonly local: LocalRegistry;
+  readonly log: Logger;
+  /** A new identity for each session, since a leader's ids derive from it. */
+  createInfo(): MasterInfo;
+  /** Starts acting as the leader. Returns how to stop. */
+  lead(term: Term): () => Promise<void>;
+  onFailure(error: unknown): void;
+}
+
+/** Another master has won, or this one's node has been deleted. */
+class DeposedError extends Error {}
+
+/** Stands by, leads when elected, and stands by again whenever its ZooKeeper session ends. */
+export class Candidacy {
+  /** Another master that leads now. */
+  leader: MasterInfo | undefined;
+  private readonly stopping = new AbortController();
+  private readonly running: Promise<void>;
+
+  constructor(private readonly options: CandidacyOptions) {
+    this.running = this.run();
+  }
+
+  /** Gives up its place at once, so that the next master need not wait for a timeout. */
+  async stop(): Promise<void> {
+    this.stopping.abort();
+    await this.running;
+  }
+
+  private async run(): Promise<void> {
+    const { address, timeoutMs, log, onFailure } = this.options;
+    const { signal } = this.stopping;
+    while (!signal.aborted) {
+      const session = new Session({ address, timeoutMs, leased: true });
+      const ending = await this.serve(session);
+      this.leader = undefined;
+      if (signal.aborted) return;
+      const failure = this.failureIn(ending);
+      if (failure) {
+        onFailure(failure);
+        return;
+      }
+      log.warn(`Standing for election again: ${(ending as Error).message}`);
+      await sleep(RETRY_PAUSE_MS, undefined, { signal }).catch(() => {});
+    }
+  }
+
+  /** Resolves with whatever ended the session's usefulness, once this master has stopped acting on it. */
+  private async serve(session: Session): Promise<unknown> {
+    const over = new AbortController();
+    const end = (reason: unknown) => over.abort(reason);
+    for (const cause of [this.stopping.signal, session.ended]) {
+      cause.addEventListener("abort", () => end(cause.reason), { signal: over.signal });
+    }
+    let stepDown: (() => Promise<void>) | undefined;
+    const elected = this.standAndWait(session, over)
+      .then((term) => {
+        if (!over.signal.aborted) stepDown = this.options.lead(term);
+        return term;
+      })
+      .catch(end);
+    await once(over.signal, "abort");
+    await stepDown?.();
+    // This makes whatever is still waiting for ZooKeeper fail, so that nothing writes to the disk afterwards.
+    await session.close();
+    const term = await elected;
+    if (term) await term.registry.close();
+    return over.signal.reason;
+  }
+
+  private async standAndWait(session: Session, over: AbortController): Promise<Term> {
+    const { address, local, log } = this.options;
+    const shared = new SharedLog(session, address);
+    const follower = new Follower(local, shared);
+    const follow = async () => (await follower.join(false)) && follower.catchUp();
+    // A master with the wrong data must never win, and one with none should not win before it has caught up.
+    await follow();
+
+    const info = this.options.createInfo();
+    const node = await stand(session, address, info);
+    const elected = new AbortController();
+    this.watch(session, node, info, elected).catch((error: unknown) => over.abort(error));
+    while (!elected.signal.aborted) {
+      await follow();
+      await sleep(FOLLOW_INTERVAL_MS, undefined, { signal: elected.signal }).catch(() => {});
+    }
+
+    const registry = await ReplicatedRegistry.takeOver(local, shared, node);
+    log.info({ id: info.id }, "Elected as the leading master");
+    return {
+      info,
+      registry,
+      whenLeading: () => session.whenLeased(),
+      onFailure: (error) => over.abort(error),
+    };
+  }
+
+  private async watch(
+    session: Session,
+    node: string,
+    own: MasterInfo,
+    elected: AbortController,
+  ): Promise<never> {
+    for await (const leader of leaders(session, this.options.address.path)) {
+      if (!leader || leader.node > node) break;
+      if (leader.node === node) elected.abort();
+      this.noteLeader(leader, own);
+    }
+    throw new DeposedError(`its node ${node} has been deleted`);
+  }
+
+  private noteLeader({ info }: Leader, own: MasterInfo): void {
+    // The node of a killed master outlives it, and sending anyone to this address would send them in a circle.
+    const leader = info.pid === own.pid ? undefined : info;
+    if (leader && leader.id !== this.leader?.id) this.options.log.info({ leader: leader.pid }, "Standing by");
+    this.leader = leader;
+  }
+
+  /** What another session would not cure. */
+  private failureIn(ending: unknown): unknown {
+    if (ending instanceof SessionEndedError || ending instanceof DeposedError) return undefined;
+    if (!(ending instanceof ZooKeeperError)) return ending;
+    if (ending.problem !== "permission denied" && ending.problem !== "authentication failed")
+      return undefined;
+    const location = formatZooKeeperAddress({ ...this.options.address, path: ending.path });
+    return new FatalError(
+      `ZooKeeper refuses ${location}: ${ending.problem}. Check the user:password in --zk.`,
+    );
+  }
+}
