@@ -1,8 +1,7 @@
-import { lookup } from "node:dns/promises";
 import { resolve } from "node:path";
 import type { Logger } from "../log/logger.js";
 import { resolveAddress } from "../system/address.js";
-import { describeError, FatalError, fatal } from "../system/errors.js";
+import { describeError, FatalError } from "../system/errors.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import type { AgentRecord } from "../wire/generated/checkpoint.js";
 import type { AgentID, AgentInfo } from "../wire/generated/mesos.js";
@@ -11,6 +10,7 @@ import { detectMachine, forbiddenChange, resourcesOf } from "./agent-info.js";
 import { agentFileOf, readCheckpoints } from "./checkpoint/store.js";
 import type { AgentConfig } from "./flags.js";
 import { Agent } from "./lifecycle.js";
+import { detectorFor } from "./master-detection.js";
 import { systemProcesses } from "./process/table.js";
 
 export interface RunningAgent {
@@ -32,7 +32,7 @@ export interface RunningAgent {
 /** Resolves once the agent listens and has found its tasks again. Rejects with one line if it cannot start. */
 export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise<RunningAgent> {
   const config = { ...givenConfig, workDir: resolve(givenConfig.workDir) };
-  const masterPid = await resolveMaster(config.master);
+  const detectMaster = await detectorFor(config, log);
   const { bindIp, advertisedIp, hostname } = await resolveAddress(config);
   const lock = await lockWorkDir(config.workDir);
   let agent: Agent | undefined;
@@ -52,7 +52,7 @@ export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise
       info,
       checkpoints,
       ip: advertisedIp,
-      masterPid,
+      detectMaster,
       bootId,
       processes,
       listener,
@@ -66,14 +66,6 @@ export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise
     await lock.release();
     throw error;
   }
-}
-
-/** A master's pid holds its address, never its name. */
-async function resolveMaster({ host, port }: AgentConfig["master"]): Promise<string> {
-  const { address } = await lookup(host, { family: 4 }).catch((error: unknown) => {
-    throw fatal(`Cannot find the address of ${host}, given in --master`, error);
-  });
-  return `master@${address}:${port}`;
 }
 
 /** With --port=0 the last run's port is tried first, since the master and its clients know that one. */

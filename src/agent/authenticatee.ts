@@ -13,7 +13,8 @@ import type { Message } from "../wire/server.js";
 const EXCHANGE_TIMEOUT_MS = 15_000;
 
 export interface AuthenticateeOptions {
-  readonly masterPid: string;
+  /** Undefined while no master leads. */
+  masterPid(): string | undefined;
   readonly ownPid: string;
   readonly credential: Credential | undefined;
   send(fromPid: string, toPid: string, name: string, body: Uint8Array): void;
@@ -27,6 +28,7 @@ export interface AuthenticateeOptions {
 interface Exchange {
   /** Cannot be guessed, and is told only to the master. */
   readonly pid: string;
+  readonly masterPid: string;
   readonly isProbe: boolean;
   readonly expiresMs: number;
 }
@@ -54,13 +56,13 @@ export class Authenticatee {
 
   /** Ignores what is no answer to an exchange. */
   receive(message: Message): void {
-    const { masterPid, onMasterSource } = this.options;
+    const { onMasterSource } = this.options;
     const exchange = [this.authentication, this.probe].find((each) =>
       each?.pid.startsWith(`${message.actor}@`),
     );
     if (!exchange) return;
     onMasterSource(message.connection.remoteAddress);
-    if (addressOf(message.from) !== addressOf(masterPid)) {
+    if (addressOf(message.from) !== addressOf(exchange.masterPid)) {
       this.options.onError(`it answers as ${addressOf(message.from)}, so give that as --master`);
     } else if (!exchange.isProbe) this.tryAdvance(exchange, message);
     else if (message.name === internal.AuthenticationMechanismsMessage.name) {
@@ -69,10 +71,12 @@ export class Authenticatee {
     }
   }
 
-  private open(isProbe: boolean): Exchange {
-    const { masterPid, ownPid } = this.options;
+  private open(isProbe: boolean): Exchange | undefined {
+    const { ownPid } = this.options;
+    const masterPid = this.options.masterPid();
+    if (masterPid === undefined) return undefined;
     const pid = `crammd5-authenticatee(${randomUUID()})@${addressOf(ownPid)}`;
-    const exchange = { pid, isProbe, expiresMs: performance.now() + EXCHANGE_TIMEOUT_MS };
+    const exchange = { pid, masterPid, isProbe, expiresMs: performance.now() + EXCHANGE_TIMEOUT_MS };
     // A stock master forgets the authentication of the pid that is named here.
     this.send(exchange, masterPid, internal.AuthenticateMessage, { pid: isProbe ? pid : ownPid });
     return exchange;

@@ -27,7 +27,7 @@ describe("the agent's flags", () => {
   });
 
   it.each([
-    ["--master=zk://a:2181/mesos", "ZooKeeper is not supported"],
+    ["--master=zk://a:2181", "expected a path after the servers"],
     ["--master=leader", "expected host:port"],
     ["--resources=cpus", "--resources cannot be"],
     ["--default_role=a b", "--default_role cannot be"],

@@ -19,13 +19,17 @@ import { addressSettings } from "../system/address.js";
 import { readLibprocessSecurity } from "../system/libprocess-variables.js";
 import { DomainInfo } from "../wire/generated/mesos.js";
 import { fromJsonValue } from "../wire/json.js";
+import { isZooKeeperAddress, parseZooKeeperAddress, type ZooKeeperAddress } from "../zookeeper/address.js";
+import { SESSION_TIMEOUT, withoutPassword } from "../zookeeper/flags.js";
 
-const masterAddress: ValueType<{ readonly host: string; readonly port: number }> = {
+const masterAddress: ValueType<{ readonly host: string; readonly port: number } | ZooKeeperAddress> = {
   placeholder: "HOST:PORT",
+  redact: withoutPassword,
   parse(value) {
-    if (value.startsWith("zk://")) throw new Error("ZooKeeper is not supported; give the master's host:port");
+    if (isZooKeeperAddress(value)) return parseZooKeeperAddress(value);
     const [, host, port] = /^(?:master@)?([\w.-]+):(\d+)$/.exec(value) ?? [];
-    if (host === undefined || port === undefined) throw new Error("expected host:port or master@ip:port");
+    if (host === undefined || port === undefined)
+      throw new Error("expected host:port, master@ip:port or a zk:// address");
     return { host, port: integer(1, 65_535).parse(port) };
   },
 };
@@ -63,7 +67,12 @@ const domain = json((parsed) => {
 });
 
 const SETTINGS = {
-  master: required("master", masterAddress, "The master to register with."),
+  master: required(
+    "master",
+    masterAddress,
+    "The master to register with, or the zk:// address of its election.",
+  ),
+  zkSessionTimeoutMs: SESSION_TIMEOUT,
   credential: optional(
     "credential",
     credential,
@@ -228,7 +237,6 @@ const IGNORED = [
   ),
   ...group(ignored, "this agent speaks IPv4 only", "ip6 ip6_discovery_command"),
   ignored("strict", "a damaged checkpoint always stops the start", { isSwitch: true }),
-  ignored("zk_session_timeout", "this agent does not use ZooKeeper"),
   ignored("agent_features", "this agent advertises what it can do"),
   ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
 ];

@@ -8,6 +8,7 @@ import type { Listener } from "../wire/server.js";
 import { CheckpointStore, type Checkpoints } from "./checkpoint/store.js";
 import type { AgentConfig } from "./flags.js";
 import { createHttpHandler } from "./http/routes.js";
+import type { MasterDetector } from "./master-detection.js";
 import { MasterLink } from "./master-link.js";
 import type { ProcessSource } from "./process/table.js";
 import { ProcessWatcher } from "./process/watcher.js";
@@ -33,7 +34,7 @@ export interface AgentParts {
   readonly info: AgentInfo;
   readonly checkpoints: Checkpoints;
   readonly ip: string;
-  readonly masterPid: string;
+  readonly detectMaster: MasterDetector;
   readonly bootId: string;
   readonly processes: ProcessSource;
   readonly listener: Listener;
@@ -61,7 +62,7 @@ export class Agent {
   private closing: Promise<void> | undefined;
 
   constructor(private readonly parts: AgentParts) {
-    const { config, ip, masterPid, bootId, processes, log } = parts;
+    const { config, ip, detectMaster, bootId, processes, log } = parts;
     const agentAddress = `${ip}:${parts.info.port}`;
     const ownPid = `${AGENT_ACTOR}@${agentAddress}`;
     const info = () => this.info;
@@ -71,7 +72,7 @@ export class Agent {
     const volumes = new Volumes(config.workDir);
     this.launcher = new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes, volumes });
     this.master = new MasterLink({
-      ...{ config, masterPid, ownPid, log },
+      ...{ config, detectMaster, ownPid, log },
       backoffFactorMs: config.registrationBackoffMs,
       journal: this.store,
       register: () => this.protocol.register(),
@@ -115,6 +116,7 @@ export class Agent {
       ownPid,
       info,
       log,
+      masterHostname: () => this.master.current?.hostname,
       inventory: () => this.frameworks.inventory(),
       executor: (...ids) => this.frameworks.customExecutor(...ids),
     });
@@ -133,11 +135,8 @@ export class Agent {
   }
 
   start(): void {
-    const { config, checkpoints, masterPid, log } = this.parts;
-    log.info(
-      { port: this.port, master: masterPid, tasks: checkpoints.tasks.length },
-      "The agent has started",
-    );
+    const { config, checkpoints, log } = this.parts;
+    log.info({ port: this.port, tasks: checkpoints.tasks.length }, "The agent has started");
     this.frameworks.recover(checkpoints);
     this.operations.recover();
     this.collector.start();

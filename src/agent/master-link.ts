@@ -8,6 +8,7 @@ import type { Message } from "../wire/server.js";
 import { Authenticatee } from "./authenticatee.js";
 import type { Journal } from "./checkpoint/journal.js";
 import type { AgentConfig } from "./flags.js";
+import type { KnownMaster, MasterDetector } from "./master-detection.js";
 
 /** Mesos's values. A master gives its own ping timeout when it accepts the agent. */
 const DEFAULT_PING_TIMEOUT_MS = 75_000;
@@ -20,10 +21,10 @@ const MIN_RETRY_MS = 100;
 const MAX_PING_TIMEOUT_MS = 14 * 86_400_000;
 
 export interface MasterLinkOptions {
-  readonly masterPid: string;
+  readonly detectMaster: MasterDetector;
   readonly ownPid: string;
   readonly backoffFactorMs: number;
-  readonly config: Pick<AgentConfig, "master" | "credential" | "tls">;
+  readonly config: Pick<AgentConfig, "credential" | "tls">;
   readonly journal: Journal;
   readonly log: Logger;
   /** Sends one registration or re-registration. */
@@ -36,7 +37,10 @@ export class MasterLink {
   private state: "idle" | "registering" | "registered" = "idle";
   readonly authenticatee: Authenticatee;
   private readonly links: Links;
-  private readonly masterAddress: string;
+  private readonly closing = new AbortController();
+  private readonly detection: Promise<void>;
+  /** Undefined while no master leads. */
+  current: KnownMaster | undefined;
   /** Where the master writes from. Behind NAT, or with several interfaces, that is not where it listens. */
   private masterSource: string | undefined;
   private newestConnectionId = 0;
@@ -48,15 +52,17 @@ export class MasterLink {
   private lastComplaint: string | undefined;
 
   constructor(private readonly options: MasterLinkOptions) {
-    const { masterPid, ownPid, config } = options;
-    this.masterAddress = addressOf(masterPid);
+    const { ownPid, config } = options;
     this.links = new Links({
       tls: config.tls,
-      nameOf: () => config.master.host,
-      onBroken: (_address, reason) => this.onBroken(reason),
+      nameOf: () => this.current?.hostname,
+      onBroken: (address, reason) => {
+        if (address === this.masterAddress) this.onBroken(reason);
+      },
     });
     this.authenticatee = new Authenticatee({
-      ...{ masterPid, ownPid },
+      masterPid: () => this.current?.pid,
+      ownPid,
       credential: config.credential,
       send: (...message) => this.links.send(...message),
       onMasterSource: (source) => this.onMasterSource(source),
@@ -66,6 +72,11 @@ export class MasterLink {
       onRefused: options.onCredentialRefused,
       onError: (reason) => this.complain(`Cannot authenticate with the master: ${reason}`),
     });
+    this.detection = options.detectMaster((master) => this.follow(master), this.closing.signal);
+  }
+
+  private get masterAddress(): string | undefined {
+    return this.current && addressOf(this.current.pid);
   }
 
   get isRegistered(): boolean {
@@ -85,12 +96,15 @@ export class MasterLink {
     this.cancelAttempt();
   }
 
-  close(): Promise<void> {
-    return this.links.close();
+  async close(): Promise<void> {
+    this.closing.abort();
+    await Promise.all([this.links.close(), this.detection]);
   }
 
   /** Messages leave in order, each once the checkpoints behind it are durable. */
-  send<T>(type: MessageType<T>, message: NoInfer<T>, toPid = this.options.masterPid): void {
+  send<T>(type: MessageType<T>, message: NoInfer<T>, toPid = this.current?.pid): void {
+    // The next leader learns all that matters from the inventory and from repeated updates.
+    if (toPid === undefined) return;
     const body = encode(type, message);
     this.options.journal.afterWrites((isDurable) => {
       if (isDurable) this.links.send(this.options.ownPid, toPid, type.name, body);
@@ -99,9 +113,11 @@ export class MasterLink {
 
   /** Whether to act on a message. Only pings may come from the master's other actors. */
   admits({ from, connection }: Message, isPing: boolean): boolean {
-    const { masterPid } = this.options;
+    const masterPid = this.current?.pid;
     if (isPing ? addressOf(from) !== this.masterAddress : from !== masterPid) {
-      this.complain(`Ignoring messages from ${from}: the master is ${masterPid} (see --master)`);
+      this.complain(
+        `Ignoring messages from ${from}: the master is ${masterPid ?? "not known yet"} (see --master)`,
+      );
       return false;
     }
     if (!this.isMasterSource(connection.remoteAddress)) {
@@ -144,8 +160,21 @@ export class MasterLink {
     this.restartBackoff();
   }
 
+  private follow(master: KnownMaster | undefined): void {
+    this.dropLink();
+    this.current = master;
+    this.masterSource = undefined;
+    this.options.log.info(master ? `The master is ${master.pid}` : "No master leads");
+    this.reconnect("the leader has changed");
+  }
+
+  private dropLink(): void {
+    if (this.masterAddress !== undefined) this.links.drop(this.masterAddress);
+    this.authenticatee.linkBroken();
+  }
+
   private isMasterSource(source: string): boolean {
-    return source === this.masterSource || source === parsePid(this.options.masterPid)?.host;
+    return source === this.masterSource || source === parsePid(this.current?.pid ?? "")?.host;
   }
 
   private onMasterSource(source: string): void {
@@ -167,8 +196,7 @@ export class MasterLink {
     clearTimeout(this.pingTimer);
     this.pingTimer = setTimeout(() => {
       // The connection may be dead without the kernel knowing.
-      this.links.drop(this.masterAddress);
-      this.authenticatee.linkBroken();
+      this.dropLink();
       this.reconnect(`no ping for ${this.pingTimeoutMs / 1000} s`);
       this.awaitPing();
     }, this.pingTimeoutMs);

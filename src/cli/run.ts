@@ -1,7 +1,7 @@
 import { userInfo } from "node:os";
 import { basename } from "node:path";
 import { MasterError } from "../client/errors.js";
-import { masterUrl } from "../client/http.js";
+import { nameOfMaster } from "../client/leader.js";
 import { Scheduler } from "../client/scheduler.js";
 import { parseFlags } from "../flags/parse.js";
 import { describeError, FatalError, fatal } from "../system/errors.js";
@@ -46,7 +46,7 @@ async function subscribe(
   { master, role, user, credential }: RunConfig,
   taskName: string,
 ): Promise<Scheduler> {
-  const { host } = masterUrl(master);
+  const host = nameOfMaster(master);
   const framework = {
     name: `holdfast run: ${taskName}`,
     user: user ?? ownUser(),

@@ -44,7 +44,9 @@ export function masterUrl(master: string): URL {
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
   if (url === undefined || !/^https?:$/.test(url.protocol) || url.username !== "") {
     const shown = JSON.stringify(address.replace(/[^/]*@/, ""));
-    throw new MasterError(`Cannot use ${shown} as a master's address. Give host:port or an http:// URL.`);
+    throw new MasterError(
+      `Cannot use ${shown} as a master's address. Give host:port, an http:// URL or a zk:// address.`,
+    );
   }
   if (withScheme !== address && !/:\d+(\/|$)/.test(address)) url.port = DEFAULT_PORT;
   if (!url.pathname.endsWith("/")) url.pathname += "/";

@@ -53,7 +53,7 @@ test.each([
   expect(masterUrl(address).href).toBe(url);
 });
 
-test.each(["", "a b", "host:port", "zk://u:secret@zk/mesos"])("%j is refused as an address", (address) => {
+test.each(["", "a b", "host:port", "zk://u:secret@zk"])("%j is refused as an address", (address) => {
   expect(() => masterUrl(address)).toThrow("Give host:port");
   expect(() => masterUrl(address)).not.toThrow("secret");
 });

@@ -1,10 +1,11 @@
 import type { Credential } from "../flags/credentials.js";
 import { Call, Response } from "../wire/generated/master.js";
 import { decodeAs, encodeAs, type MediaType } from "../wire/media.js";
-import { type Format, masterUrl, mediaTypeOf, readBody, send, understand } from "./http.js";
+import { type Format, mediaTypeOf, readBody, send, understand } from "./http.js";
+import { locateMaster, parseMaster } from "./leader.js";
 
 export interface OperatorOptions {
-  /** `host:port` or a URL. */
+  /** `host:port`, a URL, or a `zk://` address. */
   readonly master: string;
   /** For a master that asks for a principal and its secret. */
   readonly credential?: Credential;
@@ -14,12 +15,13 @@ export interface OperatorOptions {
 
 /** The master's v1 operator API. It holds no connection that needs closing. */
 export class Operator {
-  readonly #url: URL;
+  readonly #master: string;
   readonly #mediaType: MediaType;
   readonly #credential: Credential | undefined;
 
   constructor({ master, format, credential }: OperatorOptions) {
-    this.#url = new URL("api/v1", masterUrl(master));
+    parseMaster(master);
+    this.#master = master;
     this.#mediaType = mediaTypeOf(format);
     this.#credential = credential;
   }
@@ -30,7 +32,7 @@ export class Operator {
   ): Promise<Response> {
     const mediaType = this.#mediaType;
     const headers = { "content-type": mediaType, accept: mediaType };
-    const reply = await send(this.#url, {
+    const reply = await send(new URL("api/v1", await locateMaster(this.#master)), {
       headers,
       credential: this.#credential,
       body: encodeAs(mediaType, Call, call),

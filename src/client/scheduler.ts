@@ -11,7 +11,8 @@ import type {
 import type { Call } from "../wire/generated/scheduler.js";
 import { MasterError } from "./errors.js";
 import type { SchedulerEvent } from "./events.js";
-import { type Format, masterUrl, mediaTypeOf } from "./http.js";
+import { type Format, mediaTypeOf } from "./http.js";
+import { LeaderWatch, locateMaster } from "./leader.js";
 import { EventStream } from "./stream.js";
 
 /** The pause before resubscribing doubles up to Mesos's advised limit, and is jittered to spread a crowd. */
@@ -19,7 +20,7 @@ const FIRST_RETRY_MS = 100;
 const MAX_RETRY_MS = 15_000;
 
 export interface SchedulerOptions {
-  /** `host:port` or a URL. */
+  /** `host:port`, a URL, or a `zk://` address. */
   readonly master: string;
   /** Give it a `failover_timeout`, or the master removes the framework as soon as its stream breaks. */
   readonly framework: FrameworkInfo;
@@ -49,22 +50,26 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   readonly #closing = new AbortController();
   readonly #events: AsyncIterator<SchedulerEvent, void>;
   readonly #onAbort = () => this.close();
+  readonly #leader: LeaderWatch;
   #stream: EventStream;
   #teardown: Promise<unknown> = Promise.resolve();
 
   /** Resolves once the master has accepted the framework. It tries once, and throws a `MasterError`. */
   static async subscribe(options: SchedulerOptions): Promise<Scheduler> {
-    const { stream, first } = await connect(options, options.framework, options.signal);
-    if (first.type === "SUBSCRIBED") return new Scheduler(options, stream, first);
+    const url = await locateMaster(options.master, options.signal);
+    const { stream, first } = await connect(url, options, options.framework, options.signal);
+    if (first.type === "SUBSCRIBED") return new Scheduler(options, url, stream, first);
     stream.close();
     const reason = first.type === "ERROR" ? first.error.message : `it began with ${first.type}`;
     throw new MasterError(`The master refused the subscription: ${reason}`, 200);
   }
 
-  private constructor(options: SchedulerOptions, stream: EventStream, first: Subscribed) {
+  private constructor(options: SchedulerOptions, url: URL, stream: EventStream, first: Subscribed) {
     this.frameworkId = first.subscribed.framework_id;
     this.#options = options;
     this.#stream = stream;
+    this.#leader = new LeaderWatch(options.master, url, first.subscribed.master_info, this.#closing.signal);
+    this.#leader.deposed.addEventListener("abort", () => stream.close());
     this.#events = this.#deliver(first);
     options.signal?.addEventListener("abort", this.#onAbort);
     if (options.signal?.aborted) this.close();
@@ -167,16 +172,18 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   }
 
   async #resubscribe(): Promise<SchedulerEvent | undefined> {
-    const { signal } = this.#closing;
     const framework = { ...this.#options.framework, id: this.frameworkId };
     for (let pauseMs = FIRST_RETRY_MS; ; pauseMs = Math.min(pauseMs * 2, MAX_RETRY_MS)) {
+      const { url, deposed } = this.#leader;
+      const signal = AbortSignal.any([this.#closing.signal, deposed]);
       try {
         await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal });
-        const { stream, first } = await connect(this.#options, framework, signal);
+        const { stream, first } = await connect(url, this.#options, framework, signal);
         this.#stream = stream;
         return first;
       } catch (error) {
         if (this.#isClosed) return undefined;
+        if (deposed.aborted) return this.#resubscribe();
         const mayPass = error instanceof MasterError && (error.status === undefined || error.status >= 500);
         if (!mayPass) throw error;
       }
@@ -184,8 +191,13 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   }
 }
 
-async function connect(options: SchedulerOptions, framework: FrameworkInfo, signal: AbortSignal | undefined) {
-  const stream = await EventStream.open(masterUrl(options.master), mediaTypeOf(options.format), framework, {
+async function connect(
+  url: URL,
+  options: SchedulerOptions,
+  framework: FrameworkInfo,
+  signal: AbortSignal | undefined,
+) {
+  const stream = await EventStream.open(url, mediaTypeOf(options.format), framework, {
     signal,
     credential: options.credential,
   });

@@ -15,6 +15,7 @@ import { wireTaskOf } from "../tasks/wire-task.js";
 /** What the HTTP endpoints may see of the agent. */
 export interface AgentView {
   readonly config: AgentConfig;
+  masterHostname(): string | undefined;
   readonly ownPid: string;
   info(): AgentInfo;
   inventory(): Inventory;
@@ -27,7 +28,7 @@ const summarize = (resources: readonly Resource[] | undefined) =>
   summarizeResources(Resources.fromWire(resources));
 
 /** `/state`, in Mesos's shape, where each command task has an executor of its own id. */
-export function stateOf({ config, ownPid, info, inventory }: AgentView) {
+export function stateOf({ config, ownPid, info, inventory, masterHostname }: AgentView) {
   const { id, hostname, resources, attributes } = info();
   const { frameworks, completedFrameworks } = inventory();
   return {
@@ -38,7 +39,7 @@ export function stateOf({ config, ownPid, info, inventory }: AgentView) {
     capabilities: CAPABILITIES,
     resources: summarize(resources),
     attributes: summarizeAttributes(attributes),
-    master_hostname: config.master.host,
+    master_hostname: masterHostname(),
     // The variables for tasks may hold secrets.
     flags: { ...config.flags, executor_environment_variables: undefined },
     frameworks: frameworks.map((framework) => frameworkState(config.workDir, framework)),

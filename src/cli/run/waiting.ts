@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { MasterError } from "../../client/errors.js";
-import { getJson, masterUrl } from "../../client/http.js";
+import { getJson } from "../../client/http.js";
+import { locateMaster } from "../../client/leader.js";
 import { Operator } from "../../client/operator.js";
 import type { Quantities } from "../../resources/quantities.js";
 import { Resources } from "../../resources/resources.js";
@@ -47,7 +48,7 @@ async function findReason({ master, role, credential }: RunConfig, wanted: Quant
 
   const ids = new Set(bigEnough.map((agent) => agent.agent_info.id?.value));
   // A stock master has no such endpoint.
-  const { removals } = await getJson<Removals>(new URL("holdfast/removals", masterUrl(master)), {
+  const { removals } = await getJson<Removals>(new URL("holdfast/removals", await locateMaster(master)), {
     credential,
   }).catch((): Removals => ({ removals: [] }));
   const holder = removals.find((removal) => removal.agents.some((agent) => ids.has(agent.agent_id)));

@@ -1,0 +1,80 @@
+/** Finding the master behind an address that may be ZooKeeper's. */
+import { describeError } from "../system/errors.js";
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import {
+  formatZooKeeperAddress,
+  isZooKeeperAddress,
+  parseZooKeeperAddress,
+  type ZooKeeperAddress,
+} from "../zookeeper/address.js";
+import { DEFAULT_SESSION_TIMEOUT_MS, findLeader, followLeader } from "../zookeeper/election.js";
+import { MasterError } from "./errors.js";
+import { masterUrl } from "./http.js";
+
+/** Throws a `MasterError` if the text is no address. */
+export function parseMaster(master: string): URL | ZooKeeperAddress {
+  if (!isZooKeeperAddress(master.trim())) return masterUrl(master);
+  try {
+    return parseZooKeeperAddress(master);
+  } catch (error) {
+    throw new MasterError(`Cannot use that zk:// address: ${describeError(error)}.`);
+  }
+}
+
+/** For messages, so without any password. */
+export function nameOfMaster(master: string): string {
+  const address = parseMaster(master);
+  return address instanceof URL ? address.host : formatZooKeeperAddress(address);
+}
+
+export async function locateMaster(master: string, signal?: AbortSignal): Promise<URL> {
+  const address = parseMaster(master);
+  if (address instanceof URL) return address;
+  try {
+    return urlOf(await findLeader(address, signal));
+  } catch (cause) {
+    throw new MasterError(
+      `Cannot find the leader at ${nameOfMaster(master)}: ${describeError(cause)}`,
+      undefined,
+      { cause },
+    );
+  }
+}
+
+function urlOf({ hostname, address, port }: MasterInfo): URL {
+  return masterUrl(`${hostname ?? address?.ip}:${port}`);
+}
+
+/** Where a subscription belongs. A leader that is frozen or cut off closes no stream, so ZooKeeper is watched. */
+export class LeaderWatch {
+  url: URL;
+  private change = new AbortController();
+
+  /** @param current The master that the subscription began on, at `url`. */
+  constructor(master: string, url: URL, current: MasterInfo | undefined, until: AbortSignal) {
+    this.url = url;
+    const address = parseMaster(master);
+    if (address instanceof URL) return;
+    let currentId = current?.id;
+    const onLeader = (leader: MasterInfo | undefined) => {
+      if (!leader || leader.id === currentId) return;
+      currentId = leader.id;
+      this.url = urlOf(leader);
+      const { change } = this;
+      this.change = new AbortController();
+      change.abort();
+    };
+    void followLeader({
+      address,
+      timeoutMs: DEFAULT_SESSION_TIMEOUT_MS,
+      signal: until,
+      onLeader,
+      onTrouble: () => {},
+    });
+  }
+
+  /** Aborts when the master at `url` is no longer the leader. */
+  get deposed(): AbortSignal {
+    return this.change.signal;
+  }
+}
