@@ -47,6 +47,8 @@ export interface MasterOptions {
   readonly command?: readonly string[];
   /** An `Authorization` header, for a master whose operator API asks for one. */
   readonly authorization?: string;
+  /** Whether it counts as started while it is only a standby. */
+  readonly mayStandBy?: boolean;
 }
 
 /** A master process on loopback. */
@@ -54,9 +56,10 @@ export class Master extends Daemon {
   readonly port: number;
   readonly workDir: string;
 
-  constructor({ port, workDir, flags, command = DEFAULT_COMMAND, authorization }: MasterOptions) {
+  constructor({ port, workDir, flags, command = DEFAULT_COMMAND, authorization, mayStandBy }: MasterOptions) {
     const args = formatFlags({ ip: LOOPBACK, port, work_dir: workDir, ...flags });
-    super("master", [...command, ...args], () => hasRecovered(port, authorization));
+    const isUp = async () => (await probe(port, { path: "/health" })) === 200;
+    super("master", [...command, ...args], mayStandBy ? isUp : () => hasRecovered(port, authorization));
     this.port = port;
     this.workDir = workDir;
   }
