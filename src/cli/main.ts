@@ -16,12 +16,20 @@ const COMMANDS = new Map<string, { summary: string; load(): Promise<{ command: C
     { summary: "Start a master, with the flags of mesos-master", load: () => import("./master.js") },
   ],
   ["agent", { summary: "Start an agent, with the flags of mesos-agent", load: () => import("./agent.js") }],
+  [
+    "import",
+    { summary: "Copy a running master's settings into a new registry", load: () => import("./import.js") },
+  ],
+  [
+    "registry",
+    { summary: "Back up, restore, check or dump a registry", load: () => import("./registry.js") },
+  ],
 ]);
 
 const USAGE = [
   "Usage: holdfast COMMAND [FLAGS]",
   "",
-  ...[...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(8)}${summary}`),
+  ...[...COMMANDS].map(([name, { summary }]) => `  ${name.padEnd(10)}${summary}`),
   "",
   "holdfast COMMAND --help lists a command's flags.",
 ].join("\n");

@@ -1,0 +1,98 @@
+import { pipeline } from "node:stream/promises";
+import { parseFlags } from "../flags/parse.js";
+import { type ConfigOf, type FlagTable, optional } from "../flags/table.js";
+import { path } from "../flags/values.js";
+import { checkRecords, countRecords, decodeRecords, fillEmptyRegistry } from "../master/offline.js";
+import { readBackup, writeBackup } from "../registry/backup.js";
+import { readRegistry, registryDirectory } from "../registry/lmdb-registry.js";
+import { errorCode, FatalError } from "../system/errors.js";
+import { StoredRecord } from "../wire/generated/registry.js";
+import { toJson } from "../wire/json.js";
+import type { Command } from "./command.js";
+
+const FLAGS = {
+  settings: {
+    workDir: optional("work_dir", path, "A master's work directory."),
+    to: optional("to", path, "The backup to write."),
+    from: optional("from", path, "The backup to read."),
+  },
+  // A MESOS_WORK_DIR left in a shell must not choose what is restored over.
+  variablePrefix: false,
+} satisfies FlagTable;
+
+type Config = ConfigOf<typeof FLAGS>;
+
+const ACTIONS = new Map([
+  ["backup", backup],
+  ["restore", restore],
+  ["check", check],
+  ["dump", dump],
+]);
+
+export const command: Command = {
+  usage: "registry backup|restore|check|dump [FLAGS]",
+  description: [
+    "backup   Copies the registry in --work_dir to the new file --to. The master may be running.",
+    "restore  Fills the empty --work_dir from the backup --from.",
+    "check    Checks that a master could start from --work_dir, or from the backup --from.",
+    "dump     Prints each record of --work_dir, or of the backup --from, as a line of JSON.",
+  ].join("\n"),
+  example: "holdfast registry backup --work_dir=/var/lib/holdfast --to=registry.gz",
+  flags: FLAGS,
+
+  async run([name = "", ...args]) {
+    const action = ACTIONS.get(name);
+    if (!action) throw new FatalError("Say what to do: holdfast registry backup, restore, check or dump.");
+    await action(parseFlags(FLAGS, args).config);
+    return 0;
+  },
+};
+
+async function backup({ workDir, to, from }: Config): Promise<void> {
+  if (!workDir || !to || from) throw new FatalError("backup takes --work_dir=PATH and --to=FILE.");
+  const { contents, records } = await load({ workDir });
+  await writeBackup(to, contents);
+  console.log(`Wrote ${to}: ${countRecords(records)}.`);
+}
+
+async function restore({ workDir, to, from }: Config): Promise<void> {
+  if (!workDir || !from || to) throw new FatalError("restore takes --from=FILE and --work_dir=PATH.");
+  const { source, contents, records } = await load({ from });
+  checkRecords(source, records);
+  await fillEmptyRegistry(workDir, contents.entries);
+  console.log(`Restored ${registryDirectory(workDir)}: ${countRecords(records)}.`);
+}
+
+async function check(config: Config): Promise<void> {
+  const { source, contents, records } = await load(config);
+  checkRecords(source, records);
+  console.log(`${source} is sound: ${countRecords(records)}.`);
+  const { replica } = contents;
+  if (replica) console.log(`It is a copy of cluster ${replica.clusterId}, up to commit ${replica.index}.`);
+}
+
+async function dump(config: Config): Promise<void> {
+  const { records } = await load(config);
+  function* lines() {
+    for (const record of records) yield `${toJson(StoredRecord, record)}\n`;
+  }
+  // A reader such as `head` may leave early.
+  await pipeline(lines, process.stdout, { end: false }).catch((error: unknown) => {
+    if (errorCode(error) !== "EPIPE") throw error;
+  });
+}
+
+async function load({ workDir, from, to }: Partial<Config>) {
+  const read = async () => {
+    if (workDir && !from && !to) {
+      return {
+        source: `The registry in ${registryDirectory(workDir)}`,
+        contents: await readRegistry(workDir),
+      };
+    }
+    if (from && !workDir && !to) return { source: `The backup ${from}`, contents: await readBackup(from) };
+    throw new FatalError("Give either --work_dir=PATH or --from=FILE.");
+  };
+  const { source, contents } = await read();
+  return { source, contents, records: decodeRecords(source, contents.entries) };
+}

@@ -1,0 +1,153 @@
+/** Turns what a running master says of its cluster into a registry. */
+import type { Write } from "../cluster/effects.js";
+import type { OperatorCommand } from "../cluster/inputs.js";
+import { convertResources } from "../resources/format.js";
+import { FatalError } from "../system/errors.js";
+import type { Schedule } from "../wire/generated/maintenance.js";
+import type {
+  Response_GetAgents,
+  Response_GetAgents_Agent,
+  Response_GetFrameworks,
+} from "../wire/generated/master.js";
+import type {
+  AgentID,
+  AgentInfo,
+  DrainInfo,
+  MachineID,
+  TimeInfo,
+  WeightInfo,
+} from "../wire/generated/mesos.js";
+import type { QuotaConfig } from "../wire/generated/quota.js";
+import type { StoredAgent, StoredRecord } from "../wire/generated/registry.js";
+import { idleCluster } from "./offline.js";
+
+/** An agent as Mesos's own registry has it, which is the only place where it lists those that are away. */
+export interface AbsentAgent {
+  readonly id: AgentID;
+  readonly fate: "RECOVERED" | "UNREACHABLE" | "GONE";
+  readonly since: TimeInfo | undefined;
+  readonly drain: DrainInfo | undefined;
+  readonly deactivated: boolean;
+}
+
+/** No tasks are among it. They change by the second, and agents know them better. */
+export interface Survey {
+  readonly agents: Response_GetAgents;
+  readonly absentAgents: readonly AbsentAgent[];
+  readonly frameworks: Response_GetFrameworks;
+  /** Of frameworks that use the v0 driver, by id. */
+  readonly driverPids: ReadonlyMap<string, string>;
+  readonly quotas: readonly QuotaConfig[];
+  readonly weights: readonly WeightInfo[];
+  readonly schedule: Schedule;
+  readonly downMachines: readonly MachineID[];
+}
+
+/** For an agent whose address Mesos has not kept. Nothing is ever sent to it. */
+const NO_PID = "@0.0.0.0:0";
+
+/** The survey goes through the core, so that it is checked and stored just as an operator's calls would be. */
+export function importedWrites(survey: Survey, orphanTimeoutMs: number, nowMs: number): readonly Write[] {
+  const agents = storedAgents(survey, orphanTimeoutMs, nowMs).map((agent) => ({ agent }));
+  const cluster = idleCluster([...agents, ...storedFrameworks(survey, nowMs)], nowMs);
+  const { state } = cluster;
+  for (const things of [state.agents, state.frameworks, state.tombstones]) {
+    for (const thing of things.values()) state.turn.store(thing);
+  }
+  for (const command of commandsFor(survey)) {
+    const outcome = cluster.apply({ type: "operator", command }, nowMs);
+    if ("message" in outcome)
+      throw new FatalError(`Cannot import the cluster's settings: ${outcome.message}`);
+  }
+  return cluster.endTurn(nowMs).writes.filter(({ record }) => record);
+}
+
+function* commandsFor({ quotas, weights, schedule, downMachines }: Survey): Generator<OperatorCommand> {
+  // The old master has accepted them, and no agent has returned yet to show that they fit.
+  if (quotas.length > 0) yield { type: "updateQuota", configs: quotas, force: true };
+  if (weights.length > 0) yield { type: "updateWeights", weights };
+  yield { type: "updateSchedule", schedule };
+  if (downMachines.length > 0) yield { type: "machinesDown", machines: downMachines };
+}
+
+function storedAgents(
+  { agents, absentAgents }: Survey,
+  orphanTimeoutMs: number,
+  nowMs: number,
+): StoredAgent[] {
+  const registered = (agents.agents ?? []).map((agent) => registeredAgent(agent, nowMs));
+  const registeredIds = new Set(registered.map(({ info }) => info.id?.value));
+  const recovered = new Map(agents.recovered_agents?.map((info) => [info.id?.value, info]));
+  const absent = absentAgents.filter(({ id }) => !registeredIds.has(id.value));
+  return [
+    ...registered,
+    ...absent.map(({ id, fate, since, drain, deactivated }): StoredAgent => {
+      const sinceMs = millisecondsOf(since, nowMs);
+      const info: AgentInfo = recovered.get(id.value) ?? { id, hostname: "" };
+      return {
+        info,
+        pid: NO_PID,
+        version: "",
+        // It says so, so that the reservations that the agent reports are believed.
+        capabilities: [{ type: "RESOURCE_PROVIDER" }],
+        registered_ms: sinceMs,
+        knows_id: true,
+        state: fate === "RECOVERED" ? "REGISTERED" : fate,
+        since_ms: sinceMs,
+        orphan_at_ms: sinceMs + orphanTimeoutMs,
+        deactivated,
+        drain: drain && { info: drain, began_ms: sinceMs },
+      };
+    }),
+  ];
+}
+
+function registeredAgent(agent: Response_GetAgents_Agent, nowMs: number): StoredAgent {
+  const { agent_info: info, drain_info: drain } = agent;
+  const own = (agent.total_resources ?? []).filter(
+    ({ provider_id, revocable }) => !provider_id && !revocable,
+  );
+  return {
+    info: { ...info, resources: convertResources(info.resources ?? [], "post-refinement") },
+    pid: agent.pid ?? NO_PID,
+    version: agent.version,
+    capabilities: agent.capabilities,
+    total: own,
+    registered_ms: millisecondsOf(agent.registered_time, nowMs),
+    knows_id: true,
+    state: "REGISTERED",
+    deactivated: agent.deactivated,
+    drain: drain && { info: drain, began_ms: millisecondsOf(agent.estimated_drain_start_time, nowMs) },
+  };
+}
+
+function storedFrameworks({ frameworks, driverPids }: Survey, nowMs: number): StoredRecord[] {
+  const current = (frameworks.frameworks ?? []).map(
+    ({ framework_info: info, registered_time, offer_constraints }) => ({
+      framework: {
+        info,
+        registered_ms: millisecondsOf(registered_time, nowMs),
+        pid: driverPids.get(info.id?.value ?? ""),
+        constraints: offer_constraints,
+      },
+    }),
+  );
+  // Mesos has freed their resources without waiting. A tombstone holds them again if their tasks still run.
+  const removed = (frameworks.completed_frameworks ?? []).map(
+    ({ framework_info: info, unregistered_time }) => {
+      const removedMs = millisecondsOf(unregistered_time, nowMs);
+      return {
+        tombstone: {
+          info,
+          removal: { reason: "TEARDOWN", began_ms: removedMs } as const,
+          removed_ms: removedMs,
+        },
+      };
+    },
+  );
+  return [...current, ...removed];
+}
+
+function millisecondsOf(time: TimeInfo | undefined, otherwiseMs: number): number {
+  return time ? Number(time.nanoseconds) / 1e6 : otherwiseMs;
+}

@@ -1,0 +1,70 @@
+/** What the registry's tools do that takes a master's understanding of it. */
+import { Cluster } from "../cluster/cluster.js";
+import { InconsistentRegistryError } from "../cluster/storage/recover.js";
+import type { Entry, StoredEntry } from "../registry/batch.js";
+import { decodeValue } from "../registry/format.js";
+import { openRegistry } from "../registry/lmdb-registry.js";
+import { describeError, FatalError } from "../system/errors.js";
+import { lockWorkDir } from "../system/work-dir.js";
+import type { StoredRecord } from "../wire/generated/registry.js";
+import { parseMasterFlags } from "./flags.js";
+import { createMasterInfo } from "./master-info.js";
+
+/** @param source Names where the entries came from, to begin a sentence. */
+export function decodeRecords(source: string, entries: readonly StoredEntry[]): StoredRecord[] {
+  try {
+    return entries.map(([key, value]) => decodeValue(key, value));
+  } catch (error) {
+    throw new FatalError(`${source} is corrupt: ${describeError(error)}.`);
+  }
+}
+
+/** A core with default settings, and no loop to act on what it decides. */
+export function idleCluster(records: readonly StoredRecord[], nowMs: number): Cluster {
+  const { config } = parseMasterFlags(["--work_dir=unused"]);
+  return new Cluster(config, createMasterInfo("0.0.0.0", 0, "", undefined), records, nowMs);
+}
+
+/** Throws unless a master could start from these records. */
+export function checkRecords(source: string, records: readonly StoredRecord[]): void {
+  try {
+    idleCluster(records, Date.now());
+  } catch (error) {
+    throw error instanceof InconsistentRegistryError
+      ? new FatalError(`${source} is corrupt: ${error.message}.`)
+      : error;
+  }
+}
+
+/** Makes these a single master's registry, in one commit. Nothing is ever overwritten or merged. */
+export async function fillEmptyRegistry(workDir: string, entries: readonly Entry[]): Promise<void> {
+  const lock = await lockWorkDir(workDir);
+  try {
+    const registry = await openRegistry(workDir);
+    try {
+      if (!registry.isEmpty() || registry.replica()) {
+        throw new FatalError(
+          `The registry in ${registry.directory} is in use already. Move it aside, or use another --work_dir.`,
+        );
+      }
+      await registry.write(entries, undefined);
+    } finally {
+      await registry.close();
+    }
+  } finally {
+    await lock.release();
+  }
+}
+
+/** Such as `2 agents, 1 framework`. */
+export function countRecords(records: readonly StoredRecord[]): string {
+  const counts = new Map<string, number>();
+  for (const kind of records.flatMap((record) => Object.keys(record)).sort()) {
+    counts.set(kind, (counts.get(kind) ?? 0) + 1);
+  }
+  const parts = Array.from(
+    counts,
+    ([kind, count]) => `${count} ${kind.replaceAll("_", " ")}${count === 1 ? "" : "s"}`,
+  );
+  return parts.join(", ") || "no records";
+}
