@@ -1,5 +1,5 @@
 /**
- * How long a read stops the master: the time to take its snapshot, after a hundredth of the tasks have changed.
+ * How long a read stops the master: the processor time to take its snapshot, after a hundredth of the tasks have changed.
  *
  *   npx tsx bench/read-pause.ts [TASKS...]
  */
@@ -70,9 +70,10 @@ function measure(taskCount: number): void {
     const pausesMs = Array.from({ length: ROUNDS }, (_, round) => {
       for (let index = 0; index < AGENTS / 100; index++)
         report(index, round % 2 ? "TASK_RUNNING" : "TASK_KILLING");
-      const startMs = performance.now();
+      const start = process.cpuUsage();
       take(new Snapshot(cluster.state, 1000));
-      return performance.now() - startMs;
+      const { user, system } = process.cpuUsage(start);
+      return (user + system) / 1000;
     }).sort((a, b) => a - b);
     const [least, median, most] = [0, ROUNDS >> 1, ROUNDS - 1].map((index) => pausesMs[index]?.toFixed(1));
     console.log(`${shown} tasks, ${name}: least ${least} ms, median ${median} ms, most ${most} ms`);

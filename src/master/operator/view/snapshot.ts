@@ -178,12 +178,12 @@ export function* everyTaskOf(frameworks: Iterable<FrameworkView>): Iterable<Wire
 }
 
 function agentView(state: State, agent: Agent): AgentView {
-  return {
-    ...factsOf(agent),
+  // Spreading into a new object would cost several times as much as all the rest.
+  return Object.assign(factsOf(agent), {
     capacity: agent.total,
     claimed: claimsIn(state.display.workOn(agent), agent.operations.values()),
     offered: allocationsOf(agent.offers),
-  };
+  });
 }
 
 function selected<T extends { readonly id: string }>(things: Iterable<T>, id: string | undefined): T[] {
