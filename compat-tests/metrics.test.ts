@@ -5,8 +5,7 @@ import { JSON_TYPE, send } from "./support/http.js";
 import { scalar, shellTask } from "./support/scheduler.js";
 
 /** As listed in docs/monitoring.md. */
-const LEFT_OUT =
-  /event_queue_|^registrar\/log\/|http_cache_hits|\/events\/heartbeat$|quota\/roles\/\/resources/;
+const LEFT_OUT = /event_queue_|ensemble_size|http_cache_hits|\/events\/heartbeat$|quota\/roles\/\/resources/;
 
 /** These follow the machine and the clock, or count what is left out. */
 const UNCOMPARED = /^(system|registrar)\/|allocation_run|uptime_secs|\/events$/;

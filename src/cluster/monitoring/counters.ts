@@ -113,14 +113,20 @@ type Ending = Pick<TaskStatus, "state" | "source" | "reason">;
 /** To be called before the task changes. One whose framework was told that it is lost has been counted. */
 export function countTaskEnd(state: State, task: Task, ending: Ending): void {
   const hasEnded = isTerminal(task.state) || (task.told && isTerminal(task.told.state));
-  if (hasEnded || !isTerminal(ending.state)) return;
+  if (hasEnded) return;
+  if (ending.state === "TASK_UNREACHABLE") countReason(state, ending);
+  if (!isTerminal(ending.state)) return;
   countRefusedTask(state, ending);
   state.counters.of(task.tenancy.framework).taskEnds.add(ending.state);
 }
 
 /** As in Mesos, a task that was refused counts for the cluster, but not for its framework. */
-export function countRefusedTask({ counters }: State, { state, source, reason }: Ending): void {
-  counters.taskEnds.add(state);
+export function countRefusedTask(state: State, ending: Ending): void {
+  state.counters.taskEnds.add(ending.state);
+  countReason(state, ending);
+}
+
+function countReason({ counters }: State, { state, source, reason }: Ending): void {
   if (source && reason) counters.taskEndReasons.add(`${state}/${source}/${reason}`);
 }
 

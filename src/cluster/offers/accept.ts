@@ -58,7 +58,6 @@ export function accept(state: State, framework: Framework, call: Call_Accept): v
   for (const operation of call.operations ?? []) {
     const refusal = perform(acceptance, operation);
     if (refusal !== undefined) reject(state, framework, operation, invalid(operation, refusal));
-    else state.counters.of(framework).operations.add(operation.type ?? "UNKNOWN");
   }
   // What an operation made was not in the offer, so the framework has not turned it down.
   refuse(state, allocation, acceptance.remaining.intersect(offered), call.filters);
@@ -161,6 +160,8 @@ function launch(
   }
   for (const { resources } of claims)
     acceptance.remaining = acceptance.remaining.minus(resources.nonShared());
+  // As in Mesos, a LAUNCH counts once for each of its tasks.
+  state.counters.of(framework).operations.add(groupExecutor ? "LAUNCH_GROUP" : "LAUNCH");
   queueLaunch(state, tenancy, { sequence: state.ids.next(), members, groupExecutor });
 }
 
@@ -187,6 +188,7 @@ function operate(acceptance: Acceptance, operation: Offer_Operation): string | u
   // Only the agent can say that a resize worked, so as in Mesos its result cannot be used in the same call.
   const resizes = operation.type === "GROW_VOLUME" || operation.type === "SHRINK_VOLUME";
   acceptance.remaining = converted && !resizes ? converted : remaining.minus(consumed);
+  state.counters.of(framework).operations.add(operation.type ?? "UNKNOWN");
   startOperation(state, agent, operation, requester);
   return undefined;
 }

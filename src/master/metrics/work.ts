@@ -37,7 +37,7 @@ export function taskFamilies({ frameworks, display, counters }: State): Family[]
   return [
     gauge("tasks", "Tasks that have not ended, by state.", byState(LIVE_STATES, live)),
     counter("tasks_ended", "Tasks that ended or were refused.", byState(ENDED_STATES, counters.taskEnds)),
-    counter("task_end_reasons", "Tasks whose end came with a reason.", reasons),
+    counter("task_end_reasons", "Tasks that ended or became unreachable, by reason.", reasons),
   ];
 }
 
