@@ -147,3 +147,21 @@ test("the bundled agent drains, and runs tasks again once it is reactivated", as
   await scheduler.launch(next, shellTask(next, "after", "true"));
   await scheduler.waitForUpdate("after", "TASK_FINISHED");
 });
+
+test("dropping a tombstone lets a framework with a fixed id return, also after a restart", async ({
+  cluster,
+}) => {
+  const master = await cluster.startMaster();
+  const drop = async () =>
+    (await send(master.port, { path: "/holdfast/tombstones/drop", body: "frameworkId=fixed" })).status;
+  const subscribe = () => cluster.subscribe({ id: { value: "fixed" } });
+  expect(await drop()).toBe(404);
+  const first = await subscribe();
+  expect(await drop()).toBe(409);
+  await first.call({ type: "TEARDOWN" });
+  expect((await subscribe()).events[0].error.message).toBe("Framework has been removed");
+
+  expect(await drop()).toBe(200);
+  await master.restart();
+  expect((await subscribe()).frameworkId).toBe("fixed");
+});

@@ -145,6 +145,7 @@ function changingRoutes({ spareFrameworkIds: [spare] }: Scene): Row[] {
     change(post("/maintenance/schedule", SCHEDULE), "update_maintenance_schedules"),
     change({ path: "/logging/toggle?level=1&duration=1ms" }, "get_endpoints"),
     change({ path: "/master/teardown", body: `frameworkId=${spare?.value}` }, "teardown_frameworks"),
+    change({ path: "/holdfast/tombstones/drop", body: `frameworkId=${spare?.value}` }, "teardown_frameworks"),
   ];
 }
 

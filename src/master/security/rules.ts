@@ -53,6 +53,7 @@ export const ROUTE_RULES: ReadonlyMap<string, RouteRule> = new Map(
 
     "/create-volumes": READWRITE,
     "/destroy-volumes": READWRITE,
+    "/holdfast/tombstones/drop": READWRITE,
     "/machine/down": READWRITE,
     "/machine/up": READWRITE,
     "/maintenance/schedule": READWRITE,

@@ -85,12 +85,7 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
     });
   },
 
-  "/teardown": async (visit) => {
-    const value = (await readForm(visit)).get("frameworkId");
-    if (value === null)
-      throw new HttpError(400, "'frameworkId' is missing. Send frameworkId=ID as the body.");
-    return visit.command({ type: "teardown", frameworkId: frameworkIdOf({ value }) });
-  },
+  "/teardown": (visit) => commandOnFramework(visit, "teardown"),
 
   "/reserve": (visit) =>
     operate(visit, (form) => {
@@ -157,7 +152,15 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
 
   "/holdfast/removals": (visit) =>
     read(visit, { take: (snapshot) => snapshot.removals(), show: removalsJson }),
+
+  "/holdfast/tombstones/drop": (visit) => commandOnFramework(visit, "dropTombstone"),
 };
+
+async function commandOnFramework(visit: Visit, type: "teardown" | "dropTombstone"): Promise<Response> {
+  const value = (await readForm(visit)).get("frameworkId");
+  if (value === null) throw new HttpError(400, "'frameworkId' is missing. Send frameworkId=ID as the body.");
+  return visit.command({ type, frameworkId: frameworkIdOf({ value }) });
+}
 
 function answer(visit: Visit, value: unknown): Response {
   const { contentType, before, after } = wrappingOf(visit);
