@@ -15,7 +15,7 @@ import type { Tenancy } from "../work/tenancy.js";
 /** Repeats only cover a lost message, and a re-registration brings one anyway, so they soon grow rare. */
 const resendBackoff = () => new Backoff(1000, 60_000);
 /** Asking is cheap, and each wait adds to the time for which stopped tasks hold their resources. */
-const askingBackoff = () => new Backoff(100, 5000);
+const askingBackoff = () => new Backoff(100, 2000);
 
 type Step =
   /** The agent is not there to hear. Its re-registration starts the shutdown again. */
