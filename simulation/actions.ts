@@ -1,5 +1,6 @@
 import type { AgentId, FrameworkId } from "../src/cluster/ids.js";
 import type { Path } from "./connection.js";
+import * as operator from "./operator.js";
 import type { Route } from "./route.js";
 import { EXECUTOR_IDS } from "./schedulers/planner.js";
 import type { ModelScheduler } from "./schedulers/scheduler.js";
@@ -105,6 +106,12 @@ export const WORKLOAD: readonly Action[] = [
   }),
 ];
 
+export const SHARING: readonly Action[] = [
+  onMaster("an operator sets a quota", 8, operator.setQuota),
+  onMaster("an operator removes a quota", 1, operator.removeQuota),
+  onMaster("an operator sets a weight", 2, operator.setWeight),
+];
+
 export const FAULTS: readonly Action[] = [
   onScheduler("loses its stream", 3, (scheduler) => scheduler.disconnect()),
   onScheduler("vanishes", 1, (scheduler) => scheduler.vanish()),
@@ -135,6 +142,10 @@ export const FAULTS: readonly Action[] = [
   onAgent("is marked gone", 1, ({ agent: { id } }, { master }) => {
     if (id) master.post({ type: "operator", command: { type: "markAgentGone", agentId: id as AgentId } });
   }),
+  onAgent("is deactivated", 1, ({ agent }, world) => operator.deactivate(world, agent)),
+  onAgent("is told to drain", 2, ({ agent }, world) => operator.drain(world, agent)),
+  onAgent("is reactivated", 3, ({ agent }, world) => operator.reactivate(world, agent)),
+  onAgent("is taken down", 1, ({ agent }, world) => operator.takeDown(world, agent, outageMs(world))),
   onMaster("will crash", 6, (world) => {
     const point = world.stage.random.pick(["before a commit", "before its sends", "amid its sends"] as const);
     world.master.doom(point, world.stage.random.delay(500, 8000));

@@ -3,15 +3,24 @@ import type { Resource } from "../src/wire/generated/mesos.js";
 
 const NAMES = ["cpus", "mem", "disk"] as const;
 
+export function portsOf(resource: Resource | undefined): number[] {
+  return (resource?.ranges?.range ?? []).flatMap(({ begin, end }) =>
+    Array.from({ length: Number(end) - Number(begin) + 1 }, (_, index) => Number(begin) + index),
+  );
+}
+
 /** Hardware in whole thousandths, whoever it is reserved for. It shares no arithmetic with the master. */
 export class Amounts {
   cpus = 0;
   mem = 0;
   disk = 0;
+  /** Of one piece of work. Sums leave them out. */
+  ports: readonly number[] = [];
 
   static ofWire(resources: readonly Resource[] = []): Amounts {
     const amounts = new Amounts();
     for (const { name, scalar } of resources) amounts.addTo(name, Math.round((scalar?.value ?? 0) * 1000));
+    amounts.ports = resources.flatMap(portsOf);
     return amounts;
   }
 

@@ -22,6 +22,7 @@ export type CrashPoint = "before a commit" | "before its sends" | "amid its send
 export interface MasterHost {
   release(effect: Effect): void;
   applied(input: Input, state: State): void;
+  turnEnded(state: State, result: TurnResult): void;
   /** A turn has ended that may be the last to become durable. The result is called if it does. */
   beforeLastCommit(state: State): () => void;
   started(state: State): void;
@@ -165,6 +166,7 @@ export class ModelMaster {
     if (life.stalledMs > STALL_MS)
       cluster.apply({ type: "stalled", durationMs: life.stalledMs - BEAT_MS }, nowMs);
     const result = cluster.endTurn(nowMs);
+    this.host.turnEnded(cluster.state, result);
     const onDurable = doom && this.host.beforeLastCommit(cluster.state);
     const commitMs = result.writes.length > 0 ? random.delay(10, isHealed ? 10 : 700) : 0;
     life.stalledMs = commitMs;

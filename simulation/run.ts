@@ -1,9 +1,12 @@
 import type { Cluster } from "../src/cluster/cluster.js";
-import { FAULTS, tearDownAsOperator, WORKLOAD } from "./actions.js";
+import type { State } from "../src/cluster/state.js";
+import { FAULTS, SHARING, tearDownAsOperator, WORKLOAD } from "./actions.js";
 import { checkPruning, leftover, misinformed, unsettled } from "./checks/convergence.js";
 import { Invariants } from "./checks/invariants.js";
+import { hasGuarantee, starved } from "./checks/quota.js";
 import { checkRecovery, durableFacts } from "./checks/recovery.js";
 import { describe, shortenIds } from "./describe.js";
+import { restoreService } from "./operator.js";
 import type { Reach } from "./reach.js";
 import { Stage, Violation } from "./stage.js";
 import { World } from "./world.js";
@@ -50,12 +53,13 @@ class Run {
     stage.note?.("master", `has ${describe(world.master.config)}`);
     this.makeTrouble();
     this.heal();
-    this.demand("every claim matches its agent", () => unsettled(world));
+    this.demand("every claim matches its agent", () => restoreService(world) ?? unsettled(world));
     for (const scheduler of world.liveSchedulers) scheduler.reconcile();
     this.demand("schedulers know their tasks", () => misinformed(world) ?? unsettled(world));
 
     const cluster = world.master.cluster;
     if (!cluster) throw new Violation("no progress", "the master is down");
+    this.contend(cluster.state);
     checkRecovery(durableFacts(cluster.state), world.master.recover().state);
     for (const { id } of cluster.state.frameworks.values()) tearDownAsOperator(world, id);
     for (const scheduler of world.liveSchedulers) scheduler.vanish();
@@ -68,9 +72,10 @@ class Run {
     const { random } = this.stage;
     const share = random.pick([25, 50, 100]);
     const faults = FAULTS.filter(() => random.percent(share));
+    const workload = random.percent(50) ? [...WORKLOAD, ...SHARING] : WORKLOAD;
     this.pass(random.between(300, 1500));
     for (let left = ACTIONS_PER_RUN; left > 0; left--) {
-      const action = random.weighted(random.percent(50) ? faults : WORKLOAD);
+      const action = random.weighted(random.percent(50) ? faults : workload);
       this.stage.after(0, () => action?.run(this.world));
       this.pass(random.between(0, random.pick([20, 300, 1000])));
     }
@@ -84,6 +89,16 @@ class Run {
       down.heal();
       agent.setHung(false);
     }
+  }
+
+  /** Every scheduler keeps all that it is offered, and the roles without a guarantee have a head start. */
+  private contend(state: State): void {
+    const { world } = this;
+    if (![...state.quotas.keys()].some((role) => hasGuarantee(state, role))) return;
+    for (const scheduler of world.liveSchedulers) scheduler.hoard((role) => !hasGuarantee(state, role));
+    this.pass(state.config.allocationIntervalMs * 1.5);
+    for (const scheduler of world.liveSchedulers) scheduler.hoard(() => true);
+    this.demand("guarantees are met", () => starved(world) ?? unsettled(world));
   }
 
   /** It must hold twice running, since once may be a lull with messages still on their way. */

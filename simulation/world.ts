@@ -1,6 +1,6 @@
 import type { Cluster } from "../src/cluster/cluster.js";
 import type { ClusterConfig } from "../src/cluster/config.js";
-import type { Effect } from "../src/cluster/effects.js";
+import type { Effect, TurnResult } from "../src/cluster/effects.js";
 import type { Input } from "../src/cluster/inputs.js";
 import type { State } from "../src/cluster/state.js";
 import { AcknowledgingAgent } from "./agents/acknowledging.js";
@@ -123,6 +123,10 @@ export class World implements MasterHost {
 
   applied(input: Input, state: State): void {
     this.witness.applied(input, state);
+  }
+
+  turnEnded(state: State, result: TurnResult): void {
+    this.witness.turnEnded(state, result);
   }
 
   beforeLastCommit(state: State): () => void {

@@ -34,7 +34,7 @@ export class AcknowledgingAgent extends ModelAgent {
     if (name === "ping") {
       if (!body.connected) this.registerSoon();
       this.answerPing(fromActor);
-    } else if (name === "registered" || name === "reregistered") this.onAccepted(body);
+    } else if (name === "registered" || (name === "reregistered" && this.id)) this.onAccepted(body);
     else if (name === "shutdown") this.terminate();
     else if (name === "runTask") this.run(body.framework, [body.task], body.launch_executor);
     else if (name === "runTaskGroup")
@@ -102,7 +102,11 @@ export class AcknowledgingAgent extends ModelAgent {
   }
 
   private onAccepted({ slave_id, connection, reconciliations = [] }: SlaveReregisteredMessage): void {
-    if (this.state === "TERMINATING" || (this.id ?? slave_id.value) !== slave_id.value) return;
+    if (this.state === "TERMINATING") return;
+    if ((this.id ?? slave_id.value) !== slave_id.value) {
+      this.registerSoon();
+      return;
+    }
     this.id = slave_id.value;
     for (const { framework_id, framework, statuses = [] } of reconciliations) {
       for (const { task_id } of statuses) {

@@ -8,7 +8,7 @@ import { Amounts } from "../amounts.js";
 import { type Stage, Violation } from "../stage.js";
 
 /** Small, so that it fills up, and with a static reservation, so that roles differ. */
-const HARDWARE = parseResources("cpus:2.5;cpus(db):0.5;mem:512;disk:100");
+const HARDWARE = parseResources("cpus:2.5;cpus(db):0.5;mem:512;disk:100;ports:[31000-31002]");
 
 /** Mesos's values. */
 const DEFAULT_PING_TIMEOUT_MS = 75_000;
@@ -167,6 +167,11 @@ export abstract class ModelAgent {
   }
 
   occupy(work: Work): void {
+    for (const port of work.amounts.ports) {
+      this.stage.reach.count("port used");
+      if ([...this.work].some(({ amounts }) => amounts.ports.includes(port)))
+        throw new Violation("double booking", `two tasks on ${this.name} have port ${port}`);
+    }
     this.work.add(work);
     const inUse = this.inUse();
     if (inUse.exceeds(this.hardware))

@@ -10,7 +10,7 @@ import { Amounts } from "../amounts.js";
 import { Violation } from "../stage.js";
 import type { Work } from "./agent.js";
 import type { StockAgent } from "./stock.js";
-import { droppedState, isLive, listedTask } from "./updates.js";
+import { droppedState, isLive, isPartitionAware, listedTask } from "./updates.js";
 
 /** Enough for an inventory to show old tasks, some of them as running. */
 const MAX_HISTORY = 2;
@@ -118,6 +118,13 @@ export class StockFramework {
     }
   }
 
+  killAll(): void {
+    for (const { id, state } of this.tasks.values()) {
+      if (isLive(state)) this.agent.stage.reach.count("task killed by a drain");
+      this.kill(id);
+    }
+  }
+
   /** The task's last update has been acknowledged. */
   complete(id: string): void {
     const task = this.tasks.get(id);
@@ -184,7 +191,8 @@ export class StockFramework {
     const id = info?.executor_id.value ?? first.id;
     const existing = this.executors.get(id);
     const isPending = this.tasks.get(first.id) === first;
-    const fits = agent.hasVersion(version) && group.every((task) => agent.operations.hasAll(task.info));
+    const fits =
+      !agent.drain && agent.hasVersion(version) && group.every((task) => agent.operations.hasAll(task.info));
     if (isPending && !this.isTerminating && fits && launchExecutor === !existing && isWilling(existing)) {
       const executor = existing ?? this.addExecutor(id, info);
       for (const task of group) task.executor = executor;
@@ -260,8 +268,9 @@ export class StockFramework {
       this.agent.stage.reach.count("update of a terminating framework dropped");
       return;
     }
-    task.state = state;
-    this.pushUpdate(task.id, state, source, this.info.checkpoint ?? false);
+    const isGone = state === "TASK_KILLED" && this.agent.drain?.mark_gone && isPartitionAware(this.info);
+    task.state = isGone ? "TASK_GONE_BY_OPERATOR" : state;
+    this.pushUpdate(task.id, task.state, source, this.info.checkpoint ?? false);
   }
 
   private pushUpdate(

@@ -28,6 +28,10 @@ export class StockFrameworks {
     this.streams = new StockStreams(agent, (id, status) => this.running.get(id)?.forwarding(status));
   }
 
+  get isEmpty(): boolean {
+    return this.running.size === 0;
+  }
+
   receive({ name, body }: ToAgent): void {
     if (name === "runTask") this.run(body, [body.task], false);
     else if (name === "runTaskGroup") this.run(body, body.task_group.tasks ?? [], true);
@@ -89,11 +93,16 @@ export class StockFrameworks {
     this.streams.close(({ frameworkId }) => frameworkId === framework.id);
     this.running.delete(framework.id);
     this.completed.set(framework.id, framework);
+    this.agent.settleDrain();
   }
 
   /** A launch that has waited goes to whichever framework now has the id. */
   get(id: string): StockFramework | undefined {
     return this.running.get(id);
+  }
+
+  killAll(): void {
+    for (const framework of this.running.values()) if (!framework.isTerminating) framework.killAll();
   }
 
   shutDownAll(): void {

@@ -55,6 +55,10 @@ export class StockOperations {
     return this.providerVersion ? [diskOf(this.disk)] : [];
   }
 
+  get isEmpty(): boolean {
+    return this.entries.length === 0;
+  }
+
   checkpointed(): Resource[] {
     return this.own.filter(needsCheckpointing).toWire("post-refinement");
   }
@@ -90,6 +94,7 @@ export class StockOperations {
     if (!entry || !sameBytes(entry.record.latest_status.uuid?.value, status_uuid.value)) return;
     entry.retry.stop();
     this.entries = this.entries.filter((each) => each !== entry);
+    this.agent.settleDrain();
   }
 
   reconcile({ framework_id, operations = [] }: ReconcileOperationsMessage): void {

@@ -1,6 +1,7 @@
 import type { ToAgent } from "../../src/cluster/agent-protocol.js";
 import type { AgentAnswer } from "../../src/cluster/inputs.js";
 import type { SlaveRegisteredMessage, SlaveReregisteredMessage } from "../../src/wire/generated/internal.js";
+import type { DrainConfig } from "../../src/wire/generated/mesos.js";
 import { Violation } from "../stage.js";
 import { ModelAgent } from "./agent.js";
 import { StockFrameworks } from "./stock-frameworks.js";
@@ -13,6 +14,7 @@ const CAPABILITIES = (
     "RESERVATION_REFINEMENT",
     "RESOURCE_PROVIDER",
     "AGENT_OPERATION_FEEDBACK",
+    "AGENT_DRAINING",
   ] as const
 ).map((type) => ({ type }));
 
@@ -30,6 +32,8 @@ export class StockAgent extends ModelAgent {
   readonly api = this.stage.random.pick(["allowed", "allowed", "refused", "hidden"] as const);
   readonly operations = new StockOperations(this);
   readonly frameworks = new StockFrameworks(this);
+  /** Checkpointed. Until the last framework or operation goes, every launch is dropped. */
+  drain: DrainConfig | undefined;
 
   receive(message: ToAgent, fromActor: string): void {
     const { name, body } = message;
@@ -39,6 +43,7 @@ export class StockAgent extends ModelAgent {
       if (!body.connected && this.state === "RUNNING") this.registerSoon();
       this.answerPing(fromActor);
     } else if (name === "shutdown") this.terminate();
+    else if (name === "drain") this.beginDrain(body.config);
     else if (name === "applyOperation") this.operations.apply(body);
     else if (name === "acknowledgeOperation") this.operations.acknowledge(body);
     else if (name === "reconcileOperations") this.operations.reconcile(body);
@@ -57,6 +62,11 @@ export class StockAgent extends ModelAgent {
 
   leftovers(): string[] {
     return [...this.frameworks.leftovers(), ...this.operations.leftovers()];
+  }
+
+  /** A framework or an operation has gone. */
+  settleDrain(): void {
+    if (this.isEmpty) this.drain = undefined;
   }
 
   hasVersion(version: Uint8Array | undefined): boolean {
@@ -100,12 +110,24 @@ export class StockAgent extends ModelAgent {
   }
 
   protected forgetDisk(): void {
+    this.drain = undefined;
     this.frameworks.forgetDisk();
     this.operations.forgetDisk();
   }
 
   protected recover(): void {
     this.frameworks.recover();
+    if (this.drain) this.beginDrain(this.drain);
+  }
+
+  private get isEmpty(): boolean {
+    return this.frameworks.isEmpty && this.operations.isEmpty;
+  }
+
+  private beginDrain(config: DrainConfig): void {
+    if (this.isEmpty) return;
+    this.drain = config;
+    this.frameworks.killAll();
   }
 
   private onRegistered({ slave_id, connection }: SlaveRegisteredMessage): void {

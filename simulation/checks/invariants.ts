@@ -1,5 +1,5 @@
 import { type Agent, isConnected, isDependable, isWrittenOff } from "../../src/cluster/agents/agent.js";
-import type { Books } from "../../src/cluster/allocator/types.js";
+import type { Allocation, Books } from "../../src/cluster/allocator/types.js";
 import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../../src/cluster/ids.js";
 import type { State } from "../../src/cluster/state.js";
 import type { Task } from "../../src/cluster/work/task.js";
@@ -35,6 +35,8 @@ export class Invariants {
     for (const { agent: machine } of this.world.routes) {
       const agent = recordOf(state, machine);
       if (agent && isConnected(agent)) checkWork(state, agent, machine);
+      if (agent?.drain?.info.state === "DRAINED" && machine.work.size > 0)
+        throw new Violation("drained too soon", `${machine.name} uses ${machine.inUse()}`);
     }
   }
 
@@ -51,7 +53,7 @@ export class Invariants {
     this.balanced.set(agent, { books, records });
 
     const offered = Resources.sum(Array.from(agent.offers, ({ allocation }) => allocation.resources));
-    const claimed = claimsOn(agent);
+    const claimed = Resources.sum(allocationsOn(agent).map(({ resources }) => resources));
     const isBalanced = books.overcommitted
       ? offered.isEmpty
       : offered.plus(claimed).plus(books.free).equals(agent.total);
@@ -78,14 +80,15 @@ function isSame(a: Books, b: Books): boolean {
   return a.total === b.total && a.offered === b.offered && a.claimed === b.claimed;
 }
 
-function claimsOn({ tenancies, operations }: Agent): Resources {
-  const parts: Resources[] = [];
+/** What is claimed on the agent. */
+export function allocationsOn({ tenancies, operations }: Agent): Allocation[] {
+  const parts: Allocation[] = [];
   for (const { tasks, executors } of tenancies.values()) {
     for (const { claimed, allocation } of [...tasks.values(), ...executors.values()])
-      if (claimed) parts.push(allocation.resources);
+      if (claimed) parts.push(allocation);
   }
-  for (const { claim } of operations.values()) if (claim?.claimed) parts.push(claim.allocation.resources);
-  return Resources.sum(parts);
+  for (const { claim } of operations.values()) if (claim?.claimed) parts.push(claim.allocation);
+  return parts;
 }
 
 /** Invariant 2. Work may lack a claim only while the master knows that, and so offers nothing of the agent. */

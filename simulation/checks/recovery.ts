@@ -7,7 +7,13 @@ export function durableFacts(state: State): string[] {
   const facts = Array.from(state.tombstones.keys(), (id) => `tombstone ${id}`);
   for (const { id, state: phase } of state.frameworks.values())
     facts.push(`framework ${id} ${phase.name === "REMOVING" ? "REMOVING" : "live"}`);
+  for (const { name, weight, quota } of state.allocator.roles()) {
+    if (weight !== 1 || state.quotas.has(name))
+      facts.push(`role ${name} weight=${weight} guarantees=${quota.guarantees} limits=${quota.limits}`);
+  }
+  for (const { key, record } of state.machines.values()) facts.push(`machine ${key} down=${!!record.down}`);
   for (const agent of state.agents.values()) {
+    if (agent.deactivated) facts.push(`deactivated ${agent.id} ${agent.drain?.info.state}`);
     facts.push(`agent ${agent.id} ${isRegistered(agent) ? "registered" : agent.state.name} ${agent.total}`);
     for (const [id, { tasks, executors }] of agent.writtenOff)
       facts.push(`written off on ${agent.id}: ${id} ${[...tasks]} ${[...executors]}`);

@@ -1,13 +1,15 @@
 import type { FromAgent, ToAgent } from "../../src/cluster/agent-protocol.js";
 import { type Agent, isRegistered } from "../../src/cluster/agents/agent.js";
-import type { Effect, EventEffect, LogFields } from "../../src/cluster/effects.js";
-import type { FrameworkId } from "../../src/cluster/ids.js";
+import type { Effect, EventEffect, LogFields, TurnResult } from "../../src/cluster/effects.js";
+import type { FrameworkId, OfferId } from "../../src/cluster/ids.js";
 import type { Input } from "../../src/cluster/inputs.js";
+import { machineOf } from "../../src/cluster/maintenance/machines.js";
 import type { State } from "../../src/cluster/state.js";
 import type { TaskState } from "../../src/wire/generated/mesos.js";
 import type { StoredRecord, StoredTask } from "../../src/wire/generated/registry.js";
 import { isLive, isPartitionAware } from "../agents/updates.js";
 import { type Stage, Violation } from "../stage.js";
+import { checkQuota } from "./quota.js";
 import { checkRecovery, durableFacts } from "./recovery.js";
 
 const keyOf = (agentId: string | undefined, frameworkId: string | undefined, taskId: string) =>
@@ -21,7 +23,8 @@ export class Witness {
   private readonly writtenOff = new Set<string>();
   /** Whether a TASK_LOST for an agent out of reach is final. */
   private lostIsFinal = false;
-  private committed: readonly string[] = [];
+  /** Unset while the registry is empty. */
+  private committed: readonly string[] | undefined;
 
   constructor(
     private readonly stage: Stage,
@@ -40,7 +43,18 @@ export class Witness {
   /** The registry is lost, and every promise with it. */
   forget(): void {
     for (const set of [this.subscribed, this.removed, this.writtenOff]) set.clear();
-    this.committed = [];
+    this.committed = undefined;
+  }
+
+  turnEnded(state: State, { writes, effects }: TurnResult): void {
+    const made = effects
+      .flatMap((effect) => (effect.type === "event" && effect.event.offers?.offers) || [])
+      .flatMap(({ id }) => state.offers.get(id.value as OfferId) ?? []);
+    for (const { agent } of made) {
+      if (agent.deactivated || machineOf(state, agent)?.record.down)
+        throw new Violation("offer of an agent out of service", agent.id);
+    }
+    if (made.length + writes.length > 0) checkQuota(state, made, this.stage.reach);
   }
 
   beforeLastCommit(state: State): () => void {
@@ -52,7 +66,9 @@ export class Witness {
 
   started(state: State): void {
     this.lostIsFinal = state.config.lostTaskPolicy === "kill";
-    checkRecovery(this.committed, state);
+    if (this.committed) checkRecovery(this.committed, state);
+    if (state.quotas.size > 0) this.stage.reach.count("quota recovered");
+    if (state.weights.has("web")) this.stage.reach.count("weight recovered");
     for (const id of this.subscribed as Set<FrameworkId>) {
       const name = state.frameworks.get(id)?.state.name ?? (state.tombstones.has(id) ? "REMOVED" : undefined);
       if (name === "REMOVING") this.stage.reach.count("master restarted during a removal");
@@ -122,6 +138,7 @@ export class Witness {
     } else if (message === "Agent confirmed the shutdown") reach.countIfKnown(`confirmed by ${fields.by}`);
     else if (message.startsWith("Removal reopened")) reach.count("removal reopened");
     else if (message.startsWith("Framework adopted")) reach.count("framework adopted");
+    else if (message === "Agent is drained") reach.count("agent drained");
     else if (message.startsWith("Agent is unreachable")) reach.count("agent unreachable");
     else if (message.startsWith("Agent is written off"))
       reach.countIfKnown(`agent ${this.registry.get(`agent/${fields.agent}`)?.agent?.state ?? "LEFT"}`);

@@ -5,6 +5,7 @@ import type {
   Resource,
   TaskInfo,
 } from "../../src/wire/generated/mesos.js";
+import { portsOf } from "../amounts.js";
 import type { Stage } from "../stage.js";
 import type { Belief } from "./scheduler.js";
 
@@ -43,6 +44,16 @@ class Budget {
       scalar: { value: Math.round((found.scalar.value - scalar.value) * 1000) / 1000 },
     };
     return { ...found, scalar };
+  }
+
+  /** The lowest, so that a port that is offered too soon is used at once. */
+  takePort(): Resource | undefined {
+    const index = this.left.findIndex(({ name }) => name === "ports");
+    const found = this.left[index];
+    const [first, ...rest] = portsOf(found).map((port) => ({ begin: port, end: port }));
+    if (!found || !first) return undefined;
+    this.left[index] = { ...found, ranges: { range: rest } };
+    return { ...found, ranges: { range: [first] } };
   }
 
   add(resource: Resource): void {
@@ -132,7 +143,8 @@ export class Planner {
     const mem = cpus && budget.take(plain("mem"), 32);
     if (!cpus || !mem) return undefined;
     const volume = random.percent(50) && budget.take(isVolume);
-    const resources = volume ? [cpus, mem, volume] : [cpus, mem];
+    const port = random.percent(30) && budget.takePort();
+    const resources = [cpus, mem, volume, port].flatMap((each) => each || []);
     const name = `launch-${++this.serial}`;
     return { name, task_id: { value: this.taskId() }, agent_id: budget.offer.agent_id, resources };
   }

@@ -36,6 +36,7 @@ export class ModelScheduler {
   private readonly longestAcknowledgementMs: number;
   private session: Session | undefined;
   private subscriptions = 0;
+  private isHoarding = false;
 
   /** @param sessions The streams that the master has open, by id. */
   constructor(
@@ -56,6 +57,10 @@ export class ModelScheduler {
     };
     this.longestAcknowledgementMs = random.pick([5, 5, 300, 5000]);
     this.planner = new Planner(stage, this.beliefs);
+  }
+
+  get roles(): readonly string[] {
+    return this.info.roles ?? [];
   }
 
   /** With a session still open, this is a failover to a second scheduler. */
@@ -133,6 +138,13 @@ export class ModelScheduler {
     this.call({ type: "KILL", kill: { task_id: { value: taskId }, agent_id } });
   }
 
+  /** Asks for offers in these of its roles, and from now on answers none. */
+  hoard(isWanted: (role: string) => boolean): void {
+    this.isHoarding = true;
+    const roles = this.roles.filter(isWanted);
+    if (roles.length > 0) this.call({ type: "REVIVE", revive: { roles } });
+  }
+
   /** Asks about every task that it takes to be alive, and then for all that the master knows. */
   reconcile(): void {
     const tasks = Array.from(this.beliefs.values(), ({ taskId, agentId }) => ({
@@ -159,7 +171,7 @@ export class ModelScheduler {
 
   private answer(offer: Offer): void {
     const { random, isHealed } = this.stage;
-    if (!this.isSubscribed) return;
+    if (!this.isSubscribed || this.isHoarding) return;
     if (isHealed) this.call({ type: "SUPPRESS" });
     const { operations, launched } = isHealed ? { operations: [], launched: [] } : this.planner.plan(offer);
     const filters = { refuse_seconds: random.pick([0, 2, 5, 3600]) };
