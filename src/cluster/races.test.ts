@@ -80,6 +80,18 @@ describe("an executor", () => {
     expect(agent.heard("shutdown")).toEqual(["shutdownExecutor"]);
   });
 
+  it("that an inventory left out is not taken to be alive on the word of an old update", () => {
+    const { world, agent, app } = idle();
+    app.launch(agent, "t1", IN_E1);
+    agent.executors = [];
+    agent.reregister();
+    agent.update(app, "t1", "TASK_RUNNING", { latest: "TASK_FAILED" });
+    world.advance(1000);
+    expect([agent.heard("please"), agent.claims]).toEqual([["please re-register"], ["executor e1"]]);
+    agent.reregister();
+    expect(agent.claims).toEqual([]);
+  });
+
   it("keeps its claim through an exit that may be of an earlier launch, until an inventory decides", () => {
     const { agent, app } = idle();
     agent.reregister();

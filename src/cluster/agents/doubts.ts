@@ -68,5 +68,5 @@ function hasUnansweredTask({ tasks }: Tenancy): boolean {
 }
 
 function hasDoubtedExecutor(tenancy: Tenancy): boolean {
-  return some(tenancy.executors.values(), (executor) => executor.doubted && !hasSentTask(executor));
+  return some(tenancy.executors.values(), (executor) => !!executor.doubt && !hasSentTask(executor));
 }

@@ -28,8 +28,11 @@ export interface Executor extends Claim {
   info: ExecutorInfo;
   /** False while every launch that brings it is still in the outbox. */
   sent: boolean;
-  /** It may never have started, or be gone, without the master hearing: an exit is sent once or never. */
-  doubted: boolean;
+  /**
+   * What may have happened without the master hearing: an exit is sent once or never. An update from the executor
+   * shows that it started. It may have waited in a queue, so only an inventory shows that it has not exited.
+   */
+  doubt: "never started" | "exited" | undefined;
   condemned: boolean;
 }
 
@@ -42,7 +45,7 @@ export function addExecutor(state: State, tenancy: Tenancy, role: string, info: 
     claimed: false,
     info,
     sent: false,
-    doubted: false,
+    doubt: undefined,
     condemned: false,
   };
   tenancy.executors.set(executor.id, executor);
@@ -73,9 +76,9 @@ export function hasSentTask(executor: Executor): boolean {
 export function inferExecutor(state: State, task: Task, fromExecutor: boolean): void {
   const executor = executorOf(task);
   if (!executor?.sent) return;
-  if (fromExecutor) executor.doubted = false;
-  else if (!task.claimed) executor.doubted = true;
-  if (executor.doubted && !task.claimed) checkLater(state, task.tenancy.agent);
+  if (fromExecutor && executor.doubt === "never started") executor.doubt = undefined;
+  if (!fromExecutor && !task.claimed) executor.doubt ??= "never started";
+  if (executor.doubt && !task.claimed) checkLater(state, task.tenancy.agent);
 }
 
 export function takeExecutorExit(state: State, agent: Agent, message: ExitedExecutorMessage): void {
@@ -83,7 +86,7 @@ export function takeExecutorExit(state: State, agent: Agent, message: ExitedExec
   const executor = tenancy?.executors.get(executorIdOf(message.executor_id));
   if (!executor?.sent) return;
   if (mayBeOfEarlierLaunch(state, agent, message)) {
-    executor.doubted = true;
+    executor.doubt = "exited";
     if (isListening(agent)) forceInventory(state, agent);
   } else executorEnded(state, executor, "agent reported the end", message.status);
 }
@@ -108,7 +111,8 @@ export function executorEnded(state: State, executor: Executor, grounds: Evidenc
     return;
   }
   // A launch in the outbox will start it again, on the same resources.
-  executor.sent = executor.doubted = executor.condemned = false;
+  executor.sent = executor.condemned = false;
+  executor.doubt = undefined;
   state.turn.store(executor);
 }
 

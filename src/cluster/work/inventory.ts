@@ -133,7 +133,7 @@ function takeListed(
     correctClaim(state, executor, allocationIn(tenancy, role, info.resources));
     executor.info = info;
     executor.sent = true;
-    executor.doubted = false;
+    executor.doubt = undefined;
     executor.condemned ||= writtenOff?.executors.has(id) ?? false;
     state.turn.store(executor);
   }
@@ -245,7 +245,7 @@ function askAboutUnlisted(
 function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFramework | undefined): void {
   for (const executor of tenancy.executors.values()) {
     if (!executor.sent || listed?.executors.has(executor.id)) continue;
-    if (hasSentTask(executor)) executor.doubted = true;
+    if (hasSentTask(executor)) executor.doubt = "exited";
     else executorEnded(state, executor, "absent from the inventory");
   }
 }

@@ -144,7 +144,8 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
   // Decided only now: the executor may have started or exited while the launch waited.
   const launchExecutor = !executor?.sent;
   if (executor && launchExecutor) {
-    executor.sent = executor.doubted = true;
+    executor.sent = true;
+    executor.doubt = "never started";
     state.turn.store(executor);
   }
   // From now on these ids mean the new work.
