@@ -2,7 +2,11 @@ import { once } from "node:events";
 import { connect } from "node:net";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { RegisterSlaveMessage, UnregisterSlaveMessage } from "../wire/generated/internal.js";
+import {
+  PongSlaveMessage,
+  RegisterSlaveMessage,
+  UnregisterSlaveMessage,
+} from "../wire/generated/internal.js";
 import { encode } from "../wire/protobuf.js";
 import { listen } from "../wire/server.js";
 import { parseMasterFlags } from "./flags.js";
@@ -10,6 +14,7 @@ import { Peers } from "./peers.js";
 
 const AGENT = "slave(1)@127.0.0.1:1";
 const REGISTER = [RegisterSlaveMessage.name, encode(RegisterSlaveMessage, { slave: { hostname: "a" } })];
+const PONG = [PongSlaveMessage.name, Buffer.alloc(0)];
 
 async function serve(handlers) {
   const ignore = () => {};
@@ -39,9 +44,9 @@ async function start() {
     const socket = connect(port, "127.0.0.1")
       .resume()
       .on("error", () => {});
-    const send = (name, body) => {
+    const send = (name, body, from = AGENT) => {
       socket.write(
-        `POST /master/${name} HTTP/1.1\r\nLibprocess-From: ${AGENT}\r\nContent-Length: ${body.length}\r\n\r\n`,
+        `POST /master/${name} HTTP/1.1\r\nLibprocess-From: ${from}\r\nContent-Length: ${body.length}\r\n\r\n`,
       );
       socket.write(body);
     };
@@ -69,6 +74,41 @@ test("an agent that registers on a new connection has its old one cut off, which
   await once(old.socket, "end");
   fresh.socket.end();
   await expect.poll(seen).toEqual(["register", "register", "connectionClosed"]);
+});
+
+test("an older connection on which the agent never registered is cut off too", async () => {
+  const { open, seen } = await start();
+  const old = open();
+  old.send(...PONG);
+  await expect.poll(seen).toEqual(["pong"]);
+  open().send(...REGISTER);
+  await once(old.socket, "end");
+  expect(seen()).toEqual(["pong", "register"]);
+});
+
+test("a late first message on an older connection is dropped, even after the newer one has closed", async () => {
+  const { open, seen } = await start();
+  const old = open();
+  await once(old.socket, "connect");
+  const fresh = open();
+  fresh.send(...REGISTER);
+  fresh.socket.end();
+  await expect.poll(seen).toEqual(["register", "connectionClosed"]);
+  old.send(...REGISTER);
+  await once(old.socket, "close");
+  expect(seen()).toEqual(["register", "connectionClosed"]);
+});
+
+test("an older connection that other peers share stays open", async () => {
+  const { open, seen } = await start();
+  const shared = open();
+  shared.send(...PONG);
+  shared.send(...PONG, "slave(1)@127.0.0.1:2");
+  await expect.poll(seen).toEqual(["pong", "pong"]);
+  open().send(...REGISTER);
+  await expect.poll(seen).toContain("register");
+  shared.send(...PONG);
+  await expect.poll(seen).toEqual(["pong", "pong", "register", "pong"]);
 });
 
 test("a message for a link that has since broken is not sent on its successor", async () => {

@@ -14,6 +14,7 @@ import { driverMessage, type Encoded, encoded } from "./driver-events.js";
 import type { MasterConfig } from "./flags.js";
 import { type Reader, reader } from "./inbound.js";
 import { PeerCounts } from "./metrics/peers.js";
+import { Uplinks } from "./uplinks.js";
 
 export const MASTER_ACTOR = "master";
 
@@ -34,9 +35,7 @@ export class Peers {
   private readonly frameworkAt: GateOptions["frameworkAt"];
   private readonly links: Links;
   private readonly gate: Gate;
-  /** The connection on which each agent last registered. */
-  private readonly registeredOn = new Map<string, Connection>();
-  private readonly superseded = new WeakSet<Connection>();
+  private readonly uplinks = new Uplinks();
 
   /** @param address The `ip:port` that peers know this master by. */
   constructor(
@@ -66,6 +65,7 @@ export class Peers {
     const input = this.read(message);
     if (message.name === AuthenticateMessage.name) this.counts.authentications++;
     if (!input) return;
+    if (input.type === "agentMessage" && this.uplinks.cutOffIfOld(message.from, message.connection)) return;
     this.count(message, input, "received");
     this.gate.admit(message, input);
   }
@@ -81,16 +81,13 @@ export class Peers {
       this.write(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
       return;
     }
-    if (input.type === "agentMessage" && isRegistration(input))
-      this.supersede(message.from, message.connection);
+    if (input.type === "agentMessage") this.uplinks.heard(message, isRegistration(input));
     this.post(input);
   }
 
   connectionClosed(connection: Connection): void {
-    for (const pid of this.gate.connectionClosed(connection)) {
-      if (this.registeredOn.get(pid) === connection) this.registeredOn.delete(pid);
-      if (!this.superseded.has(connection)) this.post({ type: "connectionClosed", pid });
-    }
+    const pids = this.gate.connectionClosed(connection);
+    if (this.uplinks.closed(connection)) for (const pid of pids) this.post({ type: "connectionClosed", pid });
   }
 
   send({ to, fromActor = MASTER_ACTOR, message, link }: MessageEffect): void {
@@ -133,15 +130,5 @@ export class Peers {
 
   private write(fromActor: string, to: string, { name, body }: Encoded): void {
     this.links.send(`${fromActor}@${this.address}`, to, name, body);
-  }
-
-  /** An agent that has moved to a new connection has given up the old one. What is left on it is stale. */
-  private supersede(pid: string, connection: Connection): void {
-    const previous = this.registeredOn.get(pid);
-    if (previous && previous.id >= connection.id) return;
-    this.registeredOn.set(pid, connection);
-    if (!previous || [...previous.senders].some((sender) => addressOf(sender) !== addressOf(pid))) return;
-    this.superseded.add(previous);
-    previous.close();
   }
 }
