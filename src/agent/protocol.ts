@@ -59,7 +59,10 @@ export class Protocol {
       master.send(internal.PongSlaveMessage, {}, from);
     });
     this.on(internal.SlaveRegisteredMessage, (message) => this.onAccepted(message));
-    this.on(internal.SlaveReregisteredMessage, (message) => this.onAccepted(message));
+    this.on(internal.SlaveReregisteredMessage, (message) => {
+      // Without an id, this answers an earlier agent at this address, whose tasks the master takes to be here.
+      if (options.info().id) this.onAccepted(message);
+    });
     this.on(internal.ShutdownMessage, ({ message }) => options.onShutdown(message));
     this.on(internal.RunTaskMessage, ({ framework, task, launch_executor, resource_version_uuids }) => {
       const launch = { framework, tasks: [task], executor: task.executor, isGroup: false };
@@ -225,6 +228,8 @@ export class Protocol {
     const { id = slave_id } = info();
     if (id.value !== slave_id.value) {
       log.warn({ given: slave_id.value, own: id.value }, "Ignoring a registration under another agent id");
+      // Otherwise the master would offer this machine under that id, and every launch would be ignored.
+      master.reconnect("the master knows it by another id");
       return;
     }
     // Before resuming, which may confirm a shutdown and so forget tasks that the master asks about.

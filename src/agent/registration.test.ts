@@ -50,6 +50,22 @@ describe("registration", () => {
     expect((await master.nth(internal.ReregisterSlaveMessage)).slave.id).toEqual(AGENT_ID);
   });
 
+  it("is renewed, under the agent's own id, when the master gives it another", async () => {
+    const { master } = await createRegisteredFixture();
+    master.send(internal.SlaveRegisteredMessage, { slave_id: { value: "another" } });
+    expect((await master.nth(internal.ReregisterSlaveMessage)).slave.id).toEqual(AGENT_ID);
+  });
+
+  it("is not settled by the answer to an earlier agent's re-registration", async () => {
+    const { master, start } = await createFixture();
+    master.acceptsAgents = false;
+    const agent = await start();
+    await master.nth(internal.RegisterSlaveMessage);
+    master.send(internal.SlaveReregisteredMessage, { slave_id: { value: "earlier" } });
+    master.acceptsAgents = true;
+    expect(await agent.registered).toBe(AGENT_ID.value);
+  });
+
   it("is renewed, on a new connection, when pings stop", async () => {
     const { master, start } = await createFixture();
     master.pingTimeoutSeconds = 0.2;
@@ -122,7 +138,6 @@ describe("the agent ignores", () => {
     master.send(internal.ShutdownMessage, {}, `master(1)@127.0.0.1:${master.port}`);
     master.sendBytes(internal.RunTaskMessage.name, Uint8Array.of(0xff, 0xff));
     master.sendBytes("mesos.internal.NoSuchMessage", new Uint8Array());
-    master.send(internal.SlaveRegisteredMessage, { slave_id: { value: "another" } });
     master.launch(shellTask("t", WAIT, { agent_id: { value: "another" } }));
     const inventory = await master.inventory();
     expect(inventory.slave.id).toEqual(AGENT_ID);
