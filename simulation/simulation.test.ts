@@ -1,8 +1,11 @@
 import { describe, expect, it } from "vitest";
+import type { Quota } from "../src/cluster/allocator/types.js";
 import { Cluster } from "../src/cluster/cluster.js";
 import { isRemoving } from "../src/cluster/frameworks/framework.js";
 import type { Input, Outcome } from "../src/cluster/inputs.js";
 import { confirmShutdown } from "../src/cluster/removal/shutdown.js";
+import type { State } from "../src/cluster/state.js";
+import { Quantities } from "../src/resources/quantities.js";
 import { MILESTONES, Reach } from "./reach.js";
 import { type RunOptions, runSeed } from "./run.js";
 
@@ -17,6 +20,25 @@ function transcriptOf(seed: number): string[] {
 /** Whether one of the first seeds finds that this core breaks the rule. */
 function isCaught(core: RunOptions["core"], rule: string): boolean {
   return seeds(100).some((seed) => runSeed(seed, { core })?.rule === rule);
+}
+
+/** A core whose state is tampered with just before it makes its offers. */
+function tampered(tamper: (state: State) => void): typeof Cluster {
+  return class extends Cluster {
+    override endTurn(nowMs: number) {
+      tamper(this.state);
+      return super.endTurn(nowMs);
+    }
+  };
+}
+
+function ignoring(part: keyof Quota): typeof Cluster {
+  return tampered(({ quotas, allocator }) => {
+    for (const [role, quota] of quotas) {
+      if (!allocator.role(role).quota[part].isEmpty)
+        allocator.setQuota(role, { ...quota, [part]: Quantities.EMPTY });
+    }
+  });
 }
 
 describe("the simulation", () => {
@@ -62,6 +84,47 @@ describe("the simulation catches a master that", () => {
       }
     }
     expect(isCaught(ForgetsExecutors, "lost by a restart")).toBe(true);
+  });
+
+  it("ignores limits", () => {
+    expect(isCaught(ignoring("limits"), "offer past a limit")).toBe(true);
+  });
+
+  it("keeps no headroom for guarantees", () => {
+    expect(isCaught(ignoring("guarantees"), "offer eats a guarantee")).toBe(true);
+  });
+
+  it("charges a role for its claims on an unreachable agent", () => {
+    const core = tampered(({ agents, allocator }) => {
+      for (const { id } of agents.inState("UNREACHABLE")) allocator.setAgentCounted(id, true);
+    });
+    expect(isCaught(core, "quota miscounted")).toBe(true);
+  });
+
+  it("offers nothing to a role with a quota", () => {
+    const core = tampered(({ frameworks, quotas, allocator }) => {
+      for (const { id } of frameworks.values())
+        for (const role of quotas.keys()) allocator.suppress(id, [role]);
+    });
+    expect(isCaught(core, "never: guarantees are met")).toBe(true);
+  });
+
+  it.each(["quota", "weight"])("does not store a %s", (kind) => {
+    const core = tampered(({ turn }) => {
+      for (const thing of turn.changed.keys()) if (thing.kind === kind) turn.changed.delete(thing);
+    });
+    expect(isCaught(core, "lost by a restart")).toBe(true);
+  });
+
+  it("calls an agent drained as soon as it is told to drain", () => {
+    const core = tampered(({ agents, turn }) => {
+      for (const agent of agents.values()) {
+        if (!agent.drain) continue;
+        agent.drain = { ...agent.drain, info: { ...agent.drain.info, state: "DRAINED" } };
+        turn.unsettledAgents.delete(agent);
+      }
+    });
+    expect(isCaught(core, "drained too soon")).toBe(true);
   });
 
   it("never tells an agent to shut a framework down", () => {

@@ -7,7 +7,9 @@ import { Violation } from "../stage.js";
 import { ModelAgent, type Work } from "./agent.js";
 import { droppedState, isLive, listedTask, UpdateStream } from "./updates.js";
 
-const CAPABILITIES = (["MULTI_ROLE", "HIERARCHICAL_ROLE", "RESERVATION_REFINEMENT"] as const).map((type) => ({
+const CAPABILITIES = (
+  ["MULTI_ROLE", "HIERARCHICAL_ROLE", "RESERVATION_REFINEMENT", "AGENT_DRAINING"] as const
+).map((type) => ({
   type,
 }));
 
@@ -15,6 +17,8 @@ interface Task extends Work {
   readonly info: TaskInfo;
   readonly updates: UpdateStream;
   state: TaskState;
+  /** Launches are dropped for as long as the agent has a task that a drain has stopped. */
+  isDrained?: boolean;
 }
 
 interface Framework {
@@ -36,6 +40,7 @@ export class AcknowledgingAgent extends ModelAgent {
       this.answerPing(fromActor);
     } else if (name === "registered" || (name === "reregistered" && this.id)) this.onAccepted(body);
     else if (name === "shutdown") this.terminate();
+    else if (name === "drain") this.drain();
     else if (name === "runTask") this.run(body.framework, [body.task], body.launch_executor);
     else if (name === "runTaskGroup")
       this.run(body.framework, body.task_group.tasks ?? [], body.launch_executor);
@@ -151,6 +156,7 @@ export class AcknowledgingAgent extends ModelAgent {
     this.frameworks.set(frameworkId, framework);
     framework.tasks.set(id, task);
     if (framework.isShuttingDown || this.state === "TERMINATING") this.report(task, "TASK_KILLED");
+    else if (this.tasks().some(({ isDrained }) => isDrained)) this.report(task, droppedState(frameworkInfo));
     else if (info.executor) this.report(task, "TASK_FAILED");
     else {
       this.occupy(task);
@@ -166,6 +172,13 @@ export class AcknowledgingAgent extends ModelAgent {
 
   private stop(task: Task): void {
     if (isLive(task.state)) this.stopProcess(() => this.report(task, "TASK_KILLED"));
+  }
+
+  private drain(): void {
+    for (const task of this.tasks().filter(({ state }) => isLive(state))) {
+      task.isDrained = true;
+      this.stop(task);
+    }
   }
 
   private report(task: Task, state: TaskState): void {
