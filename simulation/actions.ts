@@ -53,8 +53,15 @@ function partition(world: World, ...paths: Path[]): void {
   });
 }
 
-function toExecutor({ stage: { random }, routes }: World) {
-  const agent_id = random.pick(routes)?.agent.wireId ?? { value: "" };
+/** Where the scheduler has a task, if it has one. */
+function routeOf({ beliefs }: ModelScheduler, { stage: { random }, routes }: World): Route | undefined {
+  const agentId = random.pick([...beliefs.values()])?.agentId;
+  return routes.find(({ agent }) => agent.id === agentId) ?? random.pick(routes);
+}
+
+function toExecutor(scheduler: ModelScheduler, world: World) {
+  const { random } = world.stage;
+  const agent_id = routeOf(scheduler, world)?.agent.wireId ?? { value: "" };
   return { agent_id, executor_id: { value: random.pick(EXECUTOR_IDS) } };
 }
 
@@ -92,11 +99,14 @@ export const WORKLOAD: readonly Action[] = [
     scheduler.call({ type: "RECONCILE_OPERATIONS", reconcile_operations: {} }),
   ),
   onScheduler("revives", 5, (scheduler) => scheduler.call({ type: "REVIVE" })),
-  onScheduler("messages an executor", 2, (scheduler, world) =>
-    scheduler.call({ type: "MESSAGE", message: { ...toExecutor(world), data: new Uint8Array(1) } }),
+  onScheduler("messages an executor", 4, (scheduler, world) =>
+    scheduler.call({
+      type: "MESSAGE",
+      message: { ...toExecutor(scheduler, world), data: new Uint8Array(1) },
+    }),
   ),
   onScheduler("shuts an executor down", 3, (scheduler, world) =>
-    scheduler.call({ type: "SHUTDOWN", shutdown: toExecutor(world) }),
+    scheduler.call({ type: "SHUTDOWN", shutdown: toExecutor(scheduler, world) }),
   ),
   onScheduler("tears down", 4, (scheduler, { witness }) =>
     scheduler.tearDown((id) => witness.teardownAccepted(id)),
@@ -119,6 +129,11 @@ export const FAULTS: readonly Action[] = [
     if (!scheduler.isSubscribed) return;
     stage.reach.count("scheduler failed over");
     scheduler.subscribe();
+  }),
+  onScheduler("tears down while its agent is cut off", 2, (scheduler, world) => {
+    const route = routeOf(scheduler, world);
+    if (route) partition(world, route.up, route.down);
+    scheduler.tearDown((id) => world.witness.teardownAccepted(id));
   }),
   onAgent("its network slows down", 3, (route, world) => {
     const path = world.stage.random.pick([route.up, route.down]);

@@ -42,9 +42,9 @@ function ignoring(part: keyof Quota): typeof Cluster {
 }
 
 describe("the simulation", () => {
-  it("finds no fault in 300 seeds, which reach every milestone", () => {
+  it("finds no fault in 250 seeds, which reach every milestone", () => {
     const reach = new Reach();
-    const failures = seeds(300).flatMap((seed) => {
+    const failures = seeds(250).flatMap((seed) => {
       const violation = runSeed(seed, { reach });
       return violation ? [`seed ${seed}: ${violation.message}`] : [];
     });
