@@ -118,7 +118,7 @@ export const WORKLOAD: readonly Action[] = [
 
 export const SHARING: readonly Action[] = [
   onMaster("an operator sets a quota", 8, operator.setQuota),
-  onMaster("an operator removes a quota", 1, operator.removeQuota),
+  onMaster("an operator removes a quota", 2, operator.removeQuota),
   onMaster("an operator sets a weight", 2, operator.setWeight),
 ];
 

@@ -31,7 +31,8 @@ export function setQuota(world: World): void {
 }
 
 export function removeQuota(world: World): void {
-  order(world, { type: "removeQuota", role: world.stage.random.pick(QUOTA_ROLES) }, "quota removed");
+  const role = world.stage.random.pick([...(world.master.cluster?.state.quotas.keys() ?? [])]);
+  if (role) order(world, { type: "removeQuota", role }, "quota removed");
 }
 
 export function setWeight(world: World): void {
