@@ -6,7 +6,7 @@ import { Invariants } from "./checks/invariants.js";
 import { hasGuarantee, starved } from "./checks/quota.js";
 import { checkRecovery, durableFacts } from "./checks/recovery.js";
 import { describe, shortenIds } from "./describe.js";
-import { restoreService } from "./operator.js";
+import { restoreService, setQuota } from "./operator.js";
 import type { Reach } from "./reach.js";
 import { Stage, Violation } from "./stage.js";
 import { World } from "./world.js";
@@ -72,13 +72,17 @@ class Run {
     const { random } = this.stage;
     const share = random.pick([25, 50, 100]);
     const faults = FAULTS.filter(() => random.percent(share));
-    const workload = random.percent(50) ? [...WORKLOAD, ...SHARING] : WORKLOAD;
+    const hasQuota = random.percent(50);
+    const workload = hasQuota ? [...WORKLOAD, ...SHARING] : WORKLOAD;
+    if (hasQuota) setQuota(this.world);
     this.pass(random.between(300, 1500));
     for (let left = ACTIONS_PER_RUN; left > 0; left--) {
       const action = random.weighted(random.percent(50) ? faults : workload);
       this.stage.after(0, () => action?.run(this.world));
       this.pass(random.between(0, random.pick([20, 300, 1000])));
     }
+    // Long enough for the last outages to make their agents unreachable.
+    if (random.percent(30)) this.pass(random.between(3000, 6000));
   }
 
   private heal(): void {

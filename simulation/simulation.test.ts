@@ -19,7 +19,7 @@ function transcriptOf(seed: number): string[] {
 
 /** Whether one of the first seeds finds that this core breaks the rule. */
 function isCaught(core: RunOptions["core"], rule: string): boolean {
-  return seeds(100).some((seed) => runSeed(seed, { core })?.rule === rule);
+  return seeds(250).some((seed) => runSeed(seed, { core })?.rule === rule);
 }
 
 /** A core whose state is tampered with just before it makes its offers. */
