@@ -35,7 +35,7 @@ describe("holdfast", () => {
   test.each([
     [["mastr"], "Did you mean master?"],
     [["master"], "--work_dir=PATH is required"],
-    [["master", "--work_dir=unused", "--acls={}"], "--acls is not supported"],
+    [["master", "--work_dir=unused", "--modules={}"], "--modules is not supported"],
     [["run", "echo", "hello"], "Put the command after --"],
   ])("%j ends in one line: %s", (args, cause) => expectOneLine(holdfast(args), cause));
 });
