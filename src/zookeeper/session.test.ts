@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createMasterInfo } from "../master/master-info.js";
 import { parseZooKeeperAddress } from "./address.js";
 import { findLeader, followLeader, stand } from "./election.js";
@@ -82,6 +82,25 @@ describe.skipIf(lacksZooKeeper())("with ZooKeeper", () => {
     proxy.loses = "everything";
     await expect.poll(async () => (await findLeader(address)).port).toBe(2);
     await expect(first.whenLeased()).rejects.toBeInstanceOf(SessionEndedError);
+  });
+
+  test("a server that welcomes a session back, but gets nothing through its quorum, extends no lease", async () => {
+    const proxy = await proxied();
+    proxy.loses = "all but greetings";
+    const session = open(proxy.url("/x"), 1000);
+    await expect(session.barrier()).rejects.toBeInstanceOf(SessionEndedError);
+  });
+
+  test("heartbeats follow the timeout that was granted, and a busy spell is not the server's silence", async () => {
+    const proxy = await proxied();
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+    const session = open(proxy.url("/x"), 3_600_000);
+    onTestFinished(() => vi.useRealTimers());
+    await session.barrier();
+    // Of the 60 s that this server grants at most.
+    vi.advanceTimersByTime(45_000);
+    await session.whenLeased();
+    expect(proxy.connectionCount).toBe(1);
   });
 
   test("a follower hears of each leader in turn, from before the path exists", async () => {

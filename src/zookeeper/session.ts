@@ -72,7 +72,8 @@ export class Session {
   private heartbeatTimer: NodeJS.Timeout | undefined;
   private isHeartbeatOut = false;
   private timeoutMs: number;
-  private lastHeardMs = 0;
+  /** Since when the server has owed an answer and said nothing. */
+  private silentSinceMs = 0;
   /** When the newest request was sent that ZooKeeper is known to have counted. Its own timer began later. */
   private provenMs = performance.now();
   private lastFailure = "no server answered";
@@ -100,6 +101,7 @@ export class Session {
   send<Result>(request: Request<Result>, repeatable = true): Promise<Result> {
     if (this.ended.aborted) return Promise.reject(this.ended.reason);
     return new Promise((resolve, reject) => {
+      if (this.isConnected && this.pending.length === 0) this.silentSinceMs = performance.now();
       this.pending.push({ request, repeatable, resolve, reject });
       if (this.isConnected) this.write(request);
     });
@@ -157,9 +159,15 @@ export class Session {
       );
       return;
     }
-    if (nowMs - this.lastHeardMs > this.timeoutMs * SILENCE_SHARE)
+    const isAnswerOwed = !this.isConnected || this.pending.length > 0;
+    if (isAnswerOwed && nowMs - this.silentSinceMs > this.timeoutMs * SILENCE_SHARE)
       this.connection?.close("the server is silent");
     else if (this.isConnected && !this.isHeartbeatOut) void this.sendHeartbeat(nowMs);
+    this.scheduleBeat();
+  }
+
+  private scheduleBeat(): void {
+    clearTimeout(this.heartbeatTimer);
     // After the timers comes the reading of sockets, so an answer that waited out a busy spell still counts.
     this.heartbeatTimer = setTimeout(
       () => setImmediate(() => this.ended.aborted || this.beat()),
@@ -192,9 +200,9 @@ export class Session {
   /** Resolves with the reason once the connection has closed. */
   private connectTo(server: ZooKeeperServer): Promise<string> {
     const sentMs = performance.now();
-    this.lastHeardMs = sentMs;
+    this.silentSinceMs = sentMs;
     this.connection = new Connection(server, (packet) => {
-      this.lastHeardMs = performance.now();
+      this.silentSinceMs = performance.now();
       if (this.isConnected) this.takeAnswer(packet);
       else this.takeWelcome(packet, sentMs);
     });
@@ -216,13 +224,20 @@ export class Session {
     this.id = packet.long();
     this.password = Buffer.from(packet.buffer());
     this.isConnected = true;
-    this.prove(sentMs);
     const { credentials } = this.options.address;
     if (credentials)
       this.connection?.send(int(AUTH_XID), int(100), int(0), sized("digest"), sized(credentials));
     for (const { request } of this.pending) this.write(request);
-    // Watches belong to a connection.
-    if (isReturning) this.events.emit("change");
+    if (isReturning) {
+      // It takes a quorum to begin a session, but a server that has lost its quorum may still welcome one back.
+      void this.sendHeartbeat(performance.now());
+      // Watches belong to a connection.
+      this.events.emit("change");
+    } else {
+      this.prove(sentMs);
+      // The timeout that was granted may be far shorter than the one that was asked for.
+      this.scheduleBeat();
+    }
   }
 
   private write({ type, body }: Request<unknown>): void {

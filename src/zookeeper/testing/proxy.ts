@@ -5,7 +5,8 @@ import { LOOPBACK } from "../../../compat-tests/support/ports.js";
 /** A way to ZooKeeper that a test can cut. */
 export class ZooKeeperProxy {
   /** What is lost without either end being told. */
-  loses: "nothing" | "answers" | "everything" = "nothing";
+  loses: "nothing" | "answers" | "all but greetings" | "everything" = "nothing";
+  connectionCount = 0;
   readonly #sockets = new Set<Socket>();
   readonly #server;
 
@@ -18,8 +19,10 @@ export class ZooKeeperProxy {
   private constructor(serverPort: number) {
     this.#server = createServer({ noDelay: true }, (client) => {
       const server = connect({ host: LOOPBACK, port: serverPort, noDelay: true });
-      this.#relay(client, server, () => this.loses !== "everything");
-      this.#relay(server, client, () => this.loses === "nothing");
+      this.connectionCount++;
+      const isGreeting = (to: Socket) => this.loses === "all but greetings" && to.bytesWritten === 0;
+      this.#relay(client, server, () => ["nothing", "answers"].includes(this.loses) || isGreeting(server));
+      this.#relay(server, client, () => this.loses === "nothing" || isGreeting(client));
     });
   }
 

@@ -16,16 +16,16 @@ export function lacksZooKeeper(): boolean {
   return true;
 }
 
-/** A real ZooKeeper on loopback. It takes session timeouts from 0.2 s to 60 s. */
+/** A real ZooKeeper on loopback. It takes session timeouts from two ticks to 60 s. */
 export class ZooKeeperServer extends Daemon {
-  static async launch(): Promise<ZooKeeperServer> {
+  static async launch(tickMs = 100): Promise<ZooKeeperServer> {
     const dir = await mkdtemp(join(tmpdir(), "holdfast-zookeeper-"));
     const { port, release } = await reservePort();
     const settings = {
       dataDir: dir,
       clientPort: port,
       clientPortAddress: LOOPBACK,
-      tickTime: 100,
+      tickTime: tickMs,
       maxSessionTimeout: 60_000,
       maxClientCnxns: 0,
       preAllocSize: 1024,
