@@ -17,6 +17,8 @@ export interface Registry {
 export interface Replica {
   readonly clusterId: string;
   readonly index: number;
+  /** The id of the commit at `index`. */
+  readonly commitId?: string;
   /** Set while this master founds the cluster on its own records. ZooKeeper may not have them yet. */
   readonly isFounding?: boolean;
 }

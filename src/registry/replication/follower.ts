@@ -47,6 +47,7 @@ export class Follower {
     if ((this.appliedIndex() ?? 0) > head.index) {
       throw this.refusal("is ahead of ZooKeeper, which must have lost data", RESEED);
     }
+    if (this.appliedIndex() === head.index) this.requireLastCommit(head.commitId);
     for (
       let index = this.appliedIndex();
       index === undefined || index < head.index;
@@ -70,22 +71,28 @@ export class Follower {
     return replica?.clusterId === this.clusterId ? replica?.index : undefined;
   }
 
-  private async found(earlier: Replica | undefined): Promise<string | undefined> {
+  private requireLastCommit(id: string | undefined): void {
+    if (this.local.replica()?.commitId === id) return;
+    throw this.refusal("has commits that ZooKeeper has lost, and the cluster has gone on without", EMPTY_IT);
+  }
+
+  private async found(earlier: Replica | undefined): Promise<string> {
     // Noted first: after a crash, this data must be known for the origin of the cluster in ZooKeeper.
     const replica = { clusterId: earlier?.clusterId ?? randomUUID(), index: 0, isFounding: true };
     await this.local.write([], replica);
     await this.local.withView((entries) => this.shared.found(replica.clusterId, inPieces(entries)));
-    return this.shared.clusterId();
+    const id = await this.shared.clusterId();
+    if (id === undefined) throw this.damaged(new Error("only a part of it is left"));
+    return id;
   }
 
   private async copyCommits(after: number, last: number): Promise<void> {
     const indexes = Array.from({ length: last - after }, (_, offset) => after + 1 + offset);
     try {
-      const batches = await Promise.all(indexes.map((index) => this.shared.readCommit(index)));
-      await this.apply(
-        batches.flatMap((batch) => [...unpackBatch(batch)]),
-        last,
-      );
+      const commits = await Promise.all(indexes.map((index) => this.shared.readCommit(index)));
+      this.requireLastCommit(commits[0]?.after);
+      const entries = commits.flatMap(({ batch }) => [...unpackBatch(batch)]);
+      await this.apply(entries, { index: last, commitId: commits.at(-1)?.id });
     } catch (error) {
       if (!(error instanceof CompactedError) || (await this.shared.snapshot()).index <= after) throw error;
       await this.copySnapshot();
@@ -98,11 +105,11 @@ export class Follower {
     const deletes = await this.local.withView((entries) =>
       Array.from(entries, ([key]): Entry => [key, undefined]),
     );
-    await this.apply([...deletes, ...unpackBatch(contents)], snapshot.index);
+    await this.apply([...deletes, ...unpackBatch(contents)], snapshot);
   }
 
-  private apply(entries: readonly Entry[], index: number): Promise<void> {
-    return this.local.write(entries, { clusterId: this.clusterId ?? "", index });
+  private apply(entries: readonly Entry[], { index, commitId }: Omit<Position, "bytes">): Promise<void> {
+    return this.local.write(entries, { clusterId: this.clusterId ?? "", index, commitId });
   }
 
   private refusal(problem: string, cure: string): FatalError {

@@ -59,6 +59,7 @@ export class ReplicatedRegistry implements Registry {
     await this.local.write(entries, {
       clusterId: this.local.replica()?.clusterId ?? "",
       index: this.head.index,
+      commitId: this.head.commitId,
     });
 
     // The log may not outrun compaction for ever.

@@ -145,6 +145,32 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await expect(leader.follow()).rejects.toThrow(/is ahead of ZooKeeper/);
   });
 
+  test("a copy with commits that ZooKeeper lost is refused, also once others have taken their place", async () => {
+    const [old, next] = [await master(server.url("/forked")), await master(server.url("/forked"))];
+    await (await old.lead()).commit([put("lost")]);
+    await old.session.send(zk.remove("/forked.holdfast/log/1"));
+    await old.session.send(zk.setData("/forked.holdfast/head", '{"index":0,"bytes":0}'));
+    const registry = await next.lead();
+    for (const name of ["level", "beyond"]) {
+      await registry.commit([put(name)]);
+      await expect(old.follow()).rejects.toThrow(/has commits that ZooKeeper has lost/);
+    }
+    expect(namesIn(old.local)).toEqual(["lost"]);
+  });
+
+  test.each([
+    ["log", ["cluster", "epoch", "head", "snapshot"]],
+    ["head", ["cluster", "log/1"]],
+  ])("no cluster is founded on the %s of one that was half deleted", async (left, deleted) => {
+    const url = server.url(`/half-${left}`);
+    const [old, single] = [await master(url), await master(url)];
+    await (await old.lead()).commit([put("old")]);
+    for (const name of deleted) await old.session.send(zk.remove(`${old.shared.root}/${name}`));
+    await single.local.commit([put("single")]);
+    await expect(single.lead()).rejects.toThrow(/is damaged: only a part of it is left/);
+    expect(namesIn(single.local)).toEqual(["single"]);
+  });
+
   test("with credentials, nobody else can read it", async () => {
     const leader = await master(server.url("/private", "me:secret"));
     await (await leader.lead()).commit([put("a")]);

@@ -21,6 +21,15 @@ const DELETES_PER_REQUEST = 500;
 export interface Position {
   readonly index: number;
   readonly bytes: number;
+  /** Random, since a ZooKeeper that has lost commits gives their indexes out again. Index 0 has none. */
+  readonly commitId?: string;
+}
+
+export interface Commit {
+  readonly id: string | undefined;
+  /** The id of the one before it. */
+  readonly after: string | undefined;
+  readonly batch: Buffer;
 }
 
 /** Where the pieces of something large are: `parts/NAME-0` and on. */
@@ -83,6 +92,8 @@ export class SharedLog {
       this.access === "open" ? "open" : "readable",
     );
     for (const folder of ["log", "parts"]) await ensurePath(this.session, this.path(folder), this.access);
+    // Commits that are left of an earlier cluster would pass for this one's.
+    if ((await this.session.send(zk.getChildren(this.path("log")))).length > 0) return;
     const start = { index: 0, bytes: 0 };
     const snapshot = await this.upload([], start, contents);
     const nodes = Object.entries({
@@ -103,12 +114,12 @@ export class SharedLog {
 
   /** Nothing of a commit can be read until its last request, which is atomic, has succeeded. */
   async append(fence: Fence, after: Position, batch: Buffer): Promise<Position> {
-    const head = { index: after.index + 1, bytes: after.bytes + batch.length };
+    const head = { index: after.index + 1, bytes: after.bytes + batch.length, commitId: randomId() };
     const earlier = batch.subarray(0, Math.floor((batch.length - 1) / PART_BYTES) * PART_BYTES);
     const parts =
       earlier.length > 0 ? await this.putParts(fence, `commit-${head.index}`, [earlier]) : undefined;
     const entry = [
-      Buffer.from(`${JSON.stringify(parts ?? {})}\n`),
+      Buffer.from(`${JSON.stringify({ id: head.commitId, after: after.commitId, ...parts })}\n`),
       await compress(batch.subarray(earlier.length)),
     ];
     const advance = zk.setData(this.path("head"), JSON.stringify(head));
@@ -116,12 +127,13 @@ export class SharedLog {
     return head;
   }
 
-  async readCommit(index: number): Promise<Buffer> {
+  async readCommit(index: number): Promise<Commit> {
     const entry = await this.readCompactable(`log/${index}`);
     const newline = entry.indexOf("\n");
-    const parts = JSON.parse(entry.toString("latin1", 0, newline)) as Partial<Parts>;
+    const header = JSON.parse(entry.toString("latin1", 0, newline)) as Omit<Commit, "batch"> & Partial<Parts>;
     const last = await decompress(entry.subarray(newline + 1));
-    return parts.count ? Buffer.concat([await this.readParts(parts as Parts), last]) : last;
+    const batch = header.count ? Buffer.concat([await this.readParts(header as Parts), last]) : last;
+    return { id: header.id, after: header.after, batch };
   }
 
   async readParts({ name, count }: Parts): Promise<Buffer> {
@@ -171,7 +183,7 @@ export class SharedLog {
     contents: Iterable<Buffer>,
   ): Promise<Parts & { size: number }> {
     // So that what a failed leader left of the same commit is never mistaken for this.
-    const name = `${label}-${randomBytes(8).toString("hex")}`;
+    const name = `${label}-${randomId()}`;
     let count = 0;
     let size = 0;
     for (const piece of contents) {
@@ -208,6 +220,7 @@ export class SharedLog {
   }
 }
 
+const randomId = (): string => randomBytes(8).toString("hex");
 const compress = (data: Buffer): Promise<Buffer> => promisify(deflate)(data, { level: 1 });
 const decompress = (data: Buffer): Promise<Buffer> =>
   promisify(inflate)(data, { maxOutputLength: PART_BYTES });
