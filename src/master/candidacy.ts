@@ -121,7 +121,11 @@ export class Candidacy {
     return {
       info,
       registry,
-      whenLeading: () => session.whenLeased(),
+      whenLeading: async () => {
+        await session.whenLeased();
+        // The session of a master whose node has been deleted lives on.
+        if (over.signal.reason instanceof DeposedError) throw over.signal.reason;
+      },
       onFailure: (error) => over.abort(error),
     };
   }

@@ -76,11 +76,14 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     const createInfo = () => createMasterInfo(advertisedIp, port, hostname, config.domain);
     const common = { config, startedMs, log };
     const standby = createStandbyHandler({ ...common, info: createInfo(), leader: () => candidacy?.leader });
+    // The list must be fresh at the moment of an election.
+    const standBy = () => whitelist?.watch(() => {}, { info: () => {}, warn: log.warn.bind(log) });
     const lead = (term: Term) => {
       const leading = new Service({ ...common, ...term, whitelist });
       service = leading;
       return async () => {
         service = undefined;
+        standBy();
         await leading.stop();
         // Streams and links from peers must end, so that those peers look for the next leader.
         listener.closeConnections();
@@ -88,6 +91,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     };
     const onFailure = (error: unknown) => void stop(error);
     if (config.zk) {
+      standBy();
       const election = { address: config.zk, timeoutMs: config.zkSessionTimeoutMs };
       candidacy = new Candidacy({ ...election, local: registry, log, createInfo, lead, onFailure });
       undo.push(async () => candidacy?.stop());

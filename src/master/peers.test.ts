@@ -3,6 +3,7 @@ import { connect } from "node:net";
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
 import {
+  AuthenticateMessage,
   PongSlaveMessage,
   RegisterSlaveMessage,
   UnregisterSlaveMessage,
@@ -29,10 +30,11 @@ async function serve(handlers) {
   return listener.port;
 }
 
-async function start() {
+async function start(whenLeading) {
   const inputs = [];
   const peers = new Peers("127.0.0.1:5050", (input) => inputs.push(input), pino({ enabled: false }), {
     config: parseMasterFlags(["--work_dir=/unused"]).config,
+    whenLeading,
     frameworkAt: () => undefined,
   });
   onTestFinished(() => peers.close());
@@ -109,6 +111,25 @@ test("an older connection that other peers share stays open", async () => {
   await expect.poll(seen).toContain("register");
   shared.send(...PONG);
   await expect.poll(seen).toEqual(["pong", "pong", "register", "pong"]);
+});
+
+test("a reply that does not pass through the loop waits until the master is sure that it leads", async () => {
+  let confirm = () => {};
+  const confirmed = new Promise((resolve) => {
+    confirm = resolve;
+  });
+  const { peers } = await start(() => confirmed);
+  const names = [];
+  const port = await serve({ onMessage: ({ name }) => names.push(name.split(".").at(-1)) });
+  const pid = `scheduler@127.0.0.1:${port}`;
+  const connection = { id: 1, remoteAddress: "127.0.0.1", senders: new Set([pid]), close() {} };
+  const body = encode(AuthenticateMessage, { pid });
+  peers.receive({ from: pid, actor: "master", name: AuthenticateMessage.name, body, connection });
+  // A link keeps its order, so a reply that had left would arrive before this.
+  peers.send({ type: "message", to: pid, message: { name: "ping", body: { connected: true } } });
+  await expect.poll(() => names).toEqual(["PingSlaveMessage"]);
+  confirm();
+  await expect.poll(() => names).toEqual(["PingSlaveMessage", expect.stringMatching(/^Authentication/)]);
 });
 
 test("a message for a link that has since broken is not sent on its successor", async () => {

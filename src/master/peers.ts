@@ -13,6 +13,7 @@ import { DRIVER_READERS } from "./driver-calls.js";
 import { driverMessage, type Encoded, encoded } from "./driver-events.js";
 import type { MasterConfig } from "./flags.js";
 import { type Reader, reader } from "./inbound.js";
+import type { LoopOptions } from "./loop.js";
 import { PeerCounts } from "./metrics/peers.js";
 import { Uplinks } from "./uplinks.js";
 
@@ -29,10 +30,15 @@ const AGENT_READERS = Object.entries(FROM_AGENT).map(([name, type]: [string, Mes
 
 const READERS = new Map([...AGENT_READERS, ...DRIVER_READERS]);
 
+interface PeersOptions extends Pick<GateOptions, "frameworkAt">, Pick<LoopOptions, "whenLeading"> {
+  readonly config: MasterConfig;
+}
+
 /** The libprocess adapter: turns peers' messages into the core's inputs, and its effects into messages. */
 export class Peers {
   readonly counts = new PeerCounts();
   private readonly frameworkAt: GateOptions["frameworkAt"];
+  private readonly whenLeading: LoopOptions["whenLeading"];
   private readonly links: Links;
   private readonly gate: Gate;
   private readonly uplinks = new Uplinks();
@@ -42,9 +48,10 @@ export class Peers {
     private readonly address: string,
     private readonly post: (input: Input) => void,
     private readonly log: Logger,
-    { config, frameworkAt }: { config: MasterConfig } & Pick<GateOptions, "frameworkAt">,
+    { config, frameworkAt, whenLeading }: PeersOptions,
   ) {
     this.frameworkAt = frameworkAt;
+    this.whenLeading = whenLeading;
     this.links = new Links({
       tls: config.tls,
       onBroken: (peer, reason, failedHandshake) => {
@@ -56,7 +63,7 @@ export class Peers {
       config,
       log,
       frameworkAt,
-      write: (fromActor, to, message) => this.write(fromActor ?? MASTER_ACTOR, to, message),
+      write: (fromActor, to, message) => this.reply(fromActor ?? MASTER_ACTOR, to, message),
       deliver: (message, input) => this.deliver(message, input),
     });
   }
@@ -78,7 +85,7 @@ export class Peers {
   private deliver(message: Message, input: ReturnType<Reader>): void {
     this.count(message, input, "processed");
     if (input.type === "driverError") {
-      this.write(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
+      this.reply(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
       return;
     }
     if (input.type === "agentMessage") this.uplinks.heard(message, isRegistration(input));
@@ -126,6 +133,13 @@ export class Peers {
       this.log.warn({ from, name }, `Ignored a malformed message: ${error.message}`);
       return undefined;
     }
+  }
+
+  /** For what does not pass through the loop. A driver aborts on an error even from a master that is deposed. */
+  private reply(fromActor: string, to: string, message: Encoded): void {
+    const write = () => this.write(fromActor, to, message);
+    if (this.whenLeading) this.whenLeading().then(write, () => {});
+    else write();
   }
 
   private write(fromActor: string, to: string, { name, body }: Encoded): void {

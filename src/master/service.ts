@@ -36,6 +36,7 @@ export class Service {
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
   private readonly events: EventFeed;
+  private readonly verbosity: Verbosity;
   private readonly log: Logger;
 
   constructor({ config, info, startedMs, registry, whitelist, log, whenLeading, onFailure }: ServiceOptions) {
@@ -43,6 +44,7 @@ export class Service {
     const cluster = new MeteredCluster(config, info, registry, electedMs);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
+    this.verbosity = new Verbosity(log);
     this.loop = new Loop({
       cluster,
       registry: cluster,
@@ -52,6 +54,7 @@ export class Service {
     });
     this.peers = new Peers(addressOf(info.pid ?? ""), post, log, {
       config,
+      whenLeading,
       frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
     });
     this.questions = new AgentQuestions(
@@ -76,7 +79,7 @@ export class Service {
         meters: cluster,
         peerCounts: this.peers.counts,
         log,
-        verbosity: new Verbosity(log),
+        verbosity: this.verbosity,
         events: this.events,
       },
       this.schedulerApi,
@@ -86,6 +89,7 @@ export class Service {
   /** The loop stops first, so that closing sockets is not taken for frameworks and agents going away. */
   async stop(): Promise<void> {
     await this.loop.stop();
+    this.verbosity.revert();
     await Promise.all([this.peers.close(), this.questions.close()]);
   }
 

@@ -10,6 +10,8 @@ const REREAD_INTERVAL_MS = 5000;
 export class Whitelist {
   private timer: NodeJS.Timeout | undefined;
   private isFailing = false;
+  /** The latest watcher's, since a read may outlast the watcher that began it. */
+  private announce = () => {};
 
   private constructor(
     private readonly path: string,
@@ -33,7 +35,7 @@ export class Whitelist {
   ): void {
     const { path } = this;
     this.close();
-    const announce = () => {
+    this.announce = () => {
       const lines = this.text.split("\n").map((line) => line.trim());
       const hostnames = new Set(lines.filter((line) => line !== "" && !line.startsWith("#")));
       if (hostnames.size === 0) log.warn({ path }, "The whitelist is empty, so no agent is offered");
@@ -49,10 +51,10 @@ export class Whitelist {
         if (!this.isFailing) log.warn({ path }, `Keeping the last whitelist: ${describeError(error)}`);
         this.isFailing = true;
       }
-      if (this.timer && this.text !== before) announce();
+      if (this.timer && this.text !== before) this.announce();
       this.timer?.refresh();
     };
-    announce();
+    this.announce();
     this.timer = setTimeout(reread, intervalMs);
   }
 

@@ -18,7 +18,12 @@ export class Verbosity {
     clearTimeout(this.revertTimer);
     this.set(level);
     const delayMs = Math.min(Math.max(0, durationMs), MAX_TIMER_MS);
-    this.revertTimer = setTimeout(() => this.set(this.usual.level), delayMs).unref();
+    this.revertTimer = setTimeout(() => this.revert(), delayMs).unref();
+  }
+
+  revert(): void {
+    clearTimeout(this.revertTimer);
+    this.set(this.usual.level);
   }
 
   private set(level: number): void {
