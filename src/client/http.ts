@@ -4,6 +4,7 @@ import { describeError } from "../system/errors.js";
 import { readTls } from "../system/libprocess-variables.js";
 import { MediaType } from "../wire/media.js";
 import { connectorFor } from "../wire/tls/dial.js";
+import { withoutPassword } from "../zookeeper/flags.js";
 import { MasterError } from "./errors.js";
 
 /** How calls and events are encoded. */
@@ -43,7 +44,7 @@ export function masterUrl(master: string): URL {
   const withScheme = address.includes("://") ? address : `http://${address}`;
   const url = URL.canParse(withScheme) ? new URL(withScheme) : undefined;
   if (url === undefined || !/^https?:$/.test(url.protocol) || url.username !== "") {
-    const shown = JSON.stringify(address.replace(/[^/]*@/, ""));
+    const shown = JSON.stringify(withoutPassword(address));
     throw new MasterError(
       `Cannot use ${shown} as a master's address. Give host:port, an http:// URL or a zk:// address.`,
     );

@@ -1,4 +1,5 @@
 /** Finding the master behind an address that may be ZooKeeper's. */
+import { setMaxListeners } from "node:events";
 import { describeError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import {
@@ -45,10 +46,17 @@ function urlOf({ hostname, address, port }: MasterInfo): URL {
   return masterUrl(`${hostname ?? address?.ip}:${port}`);
 }
 
+/** Every call that is under way listens to it. */
+function sharedController(): AbortController {
+  const controller = new AbortController();
+  setMaxListeners(0, controller.signal);
+  return controller;
+}
+
 /** Where a subscription belongs. A leader that is frozen or cut off closes no stream, so ZooKeeper is watched. */
 export class LeaderWatch {
   url: URL;
-  private change = new AbortController();
+  private change = sharedController();
 
   /** @param current The master that the subscription began on, at `url`. */
   constructor(master: string, url: URL, current: MasterInfo | undefined, until: AbortSignal) {
@@ -61,7 +69,7 @@ export class LeaderWatch {
       currentId = leader.id;
       this.url = urlOf(leader);
       const { change } = this;
-      this.change = new AbortController();
+      this.change = sharedController();
       change.abort();
     };
     void followLeader({

@@ -52,6 +52,8 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   readonly #onAbort = () => this.close();
   readonly #leader: LeaderWatch;
   #stream: EventStream;
+  /** Of the stream's master. One that is frozen answers no call, and the events would wait behind that. */
+  #deposed: AbortSignal;
   #teardown: Promise<unknown> = Promise.resolve();
 
   /** Resolves once the master has accepted the framework. It tries once, and throws a `MasterError`. */
@@ -69,7 +71,8 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
     this.#options = options;
     this.#stream = stream;
     this.#leader = new LeaderWatch(options.master, url, first.subscribed.master_info, this.#closing.signal);
-    this.#leader.deposed.addEventListener("abort", () => stream.close());
+    this.#deposed = this.#leader.deposed;
+    this.#deposed.addEventListener("abort", () => stream.close());
     this.#events = this.#deliver(first);
     options.signal?.addEventListener("abort", this.#onAbort);
     if (options.signal?.aborted) this.close();
@@ -81,7 +84,7 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
 
   /** Sends any call, once. The master answers before it acts, so outcomes arrive as events. */
   async call(call: Omit<Call, "framework_id" | "subscribe">): Promise<void> {
-    const sent = this.#stream.call({ ...call, framework_id: this.frameworkId });
+    const sent = this.#stream.call({ ...call, framework_id: this.frameworkId }, this.#deposed);
     if (call.type === "TEARDOWN") this.#teardown = sent.then(() => this.close()).catch(() => {});
     await sent;
   }
@@ -180,6 +183,7 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
         await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal });
         const { stream, first } = await connect(url, this.#options, framework, signal);
         this.#stream = stream;
+        this.#deposed = deposed;
         return first;
       } catch (error) {
         if (this.#isClosed) return undefined;

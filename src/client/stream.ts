@@ -89,13 +89,13 @@ export class EventStream {
     return chunk.value;
   }
 
-  async call(call: Call): Promise<void> {
+  async call(call: Call, signal?: AbortSignal): Promise<void> {
     const headers = {
       "content-type": this.#mediaType,
       "mesos-stream-id": String(this.#reply.headers["mesos-stream-id"]),
     };
     const body = encodeAs(this.#mediaType, Call, call);
-    await readBody(await send(this.#reply.url, { headers, body, credential: this.#credential }));
+    await readBody(await send(this.#reply.url, { headers, body, signal, credential: this.#credential }));
   }
 
   close(): void {
