@@ -5,7 +5,7 @@ import type { ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import type { TestCluster } from "../support/cluster.js";
 import { Daemon, type Flags, formatFlags, HOLDFAST } from "../support/daemon.js";
 import { probe, send } from "../support/http.js";
-import { Master } from "../support/master.js";
+import { Master, type MasterOptions } from "../support/master.js";
 import { LOOPBACK } from "../support/ports.js";
 import { waitFor } from "../support/wait.js";
 
@@ -53,10 +53,18 @@ export class Ensemble {
     return this.#reigns.size;
   }
 
-  async startMaster(workDir = join(this.cluster.dir, `master-${this.members.length}`)): Promise<Member> {
+  async startMaster({
+    workDir = join(this.cluster.dir, `master-${this.members.length}`),
+    flags: given = {},
+  }: Partial<Pick<MasterOptions, "workDir" | "flags">> = {}): Promise<Member> {
     const proxy = await ZooKeeperProxy.to(this.zookeeper.port);
     this.cluster.defer(() => proxy.close());
-    const flags = { zk: proxy.url(this.path), zk_session_timeout: SESSION_TIMEOUT, hostname: LOOPBACK };
+    const flags = {
+      zk: proxy.url(this.path),
+      zk_session_timeout: SESSION_TIMEOUT,
+      hostname: LOOPBACK,
+      ...given,
+    };
     const master = new Master({ port: await this.cluster.reservePort(), workDir, flags, mayStandBy: true });
     const member = { master, proxy };
     this.members.push(member);

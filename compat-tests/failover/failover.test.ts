@@ -143,7 +143,7 @@ describe.skipIf(lacksZooKeeper())("masters on ZooKeeper", () => {
     const { frameworkId } = await cluster.subscribe({ failover_timeout: 3600 });
     await single.kill();
     const ensemble = ensembleAt(cluster, "/grown");
-    const first = await ensemble.startMaster(single.workDir);
+    const first = await ensemble.startMaster({ workDir: single.workDir });
     await ensemble.leader();
     const second = await ensemble.startMaster();
 
@@ -177,7 +177,7 @@ describe.skipIf(lacksZooKeeper())("masters on ZooKeeper", () => {
     const single = await cluster.startMaster();
     await cluster.subscribe({ failover_timeout: 3600 });
     await single.kill();
-    await ensemble.startMaster(single.workDir).catch(() => {});
+    await ensemble.startMaster({ workDir: single.workDir }).catch(() => {});
     await expect
       .poll(() => ensemble.members[1].master.log)
       .toMatch(

@@ -1,0 +1,114 @@
+import { execFile } from "node:child_process";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, onTestFailed } from "vitest";
+import { Scheduler } from "../../src/client/index.js";
+import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
+import * as zk from "../../src/zookeeper/requests.js";
+import { Session } from "../../src/zookeeper/session.js";
+import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
+import { HOLDFAST } from "../support/daemon.js";
+import { test } from "../support/fixture.js";
+import { send } from "../support/http.js";
+import { Ensemble } from "./ensemble.js";
+
+/** For tests that wait for no expiry, and must see no failover however busy the machine is. */
+const STEADY = { zk_session_timeout: "60secs" };
+
+async function deleteFirstNode(url) {
+  const address = parseZooKeeperAddress(url);
+  const session = new Session({ address, timeoutMs: 60_000 });
+  await session.send(zk.remove(`${address.path}/json.info_0000000000`)).finally(() => session.close());
+}
+
+describe.skipIf(lacksZooKeeper())("an election", () => {
+  let zookeeper: ZooKeeperServer;
+  beforeAll(async () => {
+    zookeeper = await ZooKeeperServer.launch();
+  });
+  afterAll(() => zookeeper?.close());
+
+  function ensembleAt(cluster, path) {
+    const ensemble = new Ensemble(cluster, zookeeper, path);
+    onTestFailed(() => console.error(ensemble.logs));
+    return ensemble;
+  }
+
+  test("takes its password from a file, refuses a wrong one, shows neither, and serves `run`", async ({
+    cluster,
+  }) => {
+    const ensemble = ensembleAt(cluster, "/private");
+    const file = join(cluster.dir, "zk");
+    await writeFile(file, `${zookeeper.url("/private", "me:sesame-right")}\n`);
+    const { master } = await ensemble.startMaster({ flags: { ...STEADY, zk: `file://${file}` } });
+    await ensemble.leader();
+
+    const wrong = { ...STEADY, zk: zookeeper.url("/private", "me:sesame-wrong") };
+    await ensemble.startMaster({ flags: wrong }).catch(() => {});
+    await expect
+      .poll(() => ensemble.members[1].master.log)
+      .toMatch(/holdfast: ZooKeeper refuses zk:.*permission denied\. Check the user:password in --zk/);
+
+    await ensemble.startAgent("agent", { master: `file://${file}`, resources: "cpus:2;mem:1024" });
+    const [node, ...args] = [
+      ...HOLDFAST,
+      "run",
+      `--master=${ensemble.url}`,
+      "--",
+      "sh",
+      "-c",
+      "echo hello; env",
+    ];
+    const { stdout } = await promisify(execFile)(node, args);
+    expect(stdout).toMatch(/^hello\n/);
+    const { flags } = await master.get("/flags");
+    expect(flags.zk).toBe(ensemble.url);
+    expect(JSON.stringify([ensemble.logs, await master.state(), stdout])).not.toContain("sesame");
+  });
+
+  test("waits for a ZooKeeper that is out of reach at the start, and says so", async ({ cluster }) => {
+    const ensemble = ensembleAt(cluster, "/late");
+    await zookeeper.kill();
+    const { master } = await ensemble.startMaster({ flags: { zk_session_timeout: "2secs" } });
+    expect((await send(master.port, { path: "/state" })).status).toBe(503);
+    await expect.poll(() => master.log).toMatch(/ZooKeeper has not answered for 2 s/);
+    await zookeeper.start();
+    await ensemble.leader();
+  });
+
+  test("a leader whose node is deleted stands down, and can be elected again", async ({ cluster }) => {
+    const ensemble = ensembleAt(cluster, "/deleted");
+    const { master } = await ensemble.startMaster({ flags: STEADY });
+    await ensemble.leader();
+    await deleteFirstNode(ensemble.url);
+    await expect.poll(() => ensemble.leadersSeen).toBe(2);
+    await expect.poll(() => master.log).toMatch(/Standing for election again: its node .* has been deleted/);
+    expect(ensemble.overlaps()).toEqual([]);
+  });
+
+  test("a scheduler's call to a frozen leader ends when another is elected", async ({ cluster }) => {
+    const ensemble = ensembleAt(cluster, "/frozen");
+    const frozen = await ensemble.startMaster({ flags: STEADY });
+    await ensemble.leader();
+    await ensemble.startMaster({ flags: STEADY });
+    const scheduler = await Scheduler.subscribe({
+      master: ensemble.url,
+      framework: { user: "u", name: "n" },
+    });
+    cluster.defer(() => scheduler.close());
+    process.kill(frozen.master.pid, "SIGSTOP");
+    const outcome = scheduler.call({ type: "REVIVE" }).catch((error) => error);
+    await deleteFirstNode(ensemble.url);
+    expect((await outcome).cause.name).toBe("AbortError");
+  });
+
+  test("the check for two leaders at once finds two masters that hold separate elections", async ({
+    cluster,
+  }) => {
+    const ensemble = ensembleAt(cluster, "/left");
+    await ensemble.startMaster({ flags: STEADY });
+    await ensemble.startMaster({ flags: { ...STEADY, zk: zookeeper.url("/right") } });
+    await expect.poll(() => ensemble.overlaps()).toHaveLength(1);
+  });
+});
