@@ -33,7 +33,7 @@ export class AgentEndpoint {
 
   constructor(
     readonly port: number,
-    private readonly masterPort: number,
+    private masterPort: number,
     private readonly handlers: EndpointHandlers,
     private readonly actor = AGENT_ACTOR,
   ) {
@@ -42,6 +42,11 @@ export class AgentEndpoint {
 
   get masterPid(): string {
     return `master@${LOOPBACK}:${this.masterPort}`;
+  }
+
+  turnTo(masterPort: number): void {
+    this.masterPort = masterPort;
+    this.#link?.close();
   }
 
   async listen(): Promise<void> {

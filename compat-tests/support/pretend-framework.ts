@@ -57,6 +57,13 @@ export class PretendFramework {
     this.report(task_id.value, "TASK_RUNNING");
   }
 
+  /** A task that is running, and whose updates were acknowledged long ago. */
+  plant(task: TaskInfo): void {
+    this.run(task);
+    const { unacknowledged = [] } = this.#tasks.get(task.task_id.value) ?? {};
+    unacknowledged.length = 0;
+  }
+
   /** The agent answers only for a task that it does not have. */
   reconcile(taskId: string): void {
     if (this.has(taskId)) return;

@@ -7,6 +7,7 @@ import type {
   FrameworkInfo,
   Resource,
   Task,
+  TaskInfo,
   TaskState,
 } from "../../src/wire/generated/mesos.js";
 import { fromJson, toJson } from "../../src/wire/json.js";
@@ -18,6 +19,10 @@ import { waitFor } from "./wait.js";
 
 /** How often a registration or an unacknowledged update is sent again. Mesos starts at 1 s and 10 s. */
 const RETRY_INTERVAL_MS = 500;
+
+/** Mesos's default --registration_backoff_factor, and its limit on the pause between registrations. */
+const BACKOFF_MS = 1000;
+const MAX_BACKOFF_MS = 60_000;
 
 const CAPABILITIES = [
   "MULTI_ROLE",
@@ -57,6 +62,8 @@ export class StockAgent {
   #info: AgentInfo;
   #connected = false;
   #retries: NodeJS.Timeout | undefined;
+  /** Set once it follows an election. */
+  #backoff: NodeJS.Timeout | undefined;
 
   constructor(port: number, masterPort: number, { apiStatus, ...info }: StockAgentOptions) {
     this.#info = { ...info, port };
@@ -72,17 +79,44 @@ export class StockAgent {
     return this.#info.id;
   }
 
+  get isConnected(): boolean {
+    return this.#connected;
+  }
+
   /** Resolves once it has registered. */
-  async start(): Promise<void> {
+  async start(retryIntervalMs = RETRY_INTERVAL_MS): Promise<void> {
     await this.#endpoint.listen();
-    this.#retries = setInterval(() => this.#retry(), RETRY_INTERVAL_MS);
+    this.#retries = setInterval(() => this.#retry(), retryIntervalMs);
     this.#register();
     await waitFor(`${this.#info.hostname} to register`, () => this.#connected);
   }
 
   async stop(): Promise<void> {
     clearInterval(this.#retries);
+    clearTimeout(this.#backoff);
     await this.#endpoint.close();
+  }
+
+  /** Registers with a newly elected master, after the random pauses that a stock agent makes. */
+  follow(masterPort: number): void {
+    this.#connected = false;
+    this.#endpoint.turnTo(masterPort);
+    const registerWithin = (limitMs: number) => {
+      clearTimeout(this.#backoff);
+      this.#backoff = setTimeout(() => {
+        if (this.#connected) return;
+        this.#register();
+        registerWithin(Math.min(limitMs * 2, MAX_BACKOFF_MS));
+      }, Math.random() * limitMs);
+    };
+    registerWithin(BACKOFF_MS);
+  }
+
+  /** Gives it running tasks without a launch. The master learns of them from a new inventory. */
+  plant(framework: FrameworkInfo, tasks: readonly TaskInfo[]): void {
+    this.#connected = false;
+    for (const task of tasks) this.#frameworkFor(framework).plant(task);
+    this.#register();
   }
 
   /** The messages of one type that the master has sent. */
@@ -107,8 +141,8 @@ export class StockAgent {
   }
 
   #retry(): void {
-    if (!this.#connected) this.#register();
-    else for (const framework of this.#frameworks.values()) framework.resendUpdates();
+    if (this.#connected) for (const framework of this.#frameworks.values()) framework.resendUpdates();
+    else if (!this.#backoff) this.#register();
   }
 
   #register(): void {
