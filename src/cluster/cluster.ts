@@ -33,11 +33,23 @@ export class Cluster {
   /** For reading only. What is read must not leave the master before the current turn is durable. */
   readonly state: State;
 
-  /** @param master Its `id` must be a random UUID, new at every start. */
-  constructor(config: ClusterConfig, master: MasterInfo, stored: Iterable<StoredRecord>, nowMs: number) {
+  /**
+   * @param master Its `id` must be a random UUID, new at every start.
+   * @param onProgress Called often during recovery, which takes seconds in a large cluster.
+   */
+  constructor(
+    config: ClusterConfig,
+    master: MasterInfo,
+    stored: Iterable<StoredRecord>,
+    nowMs: number,
+    onProgress = () => {},
+  ) {
     this.state = createState(config, master, nowMs);
-    recover(this.state, stored);
-    for (const agent of this.state.agents.values()) this.state.display.showAllOn(agent);
+    recover(this.state, stored, onProgress);
+    for (const agent of this.state.agents.values()) {
+      onProgress();
+      this.state.display.showAllOn(agent);
+    }
   }
 
   apply(input: Input, nowMs: number): Outcome {

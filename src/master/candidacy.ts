@@ -23,6 +23,8 @@ export interface Term {
   readonly registry: Registry;
   /** With other masters about, resolves at a moment when no other master can have been elected, nor can be for a while. */
   readonly whenLeading?: () => Promise<void>;
+  /** With other masters about, work that may hold up the event loop for long calls this often, to keep the lead. */
+  readonly onProgress?: () => void;
   onFailure(error: unknown): void;
 }
 
@@ -126,6 +128,7 @@ export class Candidacy {
         // The session of a master whose node has been deleted lives on.
         if (over.signal.reason instanceof DeposedError) throw over.signal.reason;
       },
+      onProgress: () => session.keepAlive(),
       onFailure: (error) => over.abort(error),
     };
   }

@@ -25,6 +25,7 @@ export interface ServiceOptions {
   readonly whitelist: Whitelist | undefined;
   readonly log: Logger;
   readonly whenLeading?: () => Promise<void>;
+  readonly onProgress?: () => void;
   onFailure(error: unknown): void;
 }
 
@@ -39,9 +40,10 @@ export class Service {
   private readonly verbosity: Verbosity;
   private readonly log: Logger;
 
-  constructor({ config, info, startedMs, registry, whitelist, log, whenLeading, onFailure }: ServiceOptions) {
+  constructor(options: ServiceOptions) {
+    const { config, info, startedMs, registry, whitelist, log, whenLeading, onProgress, onFailure } = options;
     const electedMs = nowMs();
-    const cluster = new MeteredCluster(config, info, registry, electedMs);
+    const cluster = new MeteredCluster(config, info, registry, electedMs, onProgress);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
     this.verbosity = new Verbosity(log);

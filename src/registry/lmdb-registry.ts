@@ -102,10 +102,11 @@ class LmdbRegistry implements LocalRegistry {
     } else checkVersion(this.directory, stored);
   }
 
-  load(): StoredRecord[] {
+  load(onProgress?: () => void): StoredRecord[] {
     const records: StoredRecord[] = [];
     try {
       for (const { key, value } of this.database.getRange()) {
+        onProgress?.();
         if (isRecordKey(key)) records.push(decodeValue(key, value));
       }
     } catch (error) {

@@ -91,16 +91,42 @@ describe.skipIf(lacksZooKeeper())("with ZooKeeper", () => {
     await expect(session.barrier()).rejects.toBeInstanceOf(SessionEndedError);
   });
 
-  test("heartbeats follow the timeout that was granted, and a busy spell is not the server's silence", async () => {
+  /** A session of 60 s, the most that this server grants. Its timers fire, and its clock jumps, only when told to. */
+  async function withOwnClock() {
     const proxy = await proxied();
-    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+    const realNow = performance.now.bind(performance);
+    let blockedMs = 0;
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    const clock = vi.spyOn(performance, "now").mockImplementation(() => realNow() + blockedMs);
     const session = open(proxy.url("/x"), 3_600_000);
-    onTestFinished(() => vi.useRealTimers());
+    onTestFinished(() => {
+      clock.mockRestore();
+      vi.useRealTimers();
+    });
     await session.barrier();
-    // Of the 60 s that this server grants at most.
-    vi.advanceTimersByTime(45_000);
+    const block = (ms) => {
+      blockedMs += ms;
+    };
+    return { proxy, session, block };
+  }
+
+  test("heartbeats follow the timeout that was granted, and a busy spell is not the server's silence", async () => {
+    const { proxy, session, block } = await withOwnClock();
+    block(41_000);
+    vi.advanceTimersByTime(41_000);
     await session.whenLeased();
     expect(proxy.connectionCount).toBe(1);
+  });
+
+  test("work that holds up the event loop for longer than the timeout keeps the session, if it says so", async () => {
+    const { session, block } = await withOwnClock();
+    // The timer has fired, and the work comes before any answer is read.
+    vi.advanceTimersByTime(6000);
+    for (let step = 0; step < 10; step++) {
+      block(10_000);
+      session.keepAlive();
+    }
+    await expect(session.whenLeased()).resolves.toBeUndefined();
   });
 
   test("a follower hears of each leader in turn, from before the path exists", async () => {

@@ -65,12 +65,12 @@ interface Pending {
 export class Session {
   private readonly ending = new AbortController();
   private readonly events = new EventEmitter().setMaxListeners(0);
-  /** In the order of their answers. Callers wait for theirs, which bounds this. */
+  /** In the order of their answers. Callers wait for theirs, and unanswered heartbeats end the session. */
   private readonly pending: Pending[] = [];
   private connection: Connection | undefined;
   private isConnected = false;
   private heartbeatTimer: NodeJS.Timeout | undefined;
-  private isHeartbeatOut = false;
+  private heartbeatSentMs = performance.now();
   private timeoutMs: number;
   /** Since when the server has owed an answer and said nothing. */
   private silentSinceMs = 0;
@@ -85,7 +85,7 @@ export class Session {
   /** Requests can be made at once. They wait for a connection. */
   constructor(private readonly options: SessionOptions) {
     this.timeoutMs = options.timeoutMs;
-    this.beat();
+    this.scheduleBeat();
     void this.stayConnected();
   }
 
@@ -126,6 +126,14 @@ export class Session {
     }
   }
 
+  /**
+   * For long work that keeps the event loop from turning: sends a heartbeat if one is due. A write to an idle socket
+   * leaves at once. So a process keeps its session while it gets on with its work, and loses it if it is stuck.
+   */
+  keepAlive(): void {
+    if (performance.now() - this.heartbeatSentMs > this.timeoutMs * HEARTBEAT_SHARE) this.sendHeartbeat();
+  }
+
   /** Resolves when a watch fires or may have been lost, or the session ends. Call it before setting the watch. */
   nextChange(): Promise<void> {
     return this.next("change");
@@ -149,8 +157,8 @@ export class Session {
     this.events.emit("proven");
   }
 
-  private beat(): void {
-    const nowMs = performance.now();
+  /** @param nowMs Every answer that had arrived by then has been read. */
+  private beat(nowMs: number): void {
     if (nowMs - this.provenMs > this.timeoutMs) {
       this.end(
         new SessionEndedError(
@@ -162,25 +170,26 @@ export class Session {
     const isAnswerOwed = !this.isConnected || this.pending.length > 0;
     if (isAnswerOwed && nowMs - this.silentSinceMs > this.timeoutMs * SILENCE_SHARE)
       this.connection?.close("the server is silent");
-    else if (this.isConnected && !this.isHeartbeatOut) void this.sendHeartbeat(nowMs);
+    else this.sendHeartbeat();
     this.scheduleBeat();
   }
 
   private scheduleBeat(): void {
     clearTimeout(this.heartbeatTimer);
     // After the timers comes the reading of sockets, so an answer that waited out a busy spell still counts.
-    this.heartbeatTimer = setTimeout(
-      () => setImmediate(() => this.ended.aborted || this.beat()),
-      this.timeoutMs * HEARTBEAT_SHARE,
-    );
+    this.heartbeatTimer = setTimeout(() => {
+      const dueMs = performance.now();
+      setImmediate(() => this.ended.aborted || this.beat(dueMs));
+    }, this.timeoutMs * HEARTBEAT_SHARE);
   }
 
-  private async sendHeartbeat(sentMs: number): Promise<void> {
-    this.isHeartbeatOut = true;
+  private sendHeartbeat(): void {
+    if (!this.isConnected) return;
+    const sentMs = performance.now();
+    this.heartbeatSentMs = sentMs;
     // A server that is cut off from its quorum goes on answering pings, so they cannot hold a lease.
     const beat = this.options.leased ? this.barrier() : this.send(PING).then(() => this.prove(sentMs));
-    await beat.catch(() => {});
-    this.isHeartbeatOut = false;
+    beat.catch(() => {});
   }
 
   private async stayConnected(): Promise<void> {
@@ -230,7 +239,7 @@ export class Session {
     for (const { request } of this.pending) this.write(request);
     if (isReturning) {
       // It takes a quorum to begin a session, but a server that has lost its quorum may still welcome one back.
-      void this.sendHeartbeat(performance.now());
+      this.sendHeartbeat();
       // Watches belong to a connection.
       this.events.emit("change");
     } else {

@@ -37,12 +37,15 @@ import { schedulePruning } from "./prune.js";
 export class InconsistentRegistryError extends Error {}
 
 /** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
-export function recover(state: State, stored: Iterable<StoredRecord>): void {
+export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
   const records = [...stored];
   const agents = records.flatMap(({ agent }) => agent ?? []);
   // Of two agents with one pid, the one that registered from it last has it.
   const lastSeenMs = (agent: StoredAgent) => agent.reregistered_ms ?? agent.registered_ms;
-  for (const agent of agents.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) recoverAgent(state, agent);
+  for (const agent of agents.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) {
+    onProgress();
+    recoverAgent(state, agent);
+  }
 
   for (const { machine } of records) if (machine) setMachine(state, machine);
 
@@ -52,6 +55,7 @@ export function recover(state: State, stored: Iterable<StoredRecord>): void {
 
   const queued: { task: Task; queued: StoredTask_Queued }[] = [];
   for (const { tombstone, task, executor, operation, quota, weight } of records) {
+    onProgress();
     if (quota) setQuota(state, quota.role, quotaOf(quota));
     if (weight) setWeight(state, required(weight.role, "a weight has no role"), weight.weight);
     if (tombstone) recoverTombstone(state, tombstone);

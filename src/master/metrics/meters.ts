@@ -34,12 +34,15 @@ export class MeteredCluster extends Cluster {
     master: MasterInfo,
     private readonly registry: Registry,
     startedMs: number,
+    private readonly onProgress?: () => void,
   ) {
-    super(config, master, registry.load(), startedMs);
+    super(config, master, registry.load(onProgress), startedMs, onProgress);
     this.recoveryMs = nowMs() - startedMs;
   }
 
   override apply(input: Input, atMs: number): Outcome {
+    // After an election, every agent's inventory can arrive in one round of the event loop.
+    this.onProgress?.();
     const outcome = super.apply(input, atMs);
     if (this.allocationDueMs > atMs) this.noteAllocationDue(atMs);
     return outcome;

@@ -44,8 +44,8 @@ export class ReplicatedRegistry implements Registry {
     private snapshot: Snapshot,
   ) {}
 
-  load(): StoredRecord[] {
-    return this.local.load();
+  load(onProgress?: () => void): StoredRecord[] {
+    return this.local.load(onProgress);
   }
 
   sizeBytes(): number {
