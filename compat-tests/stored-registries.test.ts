@@ -1,0 +1,81 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { gunzipSync } from "node:zlib";
+import { describe, expect } from "vitest";
+import type { State } from "../src/cluster/state.js";
+import { type Storable, writeOf } from "../src/cluster/storage/records.js";
+import { decodeRecords, idleCluster } from "../src/master/offline.js";
+import { readBackup } from "../src/registry/backup.js";
+import { openRegistry, readRegistry, registryDirectory } from "../src/registry/lmdb-registry.js";
+import { StoredRecord } from "../src/wire/generated/registry.js";
+import { toJson } from "../src/wire/json.js";
+import type { FieldType } from "../src/wire/schema.js";
+import { test } from "./support/fixture.js";
+
+const ROOT = fileURLToPath(new URL("stored-registries", import.meta.url));
+const RELEASES = readdirSync(ROOT).filter((name) => name !== "README.md");
+
+function unpack(release: string, workDir: string): string {
+  const directory = registryDirectory(workDir);
+  mkdirSync(directory, { recursive: true });
+  writeFileSync(join(directory, "data.mdb"), gunzipSync(readFileSync(join(ROOT, release, "data.mdb.gz"))));
+  return workDir;
+}
+
+function dumpOf(release: string) {
+  const lines = readFileSync(join(ROOT, release, "dump.jsonl"), "utf8")
+    .trimEnd()
+    .split("\n");
+  return lines.map((line) => JSON.parse(line));
+}
+
+const asJson = (records: StoredRecord[]) => records.map((each) => JSON.parse(toJson(StoredRecord, each)));
+
+function* thingsIn(state: State): Generator<Storable> {
+  for (const table of [state.frameworks, state.tombstones, state.machines, state.quotas, state.weights])
+    yield* table.values();
+  for (const agent of state.agents.values()) {
+    yield* [agent, ...agent.operations.values()];
+    for (const { tasks, executors } of agent.tenancies.values())
+      yield* [...tasks.values(), ...executors.values()];
+  }
+}
+
+describe.each(RELEASES)("the registry that %s wrote", (release) => {
+  test("means what it meant, as a database and as a backup", async ({ cluster }) => {
+    const { entries } = await readRegistry(unpack(release, cluster.dir));
+    expect(asJson(decodeRecords(release, entries))).toEqual(dumpOf(release));
+    expect((await readBackup(join(ROOT, release, "backup.gz"))).entries).toEqual(entries);
+  });
+
+  test("is recovered whole, and each thing is changed and deleted under its old key", async ({ cluster }) => {
+    const registry = await openRegistry(unpack(release, cluster.dir));
+    cluster.defer(() => registry.close());
+    // No deadline has passed at time 0.
+    const things = [...thingsIn(idleCluster(registry.load(), 0).state)];
+    await registry.commit(things.map((thing) => writeOf(thing, true)));
+    expect(asJson(registry.load())).toMatchObject(dumpOf(release));
+    await registry.commit(things.map((thing) => writeOf(thing, false)));
+    expect(registry.load()).toEqual([]);
+  });
+});
+
+/** Names each of the registry's own fields and enum values: those in `values`, or without them, all. */
+function* partsOf(type: FieldType, values?: readonly unknown[]): Generator<string> {
+  if (typeof type === "string" || !type.name.startsWith("holdfast.registry.")) return;
+  if (type.kind === "enum") {
+    for (const name of values ?? type.names.values()) yield `${type.name}.${name}`;
+    return;
+  }
+  for (const field of type.fields) {
+    const found = values?.flatMap((value) => (value as Record<string, unknown>)[field.name] ?? []);
+    if (!found || found.some((value) => value !== false)) yield `${type.name}.${field.name}`;
+    yield* partsOf(field.type, found);
+  }
+}
+
+test("every kind of record, field and enum value has a stored example", () => {
+  const stored = new Set(partsOf(StoredRecord, RELEASES.flatMap(dumpOf)));
+  expect(stored).toEqual(new Set(partsOf(StoredRecord)));
+});
