@@ -11,6 +11,7 @@ import { type AbsentAgent, importedWrites, type Survey } from "../master/import.
 import { countRecords, fillEmptyRegistry } from "../master/offline.js";
 import { encodeWrites } from "../registry/format.js";
 import { registryDirectory } from "../registry/lmdb-registry.js";
+import { FatalError } from "../system/errors.js";
 import { AgentID, DrainInfo, TimeInfo } from "../wire/generated/mesos.js";
 import { fromJsonValue, parseJson } from "../wire/json.js";
 import { withoutPassword } from "../zookeeper/flags.js";
@@ -62,32 +63,54 @@ async function survey(master: string, credential: Credential | undefined): Promi
   const { get_maintenance_schedule } = await operator.call({ type: "GET_MAINTENANCE_SCHEDULE" });
   const { get_maintenance_status } = await operator.call({ type: "GET_MAINTENANCE_STATUS" });
 
-  const summary = await read(new URL("state-summary", await locateMaster(master)), credential, driverPidsIn);
+  const quotas = get_quota?.status.configs ?? [];
+  const weights = get_weights?.weight_infos ?? [];
+
+  const summary = await read(new URL("state-summary", await locateMaster(master)), credential, frameworksIn);
   // A standby does not redirect this one, so it is asked of whoever answered the last.
-  const absentAgents = await read(
-    new URL("/registrar(1)/registry", summary.url),
-    credential,
-    absentAgentsIn,
-  ).then(
-    ({ value }) => value,
-    (error: unknown) => {
-      if (!(error instanceof MasterError) || error.status !== 404) throw error;
-      tell(
-        "That master does not show its registry, so agents that are unreachable or gone are not imported.",
-      );
-      return [];
-    },
-  );
+  const registry = await readMesosRegistry(summary.url, credential);
+  refuseHidden("quota", registry.quotaRoles, quotas);
+  refuseHidden("weight", registry.weightRoles, weights);
   return {
     agents,
-    absentAgents,
+    absentAgents: registry.absentAgents,
     frameworks,
-    driverPids: summary.value,
-    quotas: get_quota?.status.configs ?? [],
-    weights: get_weights?.weight_infos ?? [],
+    ...summary.value,
+    quotas,
+    weights,
     schedule: get_maintenance_schedule?.schedule ?? {},
     downMachines: get_maintenance_status?.status.down_machines ?? [],
   };
+}
+
+/** What only Mesos's registry shows. No ACL filters it. */
+interface MesosRegistry {
+  readonly absentAgents: readonly AbsentAgent[];
+  readonly quotaRoles: readonly string[];
+  readonly weightRoles: readonly string[];
+}
+
+async function readMesosRegistry(leader: URL, credential: Credential | undefined): Promise<MesosRegistry> {
+  try {
+    return (await read(new URL("registrar(1)/registry", leader), credential, registryIn)).value;
+  } catch (error) {
+    // Holdfast has no such endpoint, and Mesos's --firewall_rules can forbid it.
+    if (!(error instanceof MasterError) || (error.status !== 404 && error.status !== 403)) throw error;
+    tell(
+      "That master does not show its registry. Agents that are unreachable or gone are not imported, " +
+        "nor is anything that ACLs hide.",
+    );
+    return { absentAgents: [], quotaRoles: [], weightRoles: [] };
+  }
+}
+
+function refuseHidden(setting: string, roles: readonly string[], shown: readonly { role?: string }[]): void {
+  const shownRoles = new Set(shown.map(({ role }) => role));
+  const hidden = roles.filter((role) => !shownRoles.has(role));
+  if (hidden.length === 0) return;
+  throw new FatalError(
+    `The master hides the ${setting} of ${hidden.join(", ")}. Give a --credential that may see every role.`,
+  );
 }
 
 async function read<T>(
@@ -100,9 +123,24 @@ async function read<T>(
   return { url: reply.url, value: understand(reply.url, () => interpret(parseJson(body.toString()))) };
 }
 
-function driverPidsIn(summary: unknown): Map<string, string> {
-  const { frameworks = [] } = summary as { frameworks?: { id: string; pid?: string }[] };
-  return new Map(frameworks.flatMap(({ id, pid }) => (pid ? [[id, pid]] : [])));
+function frameworksIn(summary: unknown): Pick<Survey, "driverPids" | "removingIds"> {
+  const { frameworks = [] } = summary as { frameworks?: { id: string; pid?: string; state?: string }[] };
+  return {
+    driverPids: new Map(frameworks.flatMap(({ id, pid }) => (pid ? [[id, pid]] : []))),
+    removingIds: new Set(frameworks.filter(({ state }) => state === "REMOVING").map(({ id }) => id)),
+  };
+}
+
+function registryIn(registry: unknown): MesosRegistry {
+  const { quota_configs = [], weights = [] } = registry as {
+    quota_configs?: { role: string }[];
+    weights?: { info: { role: string; weight: number } }[];
+  };
+  return {
+    absentAgents: absentAgentsIn(registry),
+    quotaRoles: quota_configs.map(({ role }) => role),
+    weightRoles: weights.filter(({ info }) => info.weight !== 1).map(({ info }) => info.role),
+  };
 }
 
 interface ListedAgent {

@@ -25,9 +25,9 @@ import { idleCluster } from "./offline.js";
 export interface AbsentAgent {
   readonly id: AgentID;
   readonly fate: "RECOVERED" | "UNREACHABLE" | "GONE";
-  readonly since: TimeInfo | undefined;
-  readonly drain: DrainInfo | undefined;
-  readonly deactivated: boolean;
+  readonly since?: TimeInfo;
+  readonly drain?: DrainInfo;
+  readonly deactivated?: boolean;
 }
 
 /** No tasks are among it. They change by the second, and agents know them better. */
@@ -37,14 +37,22 @@ export interface Survey {
   readonly frameworks: Response_GetFrameworks;
   /** Of frameworks that use the v0 driver, by id. */
   readonly driverPids: ReadonlyMap<string, string>;
+  /** Frameworks that a Holdfast master is removing. */
+  readonly removingIds: ReadonlySet<string>;
   readonly quotas: readonly QuotaConfig[];
   readonly weights: readonly WeightInfo[];
   readonly schedule: Schedule;
   readonly downMachines: readonly MachineID[];
 }
 
-/** For an agent whose address Mesos has not kept. Nothing is ever sent to it. */
+/** For an agent whose address Mesos has not kept. It is malformed, so no connection is ever tried. */
 const NO_PID = "@0.0.0.0:0";
+
+/**
+ * Every agent has this until it returns, so that its own word on its reservations and volumes is taken. An older
+ * agent would otherwise be sent the imported ones, and would destroy any that are newer or that ACLs had hidden.
+ */
+const KEEPS_OWN_RESERVATIONS = { type: "RESOURCE_PROVIDER" } as const;
 
 /** The survey goes through the core, so that it is checked and stored just as an operator's calls would be. */
 export function importedWrites(survey: Survey, orphanTimeoutMs: number, nowMs: number): readonly Write[] {
@@ -78,7 +86,11 @@ function storedAgents(
   const registered = (agents.agents ?? []).map((agent) => registeredAgent(agent, nowMs));
   const registeredIds = new Set(registered.map(({ info }) => info.id?.value));
   const recovered = new Map(agents.recovered_agents?.map((info) => [info.id?.value, info]));
-  const absent = absentAgents.filter(({ id }) => !registeredIds.has(id.value));
+  const listedIds = new Set(absentAgents.map(({ id }) => id.value));
+  const unlisted = [...recovered.values()].flatMap(({ id }): AbsentAgent[] =>
+    id && !listedIds.has(id.value) ? [{ id, fate: "RECOVERED" }] : [],
+  );
+  const absent = [...absentAgents, ...unlisted].filter(({ id }) => !registeredIds.has(id.value));
   return [
     ...registered,
     ...absent.map(({ id, fate, since, drain, deactivated }): StoredAgent => {
@@ -88,8 +100,7 @@ function storedAgents(
         info,
         pid: NO_PID,
         version: "",
-        // It says so, so that the reservations that the agent reports are believed.
-        capabilities: [{ type: "RESOURCE_PROVIDER" }],
+        capabilities: [KEEPS_OWN_RESERVATIONS],
         registered_ms: sinceMs,
         knows_id: true,
         state: fate === "RECOVERED" ? "REGISTERED" : fate,
@@ -111,7 +122,7 @@ function registeredAgent(agent: Response_GetAgents_Agent, nowMs: number): Stored
     info: { ...info, resources: convertResources(info.resources ?? [], "post-refinement") },
     pid: agent.pid ?? NO_PID,
     version: agent.version,
-    capabilities: agent.capabilities,
+    capabilities: [...(agent.capabilities ?? []), KEEPS_OWN_RESERVATIONS],
     total: own,
     registered_ms: millisecondsOf(agent.registered_time, nowMs),
     knows_id: true,
@@ -121,30 +132,30 @@ function registeredAgent(agent: Response_GetAgents_Agent, nowMs: number): Stored
   };
 }
 
-function storedFrameworks({ frameworks, driverPids }: Survey, nowMs: number): StoredRecord[] {
-  const current = (frameworks.frameworks ?? []).map(
-    ({ framework_info: info, registered_time, offer_constraints }) => ({
+function storedFrameworks({ frameworks, driverPids, removingIds }: Survey, nowMs: number): StoredRecord[] {
+  const { frameworks: listed = [], completed_frameworks: completed = [] } = frameworks;
+  const removing = listed.filter(({ framework_info }) => removingIds.has(framework_info.id?.value ?? ""));
+  const current = listed
+    .filter((each) => !removing.includes(each))
+    .map(({ framework_info: info, registered_time, offer_constraints }) => ({
       framework: {
         info,
         registered_ms: millisecondsOf(registered_time, nowMs),
         pid: driverPids.get(info.id?.value ?? ""),
         constraints: offer_constraints,
       },
-    }),
-  );
-  // Mesos has freed their resources without waiting. A tombstone holds them again if their tasks still run.
-  const removed = (frameworks.completed_frameworks ?? []).map(
-    ({ framework_info: info, unregistered_time }) => {
-      const removedMs = millisecondsOf(unregistered_time, nowMs);
-      return {
-        tombstone: {
-          info,
-          removal: { reason: "TEARDOWN", began_ms: removedMs } as const,
-          removed_ms: removedMs,
-        },
-      };
-    },
-  );
+    }));
+  // A tombstone becomes a removal again if an agent reports any of its work.
+  const removed = [...completed, ...removing].map(({ framework_info: info, unregistered_time }) => {
+    const removedMs = millisecondsOf(unregistered_time, nowMs);
+    return {
+      tombstone: {
+        info,
+        removal: { reason: "TEARDOWN", began_ms: removedMs } as const,
+        removed_ms: removedMs,
+      },
+    };
+  });
   return [...current, ...removed];
 }
 

@@ -44,7 +44,7 @@ export async function fillEmptyRegistry(workDir: string, entries: readonly Entry
     try {
       if (!registry.isEmpty() || registry.replica()) {
         throw new FatalError(
-          `The registry in ${registry.directory} is in use already. Move it aside, or use another --work_dir.`,
+          `The registry in ${registry.directory} has records already. Move it aside, or use another --work_dir.`,
         );
       }
       await registry.write(entries, undefined);
