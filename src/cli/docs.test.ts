@@ -3,7 +3,9 @@ import { expect, test } from "vitest";
 import { AGENT_FLAGS } from "../agent/flags.js";
 import { type FlagTable, flagsOf } from "../flags/table.js";
 import { MASTER_FLAGS } from "../master/flags.js";
+import { command as importer } from "./import.js";
 import { command as local } from "./local.js";
+import { command as registry } from "./registry.js";
 import { command as run } from "./run.js";
 
 function section(page: string, heading: string): string[] {
@@ -16,6 +18,8 @@ test.each<[string, string, FlagTable]>([
   ["configuration.md", "Agent", AGENT_FLAGS],
   ["cli.md", "holdfast local", local.flags],
   ["cli.md", "holdfast run", run.flags],
+  ["cli.md", "holdfast import", importer.flags],
+  ["cli.md", "holdfast registry", registry.flags],
 ])("docs/%s lists under %s exactly the flags there are, with their defaults", (page, heading, table) => {
   const rows = section(page, heading)
     .filter((line) => line.startsWith("| `--"))
