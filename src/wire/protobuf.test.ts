@@ -4,6 +4,7 @@ import { MAX_DEPTH } from "./codec/limits.js";
 import { WireError } from "./errors.js";
 import * as mesos from "./generated/mesos.js";
 import * as scheduler from "./generated/scheduler.js";
+import { fromJson, toJson } from "./json.js";
 import { decode, encode, equals } from "./protobuf.js";
 import type { MessageType } from "./schema.js";
 import {
@@ -139,6 +140,30 @@ describe("decode", () => {
     expect(() => decode(mesos.ContainerID, tooDeep)).toThrow("levels deep");
     expect(() => encode(mesos.ContainerID, { value: "", parent: id })).toThrow("levels deep");
     expect(() => decode(mesos.Labels, Buffer.alloc(100_000, 0x1b))).toThrow(WireError);
+  });
+
+  it("can write and read a message inside any other, however deep it nests", () => {
+    let container_id: mesos.ContainerID = { value: "" };
+    for (let depth = 1; depth < MAX_DEPTH; depth++) container_id = { value: "", parent: container_id };
+    const status = { container_id };
+    expect(decode(mesos.ContainerStatus, encode(mesos.ContainerStatus, status))).toStrictEqual(status);
+    expect(fromJson(mesos.ContainerStatus, toJson(mesos.ContainerStatus, status))).toStrictEqual(status);
+
+    const groups = bytesOf(`0a00 ${"7b".repeat(MAX_DEPTH)} ${"7c".repeat(MAX_DEPTH)}`);
+    const call = { kill: { task_id: decode(mesos.TaskID, groups) } };
+    expect(decode(scheduler.Call, encode(scheduler.Call, call))).toStrictEqual(call);
+  });
+
+  it("has no type that holds itself by way of another, whose nesting would have no bound", async () => {
+    const cyclesFrom = (type: MessageType, above: MessageType[]): string[] =>
+      above.includes(type)
+        ? [type.name]
+        : type.fields.flatMap(({ type: inner }) =>
+            typeof inner === "object" && inner.kind === "message" && inner !== type
+              ? cyclesFrom(inner, [...above, type])
+              : [],
+          );
+    expect([...(await loadMessageTypes()).values()].flatMap((type) => cyclesFrom(type, []))).toEqual([]);
   });
 
   it("refuses input made to fill the heap with empty messages", () => {

@@ -18,6 +18,8 @@ export interface MessageType<T = unknown> {
   readonly name: string;
   /** In field number order. */
   readonly fields: readonly Field[];
+  /** Whether one of its fields is of this same type. */
+  readonly holdsItself: boolean;
   /** Never set: it only ties the description to the type of its values. */
   readonly valueType?: T;
 }
@@ -58,12 +60,17 @@ export interface AnyMessage {
 /** The fields are listed on first use, so that types can refer to each other and start-up stays quick. */
 export function messageType<T>(name: string, listFields: () => readonly Field[]): MessageType<T> {
   let fields: readonly Field[] | undefined;
+  let holdsItself: boolean | undefined;
   return {
     kind: "message",
     name,
     get fields() {
       fields ??= listFields();
       return fields;
+    },
+    get holdsItself() {
+      holdsItself ??= this.fields.some(({ type }) => type === this);
+      return holdsItself;
     },
   };
 }

@@ -2,14 +2,15 @@
 import type { AnyMessage, EnumType, Field, MessageType } from "../schema.js";
 import { FieldError, within, wrongValue } from "./field-error.js";
 import { parseJsonNumber } from "./json-parse.js";
-import { MAX_DEPTH, TOO_DEEP } from "./limits.js";
+import { depthWithin, MAX_DEPTH, TOO_DEEP } from "./limits.js";
 import { bytesToText, isWellFormed, textToBytes } from "./text.js";
 import * as values from "./values.js";
 
 const HALF_A_CHARACTER = /[\ud800-\udc7f\udd00-\udfff]/u;
 const NOT_BASE64 = /[^A-Za-z0-9+/ \t-\r]/;
 
-export function readJson(type: MessageType, json: unknown, depth = 1): AnyMessage {
+export function readJson(type: MessageType, json: unknown, givenDepth = 1): AnyMessage {
+  const depth = depthWithin(type, givenDepth);
   const given = values.asMessage(json, depth);
   const message: AnyMessage = {};
   // Going by the schema's names skips unknown keys, `__proto__` among them.

@@ -1,9 +1,11 @@
 import type { Field, FieldType, MessageType } from "../schema.js";
 import { within } from "./field-error.js";
 import { formatNumber, quote, quoteBytes } from "./json-stringify.js";
+import { depthWithin } from "./limits.js";
 import * as values from "./values.js";
 
-export function writeJson(type: MessageType, given: unknown, depth = 1): string {
+export function writeJson(type: MessageType, given: unknown, givenDepth = 1): string {
+  const depth = depthWithin(type, givenDepth);
   const message = values.asMessage(given, depth);
   let members = "";
   for (const field of type.fields) {

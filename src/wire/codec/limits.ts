@@ -1,5 +1,15 @@
+import type { MessageType } from "../schema.js";
+
 /** The depth at which Google's protobuf parsers stop. Real messages nest about a dozen deep. */
 export const MAX_DEPTH = 100;
+
+/**
+ * Only what can nest without end is counted, from where that begins. If the messages around it counted too,
+ * a value that was read from one message could be too deep to write into another, or into the registry.
+ */
+export function depthWithin(type: MessageType, givenDepth: number): number {
+  return type.holdsItself ? givenDepth : 0;
+}
 
 /**
  * How many objects an input of this length may hold. An empty one takes two bytes to send and some sixty to

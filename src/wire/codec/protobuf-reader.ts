@@ -10,7 +10,7 @@ import {
   UNKNOWN_FIELDS,
 } from "../schema.js";
 import { FieldError, missingField, within } from "./field-error.js";
-import { MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
+import { depthWithin, MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
 import { bytesToText } from "./text.js";
 import { asList, asMap, rivalsOf, toInt64 } from "./values.js";
 import {
@@ -88,7 +88,8 @@ class Decoder {
   }
 
   /** Reads fields into `message` up to the reader's limit. */
-  readMessage(type: MessageType, message: AnyMessage, depth: number): AnyMessage {
+  readMessage(type: MessageType, message: AnyMessage, givenDepth: number): AnyMessage {
+    const depth = depthWithin(type, givenDepth);
     if (depth > MAX_DEPTH) throw new FieldError(TOO_DEEP);
     const { reader } = this;
     const { slotsByTag, required } = layoutOf(type);

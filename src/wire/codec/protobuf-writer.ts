@@ -8,6 +8,7 @@ import {
   type UnknownRun,
 } from "../schema.js";
 import { within } from "./field-error.js";
+import { depthWithin } from "./limits.js";
 import { isWellFormed, textToBytes } from "./text.js";
 import * as values from "./values.js";
 import { LENGTH_DELIMITED, MAP_KEY_NUMBER, MAP_VALUE_NUMBER, tagOf, wireTypeOf } from "./wire-type.js";
@@ -18,7 +19,8 @@ export function writeProtobuf(type: MessageType, value: unknown): Uint8Array {
   return writer.finish(true);
 }
 
-function writeMessage(writer: Writer, type: MessageType, given: unknown, depth: number): void {
+function writeMessage(writer: Writer, type: MessageType, given: unknown, givenDepth: number): void {
+  const depth = depthWithin(type, givenDepth);
   const message = values.asMessage(given, depth);
   const unknownRuns = message[UNKNOWN_FIELDS];
   let runsWritten = 0;
