@@ -171,6 +171,22 @@ describe("connections", () => {
     await expect.poll(client.statuses).toEqual([431]);
   });
 
+  it("close the responses that wait behind a stream, too", async () => {
+    const open = new Set<ServerResponse>();
+    const { port } = await startServer({
+      onRequest: (_request, response) => {
+        open.add(response.once("close", () => open.delete(response)));
+        response.write("event");
+      },
+    });
+    const client = await exchange(port, post("/stream").repeat(3));
+    await expect.poll(() => open.size).toBe(3);
+    const responses = [...open];
+    client.socket.destroy();
+    await expect.poll(() => open.size).toBe(0);
+    expect(responses.map(({ destroyed }) => destroyed)).toEqual([true, true, true]);
+  });
+
   it("all end with the server, which does not report them", async () => {
     const server = await startServer({ onRequest: (_request, response) => response.flushHeaders() });
     const client = await exchange(server.port, post("/stream"));

@@ -70,6 +70,8 @@ export interface Listener {
 
 interface Peer {
   readonly inbox: Inbox;
+  /** The responses to pipelined requests, until those ahead of them have ended. */
+  readonly queued: Set<ServerResponse>;
   lastResponse?: ServerResponse;
 }
 
@@ -89,9 +91,12 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       options,
       limits,
     );
-    peers.set(socket, { inbox });
+    const queued = new Set<ServerResponse>();
+    peers.set(socket, { inbox, queued });
     socket.once("close", () => {
       inbox.stop();
+      // Node tells only the response that has the socket. A stream behind it would stay subscribed for ever.
+      for (const response of queued) response.destroy().emit("close");
       if (peers.delete(socket)) options.onConnectionClosed(inbox.connection);
     });
   });
@@ -100,8 +105,9 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     if (!peer) return;
     peer.lastResponse = response;
     const from = senderOf(request);
-    if (from === undefined) options.onRequest(request, response);
-    else peer.inbox.receive(from, request, response);
+    if (from !== undefined) return peer.inbox.receive(from, request, response);
+    if (!response.socket) peer.queued.add(response.once("socket", () => peer.queued.delete(response)));
+    options.onRequest(request, response);
   });
   server.on("clientError", (error, socket) => {
     onClientError(error, socket as Socket, peers.get(socket)?.lastResponse);

@@ -31,7 +31,7 @@ export class EventStream<Event> {
       clearInterval(this.heartbeatTimer);
       options.onClosed(this.overflowed);
     };
-    if (response.closed) setImmediate(closed);
+    if (response.destroyed) setImmediate(closed);
     else response.once("close", closed);
   }
 
