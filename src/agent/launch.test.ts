@@ -71,6 +71,12 @@ describe("a command task", () => {
     },
   );
 
+  it("cannot name its user by number, which ACLs would not know it by", async () => {
+    const { master } = await createRegisteredFixture();
+    master.launch(shellTask("t", "true"), framework("f", { user: "0" }));
+    expect((await master.update("t", "TASK_FAILED")).status.message).toContain("call it 'root'");
+  });
+
   it("is ended at its max_completion_time, and not by a very distant one", async () => {
     const { master, release } = await createRegisteredFixture();
     master.launch(shellTask("distant", WAIT, { max_completion_time: { nanoseconds: 10n ** 17n } }));

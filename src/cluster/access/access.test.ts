@@ -72,6 +72,29 @@ describe("a framework", () => {
     expect(agent.tasks.map(({ name }) => name)).toEqual(["other", "custom"]);
   });
 
+  test.each([
+    ["root", "", undefined],
+    ["", undefined, undefined],
+    ["web", "web", "root"],
+    ["root", "web", ""],
+  ])(
+    "cannot reach a refused user as %j, with a task of %j and an executor of %j",
+    (user, ofTask, ofExecutor) => {
+      const acls = { run_tasks: [{ principals: NONE, users: some("root") }] };
+      const { agent, app } = idle({ config: { acls }, info: { user }, resources: POD_RESOURCES });
+      const executor = {
+        executor_id: { value: "e" },
+        framework_id: { value: app.id },
+        resources: [scalar("cpus", 0.1), scalar("mem", 32), scalar("disk", 32)],
+        type: ofExecutor === undefined ? "DEFAULT" : "CUSTOM",
+        command: ofExecutor === undefined ? undefined : { value: "serve", user: ofExecutor },
+      } as const;
+      const tasks = [{ ...taskInfo(agent, "t"), command: { value: "work", user: ofTask } }];
+      app.accept(agent, { type: "LAUNCH_GROUP", launch_group: { executor, task_group: { tasks } } });
+      expect(app.heard()).toEqual(["t TASK_ERROR REASON_TASK_GROUP_UNAUTHORIZED"]);
+    },
+  );
+
   test("has a refused group fail as a whole, and is offered its resources again", () => {
     const acls = { run_tasks: [{ principals: ANY, users: NONE }] };
     const { agent, app, world } = idle({ config: { acls }, resources: POD_RESOURCES });

@@ -59,12 +59,14 @@ export function needsOfFramework(info: FrameworkInfo): Need[] {
   return rolesOf(info).map((role) => ({ action: "register_frameworks", object: role }));
 }
 
+/** Each command has a user of its own: a group can bring both its tasks' commands and a custom executor's. */
 export function needsOfTasks(tasks: readonly TaskInfo[], framework: FrameworkInfo): Need[] {
-  return each(
-    "run_tasks",
-    tasks,
-    (task) => task.command?.user ?? task.executor?.command?.user ?? framework.user,
-  );
+  const users = tasks.flatMap(({ command, executor }) => {
+    // With no user at all, the bundled agent runs a command as itself.
+    const inherited = executor?.command?.user || framework.user || "root";
+    return [command?.user || inherited, ...(executor?.command ? [inherited] : [])];
+  });
+  return each("run_tasks", users, (user) => user);
 }
 
 /** An agent whose flags reserve anything must be allowed every role among its resources, `*` included. */
