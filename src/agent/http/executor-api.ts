@@ -18,6 +18,9 @@ export async function serveExecutorCall(
   agent: AgentView,
   { incoming, outgoing }: HttpBindings,
 ): Promise<Response> {
+  // A page on a rebound DNS name could otherwise speak for an executor.
+  if (incoming.headers.origin !== undefined)
+    throw new HTTPException(403, { message: "A browser may not make executors' calls. Send no 'Origin'." });
   const call = await readCall(incoming, Call, MAX_CALL_BYTES);
   const accepted = new Response(null, { status: 202 });
   if (call.type === undefined) throw badRequest("The call has no known 'type'.");

@@ -33,6 +33,16 @@ async function createClient() {
 }
 
 describe("the agent's endpoints", () => {
+  it("take no executor's call from a web page", async () => {
+    const { request } = await createClient();
+    const body = '{"type": "HEARTBEAT", "framework_id": {"value": "f"}, "executor_id": {"value": "e"}}';
+    const statusWith = async (extra: object) => {
+      const headers = { "Content-Type": MediaType.json, ...extra };
+      return (await request("/api/v1/executor", { method: "POST", headers, body })).status;
+    };
+    expect([await statusWith({}), await statusWith({ Origin: "http://page.test" })]).toEqual([202, 403]);
+  });
+
   it("show live and completed frameworks, their tasks and their sandboxes", async () => {
     const { master, request, call, runToEnd, readFile } = await createClient();
     master.launch(shellTask("live", WAIT));
