@@ -90,8 +90,8 @@ async function startPeer(actor = "slave(1)") {
   return { pid, prover, messages, close, nextName, begin, authenticate };
 }
 
-async function authenticatedAgent() {
-  const master = await startMaster({ authenticateAgents: true });
+async function authenticatedAgent(settings = {}) {
+  const master = await startMaster({ authenticateAgents: true, ...settings });
   const agent = await startPeer();
   const own = master.open();
   expect(await agent.authenticate(own)).toBe("AuthenticationCompleted");
@@ -189,7 +189,7 @@ describe("CRAM-MD5", () => {
 
 describe("an authenticated agent", () => {
   test.each([HOST, ELSEWHERE])("is not disturbed by another connection from %s", async (source) => {
-    const { master, agent, own } = await authenticatedAgent();
+    const { master, agent, own } = await authenticatedAgent({ agentPingTimeoutMs: 600_000 });
     const other = master.open(source);
     for (const message of [PONG, REGISTER]) await other.send(agent.pid, message);
     await other.send(agent.pid.replace("(1)", "(2)"), REGISTER);
@@ -198,6 +198,16 @@ describe("an authenticated agent", () => {
     await once(other.socket.end(), "close");
     await own.send(agent.pid, PONG);
     expect(master.seen()).toEqual(["register as ops", "pong as ops"]);
+  });
+
+  test("whose connection has fallen silent is asked to authenticate on its new one", async () => {
+    const { master, agent } = await authenticatedAgent({ agentPingTimeoutMs: 0 });
+    const next = master.open();
+    await next.send(agent.pid, PONG);
+    expect(await agent.nextName()).toBe("PingSlave");
+    expect(await agent.authenticate(next)).toBe("AuthenticationCompleted");
+    await next.send(agent.pid, REGISTER);
+    expect(master.seen()).toEqual(["register as ops", "register as ops"]);
   });
 
   test("whose connection closes is still heard, but only from its address", async () => {

@@ -25,6 +25,7 @@ export class Bindings {
   private readonly authenticated = new Map<string, Binding>();
   private readonly anonymous = new Map<string, Binding>();
   private readonly closed = new WeakSet<Connection>();
+  private readonly lastHeardMs = new WeakMap<Connection, number>();
 
   principalOf(pid: string): string | undefined {
     return this.authenticated.get(addressOf(pid))?.principals.get(pid);
@@ -45,6 +46,17 @@ export class Bindings {
     return source === connection.remoteAddress || hostOf(pid) === connection.remoteAddress;
   }
 
+  heardOn(connection: Connection): void {
+    this.lastHeardMs.set(connection, performance.now());
+  }
+
+  /** Whether this connection may have replaced the pid's own, whose end the master has not seen. */
+  mayHaveMoved(pid: string, connection: Connection, silenceMs: number): boolean {
+    const own = this.authenticated.get(addressOf(pid))?.connection;
+    if (own?.remoteAddress !== connection.remoteAddress || own.id > connection.id) return false;
+    return performance.now() - (this.lastHeardMs.get(own) ?? performance.now()) >= silenceMs;
+  }
+
   /** Records a proof that `prover` gave for `pid`, unless that would displace another process. */
   authenticate(pid: string, principal: string, prover: string, connection: Connection): boolean {
     const address = addressOf(pid);
@@ -57,6 +69,7 @@ export class Bindings {
     const binding = { source, connection: isOwnProof ? connection : undefined, principals };
     setNewest(this.authenticated, address, { ...binding, hasBrokenLink: false }, MAX_PEERS);
     this.anonymous.delete(address);
+    this.heardOn(connection);
     return true;
   }
 

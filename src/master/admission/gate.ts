@@ -26,6 +26,9 @@ const NOT_AUTHENTICATED =
   "This scheduler is not authenticated. Give its driver a credential. If it has one, the master has " +
   "restarted or lost its link: start a new driver with the same framework id";
 
+/** A live connection carries a pong for each ping, so a task cannot have its agent made to start over. */
+const SILENT_PINGS = 1.5;
+
 export class Gate {
   readonly authenticator: Authenticator;
   private readonly bindings = new Bindings();
@@ -51,8 +54,13 @@ export class Gate {
       return;
     if (!this.bindings.isGenuine(from, connection, role)) {
       log.warn({ from, name, source: connection.remoteAddress }, "Ignored a message in another peer's name");
+      // A stock agent that hears pings never starts over by itself.
+      const silenceMs = SILENT_PINGS * config.agentPingTimeoutMs;
+      if (role === "agent" && this.bindings.mayHaveMoved(from, connection, silenceMs))
+        this.reminders.remind(from, false);
       return;
     }
+    this.bindings.heardOn(connection);
     const principal = this.bindings.principalOf(from);
     const mustAuthenticate = role === "agent" ? config.authenticateAgents : config.authenticateFrameworks;
     if (mustAuthenticate && principal === undefined) {
