@@ -4,7 +4,7 @@ import { crc32 } from "node:zlib";
 import type { Write } from "../cluster/effects.js";
 import { FatalError } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
-import { decode, encode } from "../wire/protobuf.js";
+import { decodeStored, encode } from "../wire/protobuf.js";
 import type { Entry } from "./batch.js";
 
 /** Raised whenever an older release would misread what a newer one writes. */
@@ -61,5 +61,5 @@ export function checksumProblem(key: Buffer, value: Buffer): string | undefined 
 export function decodeValue(key: Buffer, value: Buffer): StoredRecord {
   const problem = checksumProblem(key, value);
   if (problem) throw new Error(problem);
-  return decode(StoredRecord, value.subarray(CHECKSUM_BYTES));
+  return decodeStored(StoredRecord, value.subarray(CHECKSUM_BYTES));
 }

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { FatalError } from "../system/errors.js";
 import { openDatabase } from "./database.js";
-import { FORMAT_KEY, FORMAT_VERSION } from "./format.js";
+import { decodeValue, encodeWrites, FORMAT_KEY, FORMAT_VERSION } from "./format.js";
 import { openRegistry, registryDirectory } from "./lmdb-registry.js";
 
 let workDir = "";
@@ -94,4 +94,10 @@ test.each([
   await session([put("framework/a", "needle")]);
   await damage();
   await expectRefusal(message);
+});
+
+test("reads back a record that is denser than a peer's input may be", () => {
+  const info = { user: "u", name: "n", capabilities: Array(1_400_000).fill({}) };
+  const [[key, value]] = encodeWrites([{ key: "k", record: { framework: { info, registered_ms: 1 } } }]);
+  expect(decodeValue(key, value).framework.info.capabilities.length).toBe(1_400_000);
 });

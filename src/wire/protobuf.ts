@@ -1,6 +1,7 @@
 /** Binary protobuf, with proto2's rules, to and from plain objects. */
 import { messagesEqual } from "./codec/equality.js";
 import { toWireError } from "./codec/field-error.js";
+import { maxObjectsIn } from "./codec/limits.js";
 import { readProtobuf } from "./codec/protobuf-reader.js";
 import { writeProtobuf } from "./codec/protobuf-writer.js";
 import type { AnyMessage, MessageType } from "./schema.js";
@@ -16,8 +17,17 @@ export function encode<T>(type: MessageType<T>, value: NoInfer<T>): Uint8Array {
 
 /** Throws `WireError` for bad input. The result shares no memory with `bytes`. */
 export function decode<T>(type: MessageType<T>, bytes: Uint8Array): T {
+  return decodeWithin(maxObjectsIn(bytes.length), type, bytes);
+}
+
+/** For what this program stored. A part of an input can be denser than the whole, and must still be read back. */
+export function decodeStored<T>(type: MessageType<T>, bytes: Uint8Array): T {
+  return decodeWithin(Number.POSITIVE_INFINITY, type, bytes);
+}
+
+function decodeWithin<T>(maxObjects: number, type: MessageType<T>, bytes: Uint8Array): T {
   try {
-    return readProtobuf(type, bytes) as T;
+    return readProtobuf(type, bytes, maxObjects) as T;
   } catch (error) {
     throw toWireError(type, error);
   }

@@ -1,6 +1,6 @@
 import { crc32 } from "node:zlib";
 import { describeError, FatalError } from "../../system/errors.js";
-import { decode, encode } from "../../wire/protobuf.js";
+import { decodeStored, encode } from "../../wire/protobuf.js";
 import type { MessageType } from "../../wire/schema.js";
 
 /* A checkpoint file is the line "holdfast-checkpoint <version> <CRC-32 of the rest>" and a protobuf message. */
@@ -26,7 +26,7 @@ export function decodeCheckpoint<T>(type: MessageType<T>, content: Buffer, path:
   const body = content.subarray(header.length);
   if (checksum !== String(crc32(body))) throw corrupt(path, "its checksum does not match");
   try {
-    return decode(type, body);
+    return decodeStored(type, body);
   } catch (error) {
     throw corrupt(path, describeError(error));
   }

@@ -10,7 +10,7 @@ import {
   UNKNOWN_FIELDS,
 } from "../schema.js";
 import { FieldError, missingField, within } from "./field-error.js";
-import { depthWithin, MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
+import { depthWithin, MAX_DEPTH, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
 import { bytesToText } from "./text.js";
 import { asList, asMap, rivalsOf, toInt64 } from "./values.js";
 import {
@@ -69,8 +69,8 @@ function entryTypeOf(map: Field): MessageType {
   ]);
 }
 
-export function readProtobuf(type: MessageType, bytes: Uint8Array): AnyMessage {
-  const decoder = new Decoder(asBuffer(bytes));
+export function readProtobuf(type: MessageType, bytes: Uint8Array, maxObjects: number): AnyMessage {
+  const decoder = new Decoder(asBuffer(bytes), maxObjects);
   const message = decoder.readMessage(type, {}, 1);
   if (decoder.mayLackRequiredField) checkRequiredFields(type, message);
   return message;
@@ -80,11 +80,12 @@ class Decoder {
   /** Only a suspicion until the end: a later occurrence of a message merges into it, and may bring the field. */
   mayLackRequiredField = false;
   private readonly reader: Reader;
-  private objectsLeft: number;
 
-  constructor(private readonly input: Buffer) {
+  constructor(
+    private readonly input: Buffer,
+    private objectsLeft: number,
+  ) {
     this.reader = protobuf.Reader.create(input);
-    this.objectsLeft = maxObjectsIn(input.length);
   }
 
   /** Reads fields into `message` up to the reader's limit. */
