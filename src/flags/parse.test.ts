@@ -49,6 +49,7 @@ test.each<[string[], Environment, string]>([
   [["--agent_ping=1secs", "--slave_ping=2secs"], {}, "given twice (as --agent_ping and --slave_ping)"],
   [["--lookup", "--no-lookup"], {}, "--lookup is given twice"],
   [["--lookup", "false"], {}, 'Unexpected argument "false"'],
+  [["-zk=zk://me:se/cret@host/path"], {}, 'Unexpected argument "-zk=zk://host/path"'],
   [["--work_dir", "--lookup"], {}, "--work_dir needs a value"],
   [["--no-work_dir"], {}, "has no --no- form"],
   [["--no-lookup=true"], {}, "--no-lookup takes no value"],

@@ -15,7 +15,9 @@ export interface Given {
 /** Enough of a value to recognise it, and short enough to keep an error on one line. */
 const MAX_QUOTED_CHARS = 80;
 
-export function quote(value: string): string {
+/** Leaves out the password of a URL, which may have been given anywhere by mistake. */
+export function quote(given: string): string {
+  const value = given.replace(/:\/\/[^/:@]*:.*@/s, "://");
   return JSON.stringify(value.length > MAX_QUOTED_CHARS ? `${value.slice(0, MAX_QUOTED_CHARS)}...` : value);
 }
 
