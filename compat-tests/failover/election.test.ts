@@ -67,22 +67,30 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
     expect(JSON.stringify([ensemble.logs, await master.state(), stdout])).not.toContain("sesame");
   });
 
-  test("waits for a ZooKeeper that is out of reach at the start, and says so", async ({ cluster }) => {
+  test("waits for a ZooKeeper that is out of reach at the start, says so, and keeps its whitelist fresh", async ({
+    cluster,
+  }) => {
     const ensemble = ensembleAt(cluster, "/late");
+    const whitelist = join(cluster.dir, "whitelist");
+    await writeFile(whitelist, "agent\n");
     await zookeeper.kill();
-    const { master } = await ensemble.startMaster({ flags: { zk_session_timeout: "2secs" } });
+    const { master } = await ensemble.startMaster({ flags: { zk_session_timeout: "2secs", whitelist } });
+    await writeFile(whitelist, "");
     expect((await send(master.port, { path: "/state" })).status).toBe(503);
     await expect.poll(() => master.log).toMatch(/ZooKeeper has not answered for 2 s/);
+    await expect.poll(() => master.log).toMatch(/The whitelist is empty/);
     await zookeeper.start();
     await ensemble.leader();
   });
 
-  test("a leader whose node is deleted stands down, and can be elected again", async ({ cluster }) => {
+  test("a leader whose node is deleted stands down, and begins its next term afresh", async ({ cluster }) => {
     const ensemble = ensembleAt(cluster, "/deleted");
     const { master } = await ensemble.startMaster({ flags: STEADY });
     await ensemble.leader();
+    expect((await send(master.port, { path: "/logging/toggle?level=1&duration=1hrs" })).status).toBe(200);
     await deleteFirstNode(ensemble.url);
     await expect.poll(() => ensemble.leadersSeen).toBe(2);
+    expect(await master.get("/logging/toggle")).toBe(0);
     await expect.poll(() => master.log).toMatch(/Standing for election again: its node .* has been deleted/);
     expect(ensemble.overlaps()).toEqual([]);
   });
