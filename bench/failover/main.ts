@@ -14,13 +14,13 @@ import { parseArgs } from "node:util";
 import { TestCluster } from "../../compat-tests/support/cluster.js";
 import { Master } from "../../compat-tests/support/master.js";
 import { LOOPBACK } from "../../compat-tests/support/ports.js";
-import { waitFor } from "../../compat-tests/support/wait.js";
 import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
 import { DEFAULT_SESSION_TIMEOUT_MS, findLeader } from "../../src/zookeeper/election.js";
 import * as zk from "../../src/zookeeper/requests.js";
 import { Session } from "../../src/zookeeper/session.js";
 import { ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { Fleet } from "./fleet.js";
+import { waitFor } from "./wait.js";
 import { Workload } from "./workload.js";
 
 const TASKS_PER_AGENT = 5;

@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { scalar } from "../../compat-tests/support/scheduler.js";
 import type { StockAgent } from "../../compat-tests/support/stock-agent.js";
-import { waitFor } from "../../compat-tests/support/wait.js";
 import { Scheduler } from "../../src/client/index.js";
 import type { AgentID, Offer, TaskInfo, TaskStatus } from "../../src/wire/generated/mesos.js";
+import { waitFor } from "./wait.js";
 
 const FRAMEWORK = { user: "bench", name: "bench", checkpoint: true, failover_timeout: 3600 };
 const FILTERS = { refuse_seconds: 3600 };
