@@ -118,7 +118,7 @@ class ModuleWriter {
       "}",
       `export const ${name}: schema.MessageType<${name}> = schema.messageType("${fullName(type)}", () => [`,
       ...fields.map((field) => `  { ${this.renderDescription(field)} },`),
-      "]);",
+      fields.some(({ resolvedType }) => resolvedType === type) ? "], true);" : "]);",
     ].join("\n");
   }
 

@@ -58,19 +58,19 @@ export interface AnyMessage {
 }
 
 /** The fields are listed on first use, so that types can refer to each other and start-up stays quick. */
-export function messageType<T>(name: string, listFields: () => readonly Field[]): MessageType<T> {
+export function messageType<T>(
+  name: string,
+  listFields: () => readonly Field[],
+  holdsItself = false,
+): MessageType<T> {
   let fields: readonly Field[] | undefined;
-  let holdsItself: boolean | undefined;
   return {
     kind: "message",
     name,
+    holdsItself,
     get fields() {
       fields ??= listFields();
       return fields;
-    },
-    get holdsItself() {
-      holdsItself ??= this.fields.some(({ type }) => type === this);
-      return holdsItself;
     },
   };
 }
