@@ -34,6 +34,8 @@ export function markLeft(state: State, agent: Agent, cause: string): void {
 
 export function markGone(state: State, agent: Agent): void {
   if (agent.state.name === "GONE") return;
+  // No break of its link is noticed from now on, so work that has yet to leave could reach a later process.
+  if (agent.tenancies.size + agent.operations.size > 0) abandonLink(agent);
   if (isRegistered(agent) && state.agents.ownsPid(agent)) orderShutdown(state, agent.pid, GONE_MESSAGE);
   writeOff(state, agent, "GONE", "an operator marked it gone");
   // It can never be admitted again, so nothing of it needs recognising.
