@@ -134,6 +134,21 @@ describe("the end of a task", () => {
     expect(agent.claims).toEqual(["task t1"]);
   });
 
+  it("does not hide a written-off successor, whose old updates would then be reported", () => {
+    const { agent, app } = idle();
+    app.launch(agent, "t1");
+    agent.update(app, "t1", "TASK_FINISHED");
+    app.launch(agent, "t1");
+    agent.update(app, "t1", "TASK_STARTING");
+    agent.becomeOrphaned();
+    agent.reregister({
+      tasks: agent.tasks.map((task) => ({ ...task, state: "TASK_FINISHED", status_update_uuid: undefined })),
+    });
+    app.heard();
+    agent.update(app, "t1", "TASK_RUNNING", { latest: "TASK_FINISHED" });
+    expect(app.heard("t1")).toEqual([]);
+  });
+
   it("that never started is delivered by the master to a scheduler that was away", () => {
     const { agent, app } = idle({ info: { failover_timeout: 60 } });
     app.launch(agent, "t1");
@@ -173,6 +188,18 @@ describe("a registration that is repeated late", () => {
     agent.reachable = true;
     agent.register();
     expect([agent.id, agent.state]).toEqual([id, "CONNECTED"]);
+  });
+});
+
+describe("an operation that has yet to leave the master", () => {
+  it("is not sent to an agent that is marked gone, which may have restarted by then", () => {
+    const { world, agent, app } = idle({ info: OPERATOR_OF_DB });
+    world.inOneTurn(() => {
+      app.accept(agent, RESERVE);
+      world.send({ type: "operator", command: { type: "markAgentGone", agentId: agent.id } });
+      agent.breakLink();
+    });
+    expect(agent.heard()).toEqual(["shutdown"]);
   });
 });
 

@@ -29,7 +29,7 @@ import { hasLaunchInFlight, markSeen } from "./outbox.js";
 import { detailedStatus, isTerminal, masterStatus, statusAbout, tellStatus } from "./status.js";
 import { addTask, keptStatuses, type Task } from "./task.js";
 import { allocationIn, type Tenancy, tenancyOf } from "./tenancy.js";
-import { sentTask, takeBack, takeReportedState } from "./updates.js";
+import { isWrittenOffThere, sentTask, takeBack, takeReportedState } from "./updates.js";
 
 /** A stock agent repeats an update after ten seconds, so by now a lost answer has come a second time. */
 const ANSWER_PATIENCE_MS = 15_000;
@@ -161,10 +161,12 @@ function takeListed(
 
 /** An ended task whose acknowledgement was lost, or crossed the inventory. Its id may have a new owner. */
 function wasAcknowledged(state: State, agent: Agent, task: WireTask): boolean {
-  // An agent that has restarted does not say which update it is delivering.
+  // An agent that has restarted does not say which update it is delivering. If the id's new owner was written
+  // off, this is the only chance to condemn it.
+  const mayBeOldEnd =
+    isTerminal(task.state) && !isWrittenOffThere(agent, frameworkIdOf(task.framework_id), task);
   const uuid =
-    task.status_update_uuid ??
-    (isTerminal(task.state) ? acknowledgedEndOf(agent, task)?.message.uuid : undefined);
+    task.status_update_uuid ?? (mayBeOldEnd ? acknowledgedEndOf(agent, task)?.message.uuid : undefined);
   return !!uuid && isUuid(uuid) && repeatAcknowledgement(state, agent, uuid);
 }
 

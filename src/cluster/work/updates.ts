@@ -47,7 +47,11 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
   }
 }
 
-function isWrittenOffThere(agent: Agent, frameworkId: FrameworkId, { task_id }: TaskStatus): boolean {
+export function isWrittenOffThere(
+  agent: Agent,
+  frameworkId: FrameworkId,
+  { task_id }: Pick<TaskStatus, "task_id">,
+): boolean {
   return agent.writtenOff.get(frameworkId)?.tasks.has(taskIdOf(task_id)) ?? false;
 }
 
