@@ -188,10 +188,14 @@ export class SharedLog {
     let size = 0;
     for (const piece of contents) {
       size += piece.length;
-      for (let start = 0; start < piece.length; start += PART_BYTES) {
-        const data = await compress(piece.subarray(start, start + PART_BYTES));
-        await this.createOnce(fence, this.creation(`parts/${name}-${count++}`, data));
-      }
+      // Together, because a commit is large when the master is busy, and each round trip is then slow.
+      const uploads = Array.from({ length: Math.ceil(piece.length / PART_BYTES) }, async (_, part) => {
+        const node = `parts/${name}-${count + part}`;
+        const data = await compress(piece.subarray(part * PART_BYTES, (part + 1) * PART_BYTES));
+        await this.createOnce(fence, this.creation(node, data));
+      });
+      count += uploads.length;
+      await Promise.all(uploads);
     }
     return { name, count, size };
   }
