@@ -65,7 +65,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       requiresAddressMatch: config.requiresAddressMatch,
       onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
       onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
-      onMessage: (message) => service?.peers.receive(message),
+      onMessage: (message) => service?.receive(message),
       onMessageRefused: ({ remoteAddress }, reason) =>
         log.warn({ remoteAddress }, `Refused a message: ${reason}`),
       onConnectionClosed: (connection) => service?.peers.connectionClosed(connection),

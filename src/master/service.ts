@@ -6,6 +6,7 @@ import type { Registry } from "../registry/registry.js";
 import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import { addressOf } from "../wire/libprocess/pid.js";
+import type { Message } from "../wire/server.js";
 import { AgentQuestions } from "./agent-questions.js";
 import type { MasterConfig } from "./flags.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
@@ -15,6 +16,7 @@ import { MeteredCluster } from "./metrics/meters.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
 import { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
+import { Repeats } from "./repeats.js";
 import type { Whitelist } from "./whitelist.js";
 
 export interface ServiceOptions {
@@ -37,6 +39,7 @@ export class Service {
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
   private readonly events: EventFeed;
+  private readonly repeats = new Repeats(() => this.loop.read(() => {}));
   private readonly verbosity: Verbosity;
   private readonly log: Logger;
 
@@ -86,6 +89,10 @@ export class Service {
       },
       this.schedulerApi,
     );
+  }
+
+  receive(message: Message): void {
+    if (!this.repeats.isRepeat(message)) this.peers.receive(message);
   }
 
   /** The loop stops first, so that closing sockets is not taken for frameworks and agents going away. */
