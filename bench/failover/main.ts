@@ -23,7 +23,7 @@ import { Fleet } from "./fleet.js";
 import { waitFor } from "./wait.js";
 import { Workload } from "./workload.js";
 
-const TASKS_PER_AGENT = 5;
+const TASKS_PER_AGENT = 10;
 const FULL_TASKS_PER_AGENT = 100;
 const CHURN_ROUNDS = 10;
 
@@ -131,7 +131,8 @@ try {
   await fleet.grow(Number(options.agents));
   const workload = await Workload.subscribe(url);
   cluster.defer(() => workload.close());
-  await workload.launch(fleet.agents, TASKS_PER_AGENT);
+  await workload.launch(fleet.agents, 1);
+  await workload.fill(fleet.agents, TASKS_PER_AGENT);
   report(
     `${fleet.agents.length} agents, ${workload.runningCount} tasks, a tick of ${options.tick_ms} ms, ` +
       `Node ${process.versions.node}, ${cpus().length} cores of ${cpus()[0]?.model}`,

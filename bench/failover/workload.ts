@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { scalar } from "../../compat-tests/support/scheduler.js";
 import type { StockAgent } from "../../compat-tests/support/stock-agent.js";
 import { Scheduler } from "../../src/client/index.js";
@@ -61,12 +60,13 @@ export class Workload {
 
   /** Much faster than launching: the master adopts the tasks from each agent's inventory. */
   async fill(agents: readonly StockAgent[], tasksPerAgent: number): Promise<void> {
-    for (const agent of agents) {
+    for (const [index, agent] of agents.entries()) {
       const running = this.#tasksOn(agent.id);
       const tasks = this.#newTasks(agent.id, tasksPerAgent - running.size);
       for (const { task_id } of tasks) running.add(task_id.value);
       agent.plant({ ...FRAMEWORK, id: this.scheduler.frameworkId }, tasks);
-      await sleep(0);
+      const earlier = agents[index - MAX_CALLS_IN_FLIGHT];
+      if (earlier) await waitFor("an inventory to be taken", () => earlier.isConnected);
     }
     await waitFor("every inventory to be taken", () => agents.every(({ isConnected }) => isConnected));
   }
