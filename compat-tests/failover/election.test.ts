@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
-import { afterAll, beforeAll, describe, expect, onTestFailed } from "vitest";
+import { afterAll, beforeAll, describe, expect } from "vitest";
 import { Scheduler } from "../../src/client/index.js";
 import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
 import * as zk from "../../src/zookeeper/requests.js";
@@ -29,16 +29,10 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
   });
   afterAll(() => zookeeper?.close());
 
-  function ensembleAt(cluster, path) {
-    const ensemble = new Ensemble(cluster, zookeeper, path);
-    onTestFailed(() => console.error(ensemble.logs));
-    return ensemble;
-  }
-
   test("takes its password from a file, refuses a wrong one, shows neither, and serves `run`", async ({
     cluster,
   }) => {
-    const ensemble = ensembleAt(cluster, "/private");
+    const ensemble = new Ensemble(cluster, zookeeper, "/private");
     const file = join(cluster.dir, "zk");
     await writeFile(file, `${zookeeper.url("/private", "me:sesame-right")}\n`);
     const { master } = await ensemble.startMaster({ flags: { ...STEADY, zk: `file://${file}` } });
@@ -70,7 +64,7 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
   test("waits for a ZooKeeper that is out of reach at the start, says so, and keeps its whitelist fresh", async ({
     cluster,
   }) => {
-    const ensemble = ensembleAt(cluster, "/late");
+    const ensemble = new Ensemble(cluster, zookeeper, "/late");
     const whitelist = join(cluster.dir, "whitelist");
     await writeFile(whitelist, "agent\n");
     await zookeeper.kill();
@@ -84,7 +78,7 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
   });
 
   test("a leader whose node is deleted stands down, and begins its next term afresh", async ({ cluster }) => {
-    const ensemble = ensembleAt(cluster, "/deleted");
+    const ensemble = new Ensemble(cluster, zookeeper, "/deleted");
     const { master } = await ensemble.startMaster({ flags: STEADY });
     await ensemble.leader();
     expect((await send(master.port, { path: "/logging/toggle?level=1&duration=1hrs" })).status).toBe(200);
@@ -96,7 +90,7 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
   });
 
   test("a scheduler's call to a frozen leader ends when another is elected", async ({ cluster }) => {
-    const ensemble = ensembleAt(cluster, "/frozen");
+    const ensemble = new Ensemble(cluster, zookeeper, "/frozen");
     const frozen = await ensemble.startMaster({ flags: STEADY });
     await ensemble.leader();
     await ensemble.startMaster({ flags: STEADY });
@@ -114,7 +108,7 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
   test("the check for two leaders at once finds two masters that hold separate elections", async ({
     cluster,
   }) => {
-    const ensemble = ensembleAt(cluster, "/left");
+    const ensemble = new Ensemble(cluster, zookeeper, "/left");
     await ensemble.startMaster({ flags: STEADY });
     await ensemble.startMaster({ flags: { ...STEADY, zk: zookeeper.url("/right") } });
     await expect.poll(() => ensemble.overlaps()).toHaveLength(1);

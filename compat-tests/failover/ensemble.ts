@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { onTestFailed } from "vitest";
 import { ZooKeeperProxy } from "../../src/zookeeper/testing/proxy.js";
 import type { ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import type { TestCluster } from "../support/cluster.js";
@@ -40,6 +41,7 @@ export class Ensemble {
     private readonly path: string,
   ) {
     this.url = zookeeper.url(path);
+    onTestFailed(() => console.error(this.logs));
     cluster.defer(() => {
       this.#isClosed = true;
     });

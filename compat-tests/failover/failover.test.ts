@@ -1,6 +1,6 @@
 import { rm } from "node:fs/promises";
 import { userInfo } from "node:os";
-import { afterAll, beforeAll, describe, expect, onTestFailed } from "vitest";
+import { afterAll, beforeAll, describe, expect } from "vitest";
 import { Operator, Scheduler } from "../../src/client/index.js";
 import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { Churner } from "../chaos/churner.js";
@@ -21,12 +21,6 @@ describe.skipIf(lacksZooKeeper())("masters on ZooKeeper", () => {
     zookeeper = await ZooKeeperServer.launch();
   });
   afterAll(() => zookeeper?.close());
-
-  function ensembleAt(cluster, path) {
-    const ensemble = new Ensemble(cluster, zookeeper, path);
-    onTestFailed(() => console.error(ensemble.logs));
-    return ensemble;
-  }
 
   /** Tears down a framework whose task, on port 31000 of its agent, will not stop until the test kills it. */
   async function beginStuckRemoval(master, witness) {
@@ -52,7 +46,7 @@ describe.skipIf(lacksZooKeeper())("masters on ZooKeeper", () => {
   }
 
   test("never act together, lose nothing and restart no task, whatever befalls them", async ({ cluster }) => {
-    const ensemble = ensembleAt(cluster, "/faults");
+    const ensemble = new Ensemble(cluster, zookeeper, "/faults");
     const witness = new Witness(cluster.dir);
     for (let count = 0; count < 3; count++) await ensemble.startMaster();
     const flags = { resources: "cpus:3;mem:1024;ports:[31000-31002]", registration_backoff_factor: "100ms" };
@@ -142,7 +136,7 @@ describe.skipIf(lacksZooKeeper())("masters on ZooKeeper", () => {
     const single = await cluster.startMaster();
     const { frameworkId } = await cluster.subscribe({ failover_timeout: 3600 });
     await single.kill();
-    const ensemble = ensembleAt(cluster, "/grown");
+    const ensemble = new Ensemble(cluster, zookeeper, "/grown");
     const first = await ensemble.startMaster({ workDir: single.workDir });
     await ensemble.leader();
     const second = await ensemble.startMaster();
@@ -171,7 +165,7 @@ describe.skipIf(lacksZooKeeper())("masters on ZooKeeper", () => {
   });
 
   test("a master with another cluster's data ends in one line, before it stands", async ({ cluster }) => {
-    const ensemble = ensembleAt(cluster, "/taken");
+    const ensemble = new Ensemble(cluster, zookeeper, "/taken");
     await ensemble.startMaster();
     await ensemble.leader();
     const single = await cluster.startMaster();
