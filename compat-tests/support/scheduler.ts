@@ -101,7 +101,12 @@ export class TestScheduler {
   waitForUpdate(taskId: string, state: TaskState): Promise<TaskStatus> {
     return waitFor(`${state} of ${taskId}`, () =>
       this.updates.find((status) => status.task_id.value === taskId && status.state === state),
-    );
+    ).catch((error: Error) => {
+      const heard = this.updates.map(
+        (status) => `${status.task_id.value} ${status.state} ${status.message ?? ""}`,
+      );
+      throw new Error(`${error.message}. It heard:\n${heard.slice(-20).join("\n")}`);
+    });
   }
 
   async waitForStreamEnd(): Promise<void> {

@@ -2,7 +2,7 @@
  * An executor that shares no code with the agent. Its tasks run until killed, and it echoes messages. After
  * SHUTDOWN it writes the file `told`, and stays until the file `released` appears.
  */
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 
@@ -20,7 +20,8 @@ function call(fields) {
 
 /** @param {object} task_id @param {string} state */
 function update(task_id, state) {
-  const status = { task_id, state, source: "SOURCE_EXECUTOR", uuid: randomBytes(16).toString("base64") };
+  const uuid = Buffer.from(randomUUID().replaceAll("-", ""), "hex").toString("base64");
+  const status = { task_id, state, source: "SOURCE_EXECUTOR", uuid };
   return call({ type: "UPDATE", update: { status } });
 }
 
