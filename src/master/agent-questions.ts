@@ -1,4 +1,4 @@
-import { Agent as HttpAgent, request } from "undici";
+import type { Dispatcher } from "undici";
 import type { AgentAnswer, Question } from "../cluster/inputs.js";
 import type { Credential } from "../flags/credentials.js";
 import type { Logger } from "../log/logger.js";
@@ -28,17 +28,14 @@ export interface QuestionSecurity {
 export class AgentQuestions {
   /** By agent address. The core has one question open for each framework on an agent, which bounds this. */
   private readonly waiting = new Map<string, Question[]>();
-  private readonly dispatcher: HttpAgent;
+  private dispatcher: Promise<Dispatcher> | undefined;
   private inFlight = 0;
 
   constructor(
     private readonly onAnswer: (question: Question, answer: AgentAnswer) => void,
     private readonly log: Logger,
     private readonly security: QuestionSecurity = {},
-  ) {
-    const connect = security.tls && connectorFor(security.tls);
-    this.dispatcher = new HttpAgent({ pipelining: 0, maxResponseSize: MAX_ANSWER_BYTES, connect });
-  }
+  ) {}
 
   /** Only a request that starts after the question was put can answer it, so one in flight is never joined. */
   ask(pid: string, question: Question): void {
@@ -49,7 +46,7 @@ export class AgentQuestions {
 
   async close(): Promise<void> {
     this.waiting.clear();
-    await this.dispatcher.destroy();
+    await (await this.dispatcher)?.destroy();
   }
 
   private startWaiting(): void {
@@ -70,11 +67,13 @@ export class AgentQuestions {
     const authorization =
       credential && `Basic ${Buffer.from(`${credential.principal}:${credential.secret}`).toString("base64")}`;
     try {
-      const { statusCode, headers, body } = await request(`http://${address}/api/v1`, {
+      this.dispatcher ??= createDispatcher(this.security.tls);
+      const { statusCode, headers, body } = await (await this.dispatcher).request({
+        origin: `http://${address}`,
+        path: "/api/v1",
         method: "POST",
         headers: { "Content-Type": MediaType.json, Accept: MediaType.json, Authorization: authorization },
         body: GET_FRAMEWORKS,
-        dispatcher: this.dispatcher,
         signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS),
       });
       const bytes = await body.bytes();
@@ -89,6 +88,12 @@ export class AgentQuestions {
       return undefined;
     }
   }
+}
+
+/** Loading undici is a quarter of the master's start-up, and every restart is time in which nothing is scheduled. */
+async function createDispatcher(tls: Tls | undefined): Promise<Dispatcher> {
+  const { Agent } = await import("undici");
+  return new Agent({ pipelining: 0, maxResponseSize: MAX_ANSWER_BYTES, connect: tls && connectorFor(tls) });
 }
 
 function answerIn(listed: Response_GetFrameworks | undefined, { frameworkId }: Question): AgentAnswer {
