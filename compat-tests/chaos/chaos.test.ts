@@ -33,7 +33,7 @@ describe.skipIf(isSkipped)("the chaos run", { timeout: RUN_TIMEOUT_MS }, () => {
 /** What these tests break stays broken, so the checks need not wait long for it to mend. */
 const BRIEF_PATIENCE_MS = 300;
 
-describe.skipIf(isSkipped).concurrent("the chaos run's checks", () => {
+describe.skipIf(isSkipped).concurrent("the chaos run's checks", { timeout: RUN_TIMEOUT_MS }, () => {
   const sabotage = test.extend<{ workload: Workload }>({
     workload: async ({ task }, use) => {
       const workload = new Workload(new Random(task.name));
