@@ -9,5 +9,8 @@ export default defineConfig({
     expect: { poll: { timeout: 60_000, interval: 25 } },
     // Most of the time goes to waiting on child processes, so even a small machine runs several files.
     maxWorkers: 3,
+    // Loading the source afresh for each file would cost more than most files' tests do.
+    isolate: false,
+    restoreMocks: true,
   },
 });
