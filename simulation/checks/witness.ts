@@ -21,6 +21,8 @@ export class Witness {
   private readonly removed = new Set<string>();
   /** Tasks whose frameworks were told of an end that is final. */
   private readonly writtenOff = new Set<string>();
+  /** Not read from the registry: a framework's record can be erased by the very turn that tells it something. */
+  private readonly partitionAware = new Set<string>();
   /** Whether a TASK_LOST for an agent out of reach is final. */
   private lostIsFinal = false;
   /** Unset while the registry is empty. */
@@ -81,6 +83,9 @@ export class Witness {
     if (input.type === "agentMessage") {
       const agent = state.agents.atPid(input.from);
       if (agent && isRegistered(agent)) checkShownStates(agent, input.message);
+    } else if (input.type === "schedulerCall" && input.call.subscribe) {
+      for (const { id, info } of state.frameworks.values())
+        if (isPartitionAware(info)) this.partitionAware.add(id);
     } else if (input.type === "schedulerCall" && input.call.accept) {
       // A new launch of the id is a new task.
       const framework = state.frameworks.get(input.call.framework_id?.value as FrameworkId);
@@ -125,9 +130,9 @@ export class Witness {
       this.stage.reach.count("launch cancelled in the outbox");
     const isLost =
       state === "TASK_LOST" && reason?.startsWith("REASON_AGENT_") && reason !== "REASON_AGENT_REREGISTERED";
-    const info = this.registry.get(`framework/${frameworkId}`)?.framework?.info;
     const isGone = state === "TASK_GONE_BY_OPERATOR" && reason !== "REASON_RECONCILIATION";
-    if (isGone || (isLost && this.lostIsFinal && !isPartitionAware(info))) this.writtenOff.add(key);
+    if (isGone || (isLost && this.lostIsFinal && !this.partitionAware.has(frameworkId)))
+      this.writtenOff.add(key);
   }
 
   private logged(message: string, fields: LogFields): void {
