@@ -105,6 +105,25 @@ describe("an executor", () => {
   });
 });
 
+describe("a task that an inventory lists as staging", () => {
+  it("is asked about, since a stock agent may drop it unheard before the answer", () => {
+    const { agent, app } = idle();
+    app.launch(agent, "t1");
+    agent.reregister();
+    expect(agent.heard("reregistered")).toEqual(["reregistered, asking for t1"]);
+    agent.update(app, "t1", "TASK_DROPPED", { source: "SOURCE_AGENT" });
+    expect([app.heard("t1"), agent.claims]).toEqual([["t1 TASK_DROPPED"], []]);
+  });
+
+  it("forces no further inventory, however long it takes to start", () => {
+    const { world, agent, app } = idle();
+    app.launch(agent, "t1");
+    agent.reregister();
+    world.advance(60_000);
+    expect([agent.heard("please"), agent.claims]).toEqual([[], ["task t1"]]);
+  });
+});
+
 describe("a task id whose task a stock agent never started", () => {
   it("is not launched again until a pong shows that no answer about the old task is to come", () => {
     const { agent, app } = idle();

@@ -39,7 +39,8 @@ type Before = AgentState["name"] | "UNKNOWN";
 
 /**
  * Compares an inventory with the master's records, both ways. All that it lists gets a claim. Returns the
- * launches that it leaves out, which the agent must be asked about: they may have crossed it.
+ * launches that the agent must be asked about: those that it leaves out may have crossed it, and those that had
+ * yet to start may be gone by now.
  */
 export function takeInventory(
   state: State,
@@ -63,7 +64,7 @@ export function takeInventory(
     const listed = listing.frameworks.get(tenancy.framework.id);
     state.turn.unsettledTenancies.add(tenancy);
     // Asking a stock agent about a task of a framework that it is shutting down can abort it.
-    if (!isRemoving(tenancy.framework)) questions.push(...askAboutUnlisted(state, tenancy, confirmed));
+    if (!isRemoving(tenancy.framework)) questions.push(...askAboutLaunches(state, tenancy, confirmed));
     else if (!listed && !hasLaunchInFlight(tenancy) && !agent.unaccounted.has(tenancy.framework.id))
       confirmShutdown(state, tenancy, "inventory");
     endUnlistedExecutors(state, tenancy, listed);
@@ -219,7 +220,15 @@ function namesUnlistedExecutor(task: Task, id: TaskId): boolean {
   return task.state === "TASK_STAGING" && executorId !== undefined && executorId !== id && !executorOf(task);
 }
 
-function askAboutUnlisted(
+/**
+ * A stock agent holds its updates back until its inventory is answered, and discards them with a framework's last
+ * task. So a launch that it refuses in between ends without a word. If it still has the task, it ignores the question.
+ */
+function mayEndUnheard({ state, tenancy }: Task): boolean {
+  return state === "TASK_STAGING" && !tenancy.agent.profile.acknowledgesShutdown;
+}
+
+function askAboutLaunches(
   state: State,
   tenancy: Tenancy,
   confirmed: ReadonlySet<Task>,
@@ -227,12 +236,13 @@ function askAboutUnlisted(
   const statuses = [];
   for (const task of tenancy.tasks.values()) {
     const { progress } = task;
-    if (confirmed.has(task) || progress.stage === "queued") continue;
+    const isListed = confirmed.has(task);
+    if (progress.stage === "queued" || (isListed && !mayEndUnheard(task))) continue;
     if (!task.claimed) {
       takeOverDelivery(state, task);
       continue;
     }
-    task.progress = { stage: "asked", mark: progress.stage === "seen" ? 0 : progress.mark };
+    if (!isListed) task.progress = { stage: "asked", mark: progress.stage === "seen" ? 0 : progress.mark };
     const verdict = {
       state: task.delivering?.state ?? task.state,
       reason: "REASON_RECONCILIATION",

@@ -97,7 +97,11 @@ describe("a launch that has not left", () => {
     }
     world.advance(5 * SECOND);
     expect(agent.tasks.map(({ name }) => name)).toEqual(["z", "y", "g2", "g1", "a"]);
-    expect(agent.heard("reregistered")).toEqual(["reregistered", "reregistered"]);
+    // Only those that had left by then are asked about.
+    expect(agent.heard("reregistered")).toEqual([
+      "reregistered, asking for z",
+      "reregistered, asking for y,z",
+    ]);
   });
 
   it("is dropped if the agent comes back without room for it", () => {
