@@ -149,7 +149,7 @@ function withinLimit(commit: Promise<void>): Promise<void> {
       const seconds = (COMMIT_LIMIT_BEATS * BEAT_MS) / 1000;
       reject(
         new FatalError(
-          `A write to the registry has taken over ${seconds} s. Check the disk under --work_dir.`,
+          `A write to the registry has taken over ${seconds} s. Check the disk under --work_dir, and ZooKeeper if --zk is set.`,
         ),
       );
     }, BEAT_MS);
