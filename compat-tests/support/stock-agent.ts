@@ -24,7 +24,7 @@ const RETRY_INTERVAL_MS = 500;
 const BACKOFF_MS = 1000;
 const MAX_BACKOFF_MS = 60_000;
 
-const CAPABILITIES = [
+const CAPABILITY_TYPES = [
   "MULTI_ROLE",
   "HIERARCHICAL_ROLE",
   "RESERVATION_REFINEMENT",
@@ -34,6 +34,8 @@ const CAPABILITIES = [
   "AGENT_DRAINING",
   "TASK_RESOURCE_LIMITS",
 ] as const;
+
+export const STOCK_CAPABILITIES = CAPABILITY_TYPES.map((type) => ({ type }));
 
 export interface StockAgentOptions {
   readonly hostname: string;
@@ -149,7 +151,7 @@ export class StockAgent {
     const registration = {
       slave: this.#info,
       version: "1.12.0",
-      agent_capabilities: CAPABILITIES.map((type) => ({ type })),
+      agent_capabilities: STOCK_CAPABILITIES,
       resource_version_uuid: this.#resourceVersion,
     };
     if (!this.#info.id) {
