@@ -1,4 +1,6 @@
 /** Mesos's mapping between protobuf messages and JSON. */
+import { tryReadJson } from "./codec/compiled/json-reader.js";
+import { tryWriteJson } from "./codec/compiled/json-writer.js";
 import { toWireError } from "./codec/field-error.js";
 import { parseJson } from "./codec/json-parse.js";
 import { readJson } from "./codec/json-reader.js";
@@ -20,7 +22,7 @@ export interface JsonObject {
  */
 export function toJson<T>(type: MessageType<T>, value: NoInfer<T>): string {
   try {
-    return writeJson(type, value);
+    return tryWriteJson(type, value) ?? writeJson(type, value);
   } catch (error) {
     throw toWireError(type, error);
   }
@@ -38,7 +40,7 @@ export function fromJson<T>(type: MessageType<T>, text: string): T {
 
 export function fromJsonValue<T>(type: MessageType<T>, parsed: unknown): T {
   try {
-    return readJson(type, parsed) as T;
+    return (tryReadJson(type, parsed) ?? readJson(type, parsed)) as T;
   } catch (error) {
     throw toWireError(type, error);
   }

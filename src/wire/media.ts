@@ -21,6 +21,7 @@ export function decodeAs<T>(mediaType: MediaType, type: MessageType<T>, bytes: U
 
 /** The encoding that a `Content-Type` names, whatever its case and parameters. Undefined calls for a 415. */
 export function parseContentType(header: string | undefined): MediaType | undefined {
+  if (header === MediaType.json || header === MediaType.protobuf) return header;
   const name = header?.split(";", 1)[0]?.trim().toLowerCase();
   return MEDIA_TYPES.find((mediaType) => mediaType === name);
 }
@@ -31,6 +32,7 @@ export function parseContentType(header: string | undefined): MediaType | undefi
  */
 export function negotiate(accept: string | undefined): MediaType | undefined {
   if (accept === undefined) return MediaType.json;
+  if (accept === MediaType.json || accept === MediaType.protobuf) return accept;
   const ranges = accept
     .toLowerCase()
     .replace(/\s/g, "")

@@ -1,4 +1,6 @@
 /** Binary protobuf, with proto2's rules, to and from plain objects. */
+import { tryReadProtobuf } from "./codec/compiled/protobuf-reader.js";
+import { tryWriteProtobuf } from "./codec/compiled/protobuf-writer.js";
 import { messagesEqual } from "./codec/equality.js";
 import { toWireError } from "./codec/field-error.js";
 import { maxObjectsIn } from "./codec/limits.js";
@@ -9,7 +11,7 @@ import type { AnyMessage, MessageType } from "./schema.js";
 /** Writes fields in number order, and unknown ones where they were. Throws `WireError` for a value that breaks the schema. */
 export function encode<T>(type: MessageType<T>, value: NoInfer<T>): Uint8Array {
   try {
-    return writeProtobuf(type, value);
+    return tryWriteProtobuf(type, value) ?? writeProtobuf(type, value);
   } catch (error) {
     throw toWireError(type, error);
   }
@@ -27,7 +29,7 @@ export function decodeStored<T>(type: MessageType<T>, bytes: Uint8Array): T {
 
 function decodeWithin<T>(maxObjects: number, type: MessageType<T>, bytes: Uint8Array): T {
   try {
-    return readProtobuf(type, bytes, maxObjects) as T;
+    return (tryReadProtobuf(type, bytes, maxObjects) ?? readProtobuf(type, bytes, maxObjects)) as T;
   } catch (error) {
     throw toWireError(type, error);
   }

@@ -12,7 +12,11 @@ const NEWLINE = 0x0a;
 const ZERO = 0x30;
 
 export function frameRecord(bytes: Uint8Array): Uint8Array {
-  return Buffer.concat([Buffer.from(`${bytes.length}\n`, "latin1"), bytes]);
+  const header = `${bytes.length}\n`;
+  const record = Buffer.allocUnsafe(header.length + bytes.length);
+  for (let at = 0; at < header.length; at++) record[at] = header.charCodeAt(at);
+  record.set(bytes, header.length);
+  return record;
 }
 
 export class RecordReader {

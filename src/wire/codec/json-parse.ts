@@ -6,12 +6,20 @@ import { MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js
 const MAX_JSON_DEPTH = 2 * MAX_DEPTH;
 
 const NUMBER = /^-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?$/;
-const NUMBER_CHARACTERS = /[-+.\deE]+/y;
 /** No 64-bit integer has more digits, and making a bigint of a very long literal is slow. */
 const EXACT_INTEGER = /^-?\d{1,20}$/;
+/** 2^53 has one more. */
+const ALWAYS_EXACT_DIGITS = 15;
 
 const QUOTE = 0x22;
+const PLUS = 0x2b;
+const MINUS = 0x2d;
+const POINT = 0x2e;
+const OPEN_BRACKET = 0x5b;
 const BACKSLASH = 0x5c;
+const CLOSE_BRACKET = 0x5d;
+const OPEN_BRACE = 0x7b;
+const CLOSE_BRACE = 0x7d;
 
 interface LargeNumber {
   readonly start: number;
@@ -47,19 +55,17 @@ function scan(text: string): LargeNumber[] {
   let objectsLeft = maxObjectsIn(text.length);
   let depth = 0;
   for (let at = 0; at < text.length; at++) {
-    const character = text.charAt(at);
-    if (character === '"') {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) {
       at = closingQuoteAfter(text, at);
-    } else if (character === "{" || character === "[") {
+    } else if (code === OPEN_BRACE || code === OPEN_BRACKET) {
       if (++depth > MAX_JSON_DEPTH) throw new WireError(`Invalid JSON: it ${TOO_DEEP}`);
       objectsLeft--;
-    } else if (character === "}" || character === "]") {
+    } else if (code === CLOSE_BRACE || code === CLOSE_BRACKET) {
       depth--;
-    } else if (character === "-" || (character >= "0" && character <= "9")) {
-      NUMBER_CHARACTERS.lastIndex = at;
-      NUMBER_CHARACTERS.test(text);
-      const end = NUMBER_CHARACTERS.lastIndex;
-      const value = parseJsonNumber(text.slice(at, end));
+    } else if (code === MINUS || isDigit(code)) {
+      const end = endOfNumber(text, at);
+      const value = mayBeLarge(text, at, end) ? parseJsonNumber(text.slice(at, end)) : undefined;
       if (value !== undefined && isLarge(value)) largeNumbers.push({ start: at, end, value });
       at = end - 1;
     }
@@ -70,8 +76,35 @@ function scan(text: string): LargeNumber[] {
 
 function closingQuoteAfter(text: string, opening: number): number {
   let at = opening + 1;
-  while (at < text.length && text.charCodeAt(at) !== QUOTE) at += text.charCodeAt(at) === BACKSLASH ? 2 : 1;
+  for (; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (code === QUOTE) break;
+    if (code === BACKSLASH) at++;
+  }
   return at;
+}
+
+function endOfNumber(text: string, start: number): number {
+  let at = start + 1;
+  for (; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    if (!(isDigit(code) || code === POINT || isExponent(code) || code === MINUS || code === PLUS)) break;
+  }
+  return at;
+}
+
+function mayBeLarge(text: string, start: number, end: number): boolean {
+  if (end - start > ALWAYS_EXACT_DIGITS) return true;
+  for (let at = start; at < end; at++) if (isExponent(text.charCodeAt(at))) return true;
+  return false;
+}
+
+function isDigit(code: number): boolean {
+  return code >= 0x30 && code <= 0x39;
+}
+
+function isExponent(code: number): boolean {
+  return code === 0x45 || code === 0x65;
 }
 
 /**

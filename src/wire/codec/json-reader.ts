@@ -3,6 +3,7 @@ import type { AnyMessage, EnumType, Field, MessageType } from "../schema.js";
 import { FieldError, within, wrongValue } from "./field-error.js";
 import { parseJsonNumber } from "./json-parse.js";
 import { depthWithin, MAX_DEPTH, TOO_DEEP } from "./limits.js";
+import { fromBase64 } from "./small-bytes.js";
 import { bytesToText, isWellFormed, textToBytes } from "./text.js";
 import * as values from "./values.js";
 
@@ -26,7 +27,7 @@ export function readJson(type: MessageType, json: unknown, givenDepth = 1): AnyM
   return message;
 }
 
-function readField(field: Field, json: unknown, depth: number): unknown {
+export function readField(field: Field, json: unknown, depth: number): unknown {
   if (json === undefined || json === null) return undefined;
   if (field.label === "repeated") {
     const list: unknown[] = [];
@@ -34,7 +35,8 @@ function readField(field: Field, json: unknown, depth: number): unknown {
       const value = readValue(field, item, depth);
       if (value !== undefined) list.push(value);
     });
-    return list.length > 0 ? list : undefined;
+    // A list that was pushed to has room to spare, and a copy has none.
+    return list.length > 0 ? list.slice() : undefined;
   }
   if (field.label === "map") {
     const map = new Map<string, unknown>();
@@ -93,12 +95,12 @@ function readValue({ type, label }: Field, json: unknown, depth: number): unknow
 }
 
 /** A name from a newer schema leaves the field unset, unless the field is required. */
-function readEnum(type: EnumType, label: Field["label"], json: unknown): string | undefined {
+export function readEnum(type: EnumType, label: Field["label"], json: unknown): string | undefined {
   if (typeof json === "string" && label !== "required" && !type.numbers.has(json)) return undefined;
   return type.names.get(values.enumNumber(type, json));
 }
 
-function readString(text: string): string {
+export function readString(text: string): string {
   if (isWellFormed(text)) return text;
   if (HALF_A_CHARACTER.test(text)) throw wrongValue("text with whole surrogate pairs", text);
   // Escaped bytes can spell valid UTF-8. Two ids that are the same bytes must be the same string.
@@ -117,8 +119,13 @@ function readBoolean(json: unknown): boolean {
 }
 
 /** White space is skipped, and the value ends at its first padding character, if it has one. */
-function readBase64(json: unknown): Uint8Array {
-  const digits = typeof json === "string" ? json.split("=", 1)[0] : undefined;
+export function readBase64(json: unknown): Uint8Array {
+  const digits = typeof json === "string" ? beforePadding(json) : undefined;
   if (digits === undefined || NOT_BASE64.test(digits)) throw wrongValue("a base64 string", json);
-  return new Uint8Array(Buffer.from(digits, "base64"));
+  return fromBase64(digits);
+}
+
+function beforePadding(text: string): string {
+  const padding = text.indexOf("=");
+  return padding < 0 ? text : text.slice(0, padding);
 }

@@ -1,6 +1,6 @@
 /** JSON on one line and in ASCII: several Mesos clients count a record's length in characters. */
-import { asBuffer } from "../bytes.js";
 import { WireError } from "../errors.js";
+import { toBase64 } from "./small-bytes.js";
 
 const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 const NON_ASCII = /[\u007f-\uffff]/g;
@@ -19,7 +19,7 @@ export function quote(text: string): string {
 }
 
 export function quoteBytes(bytes: Uint8Array): string {
-  return `"${asBuffer(bytes).toString("base64")}"`;
+  return `"${toBase64(bytes)}"`;
 }
 
 /** JSON has no infinity, so it is written as the string that Mesos reads as one. */

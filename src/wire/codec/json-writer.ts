@@ -1,4 +1,4 @@
-import type { Field, FieldType, MessageType } from "../schema.js";
+import type { EnumType, Field, FieldType, MessageType } from "../schema.js";
 import { within } from "./field-error.js";
 import { formatNumber, quote, quoteBytes } from "./json-stringify.js";
 import { depthWithin } from "./limits.js";
@@ -24,7 +24,7 @@ export function writeJson(type: MessageType, given: unknown, givenDepth = 1): st
 }
 
 /** Returns undefined for an empty list or map, which Mesos leaves out. */
-function writeField({ label, type }: Field, value: unknown, depth: number): string | undefined {
+export function writeField({ label, type }: Field, value: unknown, depth: number): string | undefined {
   if (label !== "repeated" && label !== "map") return writeValue(type, value, depth);
   let items = "";
   for (const [step, item] of label === "map" ? values.asMap(value) : values.asList(value).entries()) {
@@ -41,9 +41,7 @@ function writeField({ label, type }: Field, value: unknown, depth: number): stri
 
 function writeValue(type: FieldType, value: unknown, depth: number): string {
   if (typeof type === "object") {
-    if (type.kind === "message") return writeJson(type, value, depth + 1);
-    values.enumNumber(type, value);
-    return `"${value}"`;
+    return type.kind === "message" ? writeJson(type, value, depth + 1) : writeEnum(type, value);
   }
   switch (type) {
     case "string":
@@ -59,8 +57,13 @@ function writeValue(type: FieldType, value: unknown, depth: number): string {
   }
 }
 
+export function writeEnum(type: EnumType, value: unknown): string {
+  values.enumNumber(type, value);
+  return `"${value}"`;
+}
+
 /** Mesos writes 2.0 rather than 2, and a client without a schema picks its number type by that. */
-function formatDouble(value: number): string {
+export function formatDouble(value: number): string {
   if (Object.is(value, -0)) return "-0.0";
   return Number.isInteger(value) && Math.abs(value) < 1e21 ? `${value}.0` : formatNumber(value);
 }

@@ -6,21 +6,13 @@ import {
   type FieldType,
   type Int64,
   type MessageType,
-  messageType,
   UNKNOWN_FIELDS,
 } from "../schema.js";
 import { FieldError, missingField, within } from "./field-error.js";
 import { depthWithin, MAX_DEPTH, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
 import { bytesToText } from "./text.js";
 import { asList, asMap, rivalsOf, toInt64 } from "./values.js";
-import {
-  LENGTH_DELIMITED,
-  MAP_KEY_NUMBER,
-  MAP_VALUE_NUMBER,
-  tagOf,
-  VARINT,
-  wireTypeOf,
-} from "./wire-type.js";
+import { entryTypeOf, LENGTH_DELIMITED, tagOf, VARINT, wireTypeOf } from "./wire-type.js";
 
 /** What to do on meeting a tag. A known field with the wrong wire type has none, and counts as unknown. */
 interface Slot {
@@ -50,7 +42,7 @@ function layoutOf(type: MessageType): Layout {
 function buildLayout(owner: MessageType): Layout {
   const slotsByTag: Slot[] = [];
   for (const field of owner.fields) {
-    const type = field.label === "map" ? entryTypeOf(field) : field.type;
+    const type = field.label === "map" ? entryTypeOf(field, "optional") : field.type;
     const form = field.label === "map" ? "entry" : field.label === "repeated" ? "element" : "single";
     const rivals = rivalsOf(owner, field);
     // For a list of strings or messages, the second line replaces the first: only numbers are packed.
@@ -60,13 +52,6 @@ function buildLayout(owner: MessageType): Layout {
   }
   const required = owner.fields.filter(({ label }) => label === "required").map(({ name }) => name);
   return { slotsByTag, required };
-}
-
-function entryTypeOf(map: Field): MessageType {
-  return messageType(`${map.name} entry`, () => [
-    { name: "key", number: MAP_KEY_NUMBER, label: "optional", type: "string" },
-    { name: "value", number: MAP_VALUE_NUMBER, label: "optional", type: map.type },
-  ]);
 }
 
 export function readProtobuf(type: MessageType, bytes: Uint8Array, maxObjects: number): AnyMessage {

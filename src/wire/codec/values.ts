@@ -18,15 +18,20 @@ export function toInt64(value: bigint): Int64 {
   return Number.isSafeInteger(number) ? number : value;
 }
 
+/** From 0 to 2^31 - 1, as nearly all are. */
+export function fitsEveryInteger(value: unknown): value is number {
+  return typeof value === "number" && (value & 0x7fffffff) === value;
+}
+
 /** Gives a number where that is exact, and a bigint elsewhere. */
 export function asInteger(kind: IntegerKind, value: unknown): Int64 {
+  if (fitsEveryInteger(value)) return value | 0;
   const { lowest, beyond } = INTEGER_RANGES[kind];
   const isWhole = typeof value === "bigint" || (typeof value === "number" && Number.isInteger(value));
   if (!isWhole || value < lowest || value >= beyond) {
     throw wrongValue(`a whole number from ${BigInt(lowest)} to ${BigInt(beyond) - 1n}`, value);
   }
-  // Adding zero turns -0 into 0.
-  return typeof value === "number" && Number.isSafeInteger(value) ? value + 0 : toInt64(BigInt(value));
+  return typeof value === "number" && Number.isSafeInteger(value) ? value : toInt64(BigInt(value));
 }
 
 export function asBoolean(value: unknown): boolean {
