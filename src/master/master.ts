@@ -65,6 +65,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       requiresAddressMatch: config.requiresAddressMatch,
       onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
       onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
+      shortCutFor: (head) => service?.shortCutFor(head),
       onMessage: (message) => service?.receive(message),
       onMessageRefused: ({ remoteAddress }, reason) =>
         log.warn({ remoteAddress }, `Refused a message: ${reason}`),

@@ -6,11 +6,12 @@ import type { Registry } from "../registry/registry.js";
 import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import { addressOf } from "../wire/libprocess/pid.js";
-import type { Message } from "../wire/server.js";
+import type { Message, PlainHead, ShortCut } from "../wire/server.js";
 import { AgentQuestions } from "./agent-questions.js";
 import type { MasterConfig } from "./flags.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
+import { schedulerShortCut } from "./http/short-cut.js";
 import { Loop, nowMs } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
@@ -35,6 +36,7 @@ export interface ServiceOptions {
 export class Service {
   readonly peers: Peers;
   readonly handleRequest: RequestHandler;
+  readonly shortCutFor: (head: PlainHead) => ShortCut | undefined;
   private readonly loop: Loop;
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
@@ -72,6 +74,7 @@ export class Service {
       },
     );
     this.schedulerApi = new SchedulerApi(this.loop, log);
+    this.shortCutFor = (head) => schedulerShortCut(this.loop, config, head);
     this.events = new EventFeed(this.loop, log, config.maxOperatorSubscribers);
     whitelist?.watch((hostnames) => post({ type: "whitelist", hostnames }), log);
     this.handleRequest = createRequestHandler(

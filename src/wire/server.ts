@@ -2,11 +2,15 @@
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import { type Answer, formatAnswer, MESSAGE_ACCEPTED } from "./fast-lane/answer.js";
+import { FastLane, type Route } from "./fast-lane/lane.js";
+import type { PlainHead } from "./fast-lane/parser.js";
 import {
   type Connection,
   Inbox,
   type InboxHandlers,
   type InboxLimits,
+  senderIn,
   senderOf,
 } from "./libprocess/inbox.js";
 import { acceptTls } from "./tls/accept.js";
@@ -15,6 +19,7 @@ import type { Tls } from "./tls/tls.js";
 
 export type { Connection, Message } from "./libprocess/inbox.js";
 export { lastHeader, readBody } from "./request.js";
+export type { Answer, PlainHead };
 
 export interface ServerLimits extends InboxLimits {
   readonly headersTimeoutMs: number;
@@ -46,6 +51,9 @@ const CLIENT_ERROR_STATUSES: Readonly<Record<string, string>> = {
   HPE_HEADER_OVERFLOW: "431 Request Header Fields Too Large",
 };
 
+/** Answers a request from its body. To leave it to `onRequest`, do nothing and return undefined. */
+export type ShortCut = (body: Buffer) => Promise<Answer> | undefined;
+
 export interface ListenOptions extends InboxHandlers {
   readonly host: string;
   /** 0 picks a free one. */
@@ -54,6 +62,8 @@ export interface ListenOptions extends InboxHandlers {
   onConnectionClosed(connection: Connection): void;
   /** Must answer every request: one without an answer holds up all that follow on its connection. */
   onRequest(request: IncomingMessage, response: ServerResponse): void;
+  /** For a POST that is frequent. One connection may use the result for many requests with this head. */
+  shortCutFor?(head: PlainHead): ShortCut | undefined;
   readonly tls?: Tls;
   /** A connection was closed because it failed TLS, or came without. */
   onTlsRefused?(remoteAddress: string, reason: string): void;
@@ -81,7 +91,11 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   const peers = new Map<Duplex, Peer>();
   let lastConnectionId = 0;
 
-  server.on("connection", (socket: Socket) => {
+  const httpListeners = server.listeners("connection");
+  const handOver = (socket: Socket) => {
+    for (const listener of httpListeners) listener.call(server, socket);
+  };
+  server.removeAllListeners("connection").on("connection", (socket: Socket) => {
     const close = () => {
       inbox.stop();
       socket.destroy();
@@ -99,6 +113,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       for (const response of queued) response.destroy().emit("close");
       if (peers.delete(socket)) options.onConnectionClosed(inbox.connection);
     });
+    new FastLane(socket, limits, { routeFor: (head) => plainRoute(inbox, options, head), handOver });
   });
   server.on("request", (request, response) => {
     const peer = peers.get(request.socket);
@@ -140,6 +155,16 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   };
 }
 
+function plainRoute(inbox: Inbox, options: ListenOptions, head: PlainHead): Route | undefined {
+  const from = senderIn(head.headers.get("libprocess-from"), head.headers.get("user-agent"));
+  if (from !== undefined) {
+    const { path } = head;
+    return (body) => (inbox.receiveWhole(from, path, body) ? MESSAGE_ACCEPTED : undefined);
+  }
+  const shortCut = options.shortCutFor?.(head);
+  return shortCut && ((body) => shortCut(body)?.then(formatAnswer));
+}
+
 function createHttpServer({ headersTimeoutMs, requestTimeoutMs }: ServerLimits): Server {
   return createServer({
     // Peers take a closed connection for a lost master, so an idle one stays open.
@@ -165,8 +190,6 @@ function bind(server: Server, { host, port }: ListenOptions): Promise<void> {
 }
 
 function onClientError(error: NodeJS.ErrnoException, socket: Socket, last: ServerResponse | undefined): void {
-  // Node times a new connection from the moment it opens, but a link may stay silent for as long as it likes.
-  if (error.code === "ERR_HTTP_REQUEST_TIMEOUT" && socket.bytesRead === 0) return;
   const isBetweenResponses = !last || last.writableFinished || (last.socket === socket && !last.headersSent);
   if (socket.writable && isBetweenResponses) {
     const status = CLIENT_ERROR_STATUSES[error.code ?? ""] ?? "400 Bad Request";

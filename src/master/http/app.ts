@@ -8,7 +8,7 @@ import { StoppedError } from "../loop.js";
 import { addOperatorRoutes } from "../operator/routes.js";
 import { admit } from "../security/gate.js";
 import { ROUTE_RULES, requireRules } from "../security/rules.js";
-import { type App, type Exchange, HttpError, respondWithText } from "./exchange.js";
+import { type App, type Exchange, HttpError, respondWithText, STOPPING } from "./exchange.js";
 import type { SchedulerApi } from "./scheduler-api.js";
 
 /** No route is deeper than this, so no more of a path need be looked at. */
@@ -79,5 +79,5 @@ function refusalFor(error: Error): HttpError | undefined {
   if (error instanceof HttpError) return error;
   if (error instanceof WireError)
     return new HttpError(error instanceof TooLargeError ? 413 : 400, error.message);
-  return error instanceof StoppedError ? new HttpError(503, "The master is stopping. Try again.") : undefined;
+  return error instanceof StoppedError ? new HttpError(STOPPING.status, STOPPING.text) : undefined;
 }

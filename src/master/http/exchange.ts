@@ -6,7 +6,7 @@ import type { Context, Hono } from "hono";
 import type { Outcome } from "../../cluster/inputs.js";
 import { decodeAs, MediaType, negotiate, parseContentType } from "../../wire/media.js";
 import type { MessageType } from "../../wire/schema.js";
-import { lastHeader, readBody } from "../../wire/server.js";
+import { type Answer, lastHeader, readBody } from "../../wire/server.js";
 
 interface Surroundings {
   Bindings: HttpBindings;
@@ -21,6 +21,8 @@ export type Exchange = Context<Surroundings>;
 export const MAX_BODY_BYTES = 64 * 1024 * 1024;
 
 const BOTH_MEDIA_TYPES = `${MediaType.json} or ${MediaType.protobuf}`;
+
+export const STOPPING = { status: 503, text: "The master is stopping. Try again." } as const;
 
 /** Thrown by a route to answer with this status, and the message as text. */
 export class HttpError extends Error {
@@ -63,11 +65,13 @@ const STATUSES: Record<Outcome["status"], number> = {
   unsupported: 501,
 };
 
+export function answerTo(outcome: Outcome): Answer {
+  return { status: STATUSES[outcome.status], text: "message" in outcome ? outcome.message : undefined };
+}
+
 export function respondWithOutcome(exchange: Exchange, outcome: Outcome): Response {
-  const status = STATUSES[outcome.status];
-  return "message" in outcome
-    ? respondWithText(exchange, status, outcome.message)
-    : respond(exchange, status);
+  const { status, text } = answerTo(outcome);
+  return text === undefined ? respond(exchange, status) : respondWithText(exchange, status, text);
 }
 
 export function requireMethod({ env }: Exchange, ...allowed: string[]): void {

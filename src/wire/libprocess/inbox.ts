@@ -47,13 +47,19 @@ interface Arrival {
 const USER_AGENT_PREFIX = "libprocess/";
 const MESSAGE_PATH = /^\/([^/?]+)\/([^?]+)/;
 
-/** Who a request says it is from, if it is a libprocess message. Old senders only set `User-Agent`. */
+/** Who a request says it is from, if it is a libprocess message. */
 export function senderOf(request: IncomingMessage): string | undefined {
   // Every browser's POST has an Origin, and no peer's has. A page on a rebound DNS name could set the rest.
   if (request.method !== "POST" || request.headers.origin !== undefined) return undefined;
-  const from = lastHeader(request, "libprocess-from");
-  if (from !== undefined) return from;
-  const userAgent = lastHeader(request, "user-agent");
+  return senderIn(lastHeader(request, "libprocess-from"), lastHeader(request, "user-agent"));
+}
+
+/** Old senders only set `User-Agent`. */
+export function senderIn(
+  libprocessFrom: string | undefined,
+  userAgent: string | undefined,
+): string | undefined {
+  if (libprocessFrom !== undefined) return libprocessFrom;
   return userAgent?.startsWith(USER_AGENT_PREFIX) ? userAgent.slice(USER_AGENT_PREFIX.length) : undefined;
 }
 
@@ -80,6 +86,15 @@ export class Inbox {
       arrival.outcome = body instanceof WireError ? body : this.toMessage(from, request.url ?? "", body);
       this.deliverInOrder();
     });
+  }
+
+  /** Delivers a message that has nothing ahead of it. Returns false, having done nothing, if it must be refused. */
+  receiveWhole(from: string, path: string, body: Uint8Array): boolean {
+    const message = this.toMessage(from, path, body);
+    if (message instanceof WireError || !this.hasRoomFor(from)) return false;
+    this.senders.add(from);
+    this.handlers.onMessage(message);
+    return true;
   }
 
   stop(): void {
@@ -114,8 +129,8 @@ export class Inbox {
   }
 
   private deliver(message: Message, response: ServerResponse): void {
-    const { maxSendersPerConnection } = this.limits;
-    if (this.senders.size >= maxSendersPerConnection && !this.senders.has(message.from)) {
+    if (!this.hasRoomFor(message.from)) {
+      const { maxSendersPerConnection } = this.limits;
       const reason = `One connection may carry at most ${maxSendersPerConnection} senders. Open another.`;
       this.refuse(new WireError(reason), response);
       return;
@@ -124,6 +139,10 @@ export class Inbox {
     response.sendDate = false;
     response.writeHead(202, ["Content-Length", "0"]).end();
     this.handlers.onMessage(message);
+  }
+
+  private hasRoomFor(sender: string): boolean {
+    return this.senders.size < this.limits.maxSendersPerConnection || this.senders.has(sender);
   }
 
   /** Senders do not read responses. Only a broken link tells them that a message was lost. */
@@ -137,6 +156,7 @@ export class Inbox {
 }
 
 function percentDecode(text: string): string | undefined {
+  if (!text.includes("%")) return text;
   try {
     return decodeURIComponent(text);
   } catch {

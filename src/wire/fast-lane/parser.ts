@@ -1,0 +1,136 @@
+/**
+ * Reads the plainest form of an HTTP POST, which is nearly all that agents and schedulers send. It refuses
+ * nothing: whatever is not beyond doubt is "unusual", and is left to Node's parser.
+ */
+
+export interface PlainHead {
+  readonly path: string;
+  /** By lower-case name. Of two with one name, the last counts. */
+  readonly headers: ReadonlyMap<string, string>;
+}
+
+interface Framed<Route> {
+  readonly route: Route;
+  readonly bodyBytes: number | "chunked";
+}
+
+export type Parsed<Route> =
+  | { readonly kind: "request"; readonly route: Route; readonly body: Buffer; readonly end: number }
+  /** Nothing more can be told until the request has `neededBytes`. */
+  | { readonly kind: "partial"; readonly neededBytes: number; readonly hasHead: boolean }
+  | { readonly kind: "unusual" };
+
+/** Well within Node's limits, so that it would have taken every head that is taken here. */
+const MAX_HEAD_BYTES = 4096;
+const MAX_HEADERS = 32;
+/** Up to eight hex digits, and a line end. */
+const MAX_CHUNK_LINE_BYTES = 10;
+
+const REQUEST_LINE = /^POST (\/[\w.~%()/-]*) HTTP\/1\.1$/;
+const HEADER = /^([\w-]+):([ -~]*)$/;
+/** A head that has not ended. A bare line feed or a control character ends the wait for the rest. */
+const HEAD_SO_FAR = /^(?:P|PO|POS|POST ?|POST \/(?:[ -~]|\r\n)*\r?)$/;
+const DECIMAL = /^\d{1,9}$/;
+const CHUNK_LINE = /^([\da-fA-F]{1,8})\r\n/;
+const CHUNK_LINE_SO_FAR = /^[\da-fA-F]{0,8}\r?$/;
+
+/** Each of these changes how the request is read or answered, or shows that a browser sent it. */
+const UNUSUAL_HEADERS = [
+  "content-encoding",
+  "expect",
+  "upgrade",
+  "proxy-connection",
+  "origin",
+  "sec-fetch-site",
+];
+/** Where a second one would leave the request's end, or the connection's, in doubt. */
+const SINGLE_HEADERS = new Set(["content-length", "transfer-encoding", "connection"]);
+
+const HEAD_END = Buffer.from("\r\n\r\n");
+const LAST_CHUNK = Buffer.from("\r\n0\r\n\r\n");
+const UNUSUAL = { kind: "unusual" } as const;
+
+/** One for each connection, whose next head is often the same as its last. */
+export class PlainParser<Route> {
+  private lastText = "";
+  private lastHead: Framed<Route> | undefined;
+
+  /** @param routeFor Asked again only when the head changes. A head without a route is unusual. */
+  constructor(
+    private readonly maxBodyBytes: number,
+    private readonly routeFor: (head: PlainHead) => Route | undefined,
+  ) {}
+
+  /** The request that begins at `start`. Its body shares memory with `bytes`. */
+  parse(bytes: Buffer, start: number): Parsed<Route> {
+    const headEnd = bytes.indexOf(HEAD_END, start);
+    if ((headEnd < 0 ? bytes.length : headEnd) - start > MAX_HEAD_BYTES) return UNUSUAL;
+    if (headEnd < 0) {
+      if (!HEAD_SO_FAR.test(bytes.toString("latin1", start))) return UNUSUAL;
+      return { kind: "partial", neededBytes: bytes.length - start + 1, hasHead: false };
+    }
+    const text = bytes.toString("latin1", start, headEnd);
+    if (text !== this.lastText) {
+      this.lastText = text;
+      this.lastHead = this.frame(parseHead(text));
+    }
+    const head = this.lastHead;
+    if (!head) return UNUSUAL;
+    const bodyStart = headEnd + HEAD_END.length;
+    if (head.bodyBytes === "chunked") return this.parseOneChunk(bytes, start, head.route, bodyStart);
+    const end = bodyStart + head.bodyBytes;
+    if (head.bodyBytes > this.maxBodyBytes) return UNUSUAL;
+    if (end > bytes.length) return { kind: "partial", neededBytes: end - start, hasHead: true };
+    return { kind: "request", route: head.route, body: bytes.subarray(bodyStart, end), end };
+  }
+
+  private frame(head: PlainHead | undefined): Framed<Route> | undefined {
+    const bodyBytes = head && framingOf(head);
+    if (!head || bodyBytes === undefined) return undefined;
+    const route = this.routeFor(head);
+    return route === undefined ? undefined : { route, bodyBytes };
+  }
+
+  /** libprocess sends every body as a single chunk. */
+  private parseOneChunk(bytes: Buffer, start: number, route: Route, lineStart: number): Parsed<Route> {
+    const line = bytes.toString("latin1", lineStart, lineStart + MAX_CHUNK_LINE_BYTES);
+    const digits = CHUNK_LINE.exec(line)?.[1];
+    if (digits === undefined) {
+      if (!CHUNK_LINE_SO_FAR.test(line)) return UNUSUAL;
+      return { kind: "partial", neededBytes: bytes.length - start + 1, hasHead: true };
+    }
+    const size = Number.parseInt(digits, 16);
+    if (size === 0 || size > this.maxBodyBytes) return UNUSUAL;
+    const bodyStart = lineStart + digits.length + 2;
+    const bodyEnd = bodyStart + size;
+    // Nothing well-formed has fewer bytes than this after a chunk.
+    const end = bodyEnd + LAST_CHUNK.length;
+    if (end > bytes.length) return { kind: "partial", neededBytes: end - start, hasHead: true };
+    if (LAST_CHUNK.some((byte, index) => bytes[bodyEnd + index] !== byte)) return UNUSUAL;
+    return { kind: "request", route, body: bytes.subarray(bodyStart, bodyEnd), end };
+  }
+}
+
+function parseHead(text: string): PlainHead | undefined {
+  const [requestLine = "", ...lines] = text.split("\r\n");
+  const path = REQUEST_LINE.exec(requestLine)?.[1];
+  if (path === undefined || lines.length > MAX_HEADERS) return undefined;
+  const headers = new Map<string, string>();
+  for (const line of lines) {
+    const [, givenName, value] = HEADER.exec(line) ?? [];
+    if (givenName === undefined || value === undefined) return undefined;
+    const name = givenName.toLowerCase();
+    if (SINGLE_HEADERS.has(name) && (headers.has(name) || value.endsWith(" "))) return undefined;
+    headers.set(name, value.trim());
+  }
+  if (UNUSUAL_HEADERS.some((name) => headers.has(name))) return undefined;
+  if ((headers.get("connection")?.toLowerCase() ?? "keep-alive") !== "keep-alive") return undefined;
+  return { path, headers };
+}
+
+function framingOf({ headers }: PlainHead): number | "chunked" | undefined {
+  const [length, coding] = [headers.get("content-length"), headers.get("transfer-encoding")];
+  if (coding !== undefined) return coding === "chunked" && length === undefined ? "chunked" : undefined;
+  if (length === undefined) return 0;
+  return DECIMAL.test(length) ? Number(length) : undefined;
+}
