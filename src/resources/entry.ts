@@ -1,4 +1,5 @@
 import type { Resource } from "../wire/generated/mesos.js";
+import { amended } from "./amended.js";
 import { type Kind, kindOf } from "./kind.js";
 import { countInRanges, normalizeRanges, type Ranges, rangesContain, subtractRanges } from "./ranges.js";
 import { fromThousandths, THOUSANDTHS_PER_UNIT, toThousandths } from "./scalars.js";
@@ -39,9 +40,10 @@ export function entryOf(resource: Resource): Entry | undefined {
 /** The entry in the post-refinement format; one copy, if it is indivisible. */
 export function resourceOf({ kind, amount }: Entry): Resource {
   if (kind.indivisible) return kind.template;
-  if (typeof amount === "number") return { ...kind.template, scalar: { value: fromThousandths(amount) } };
-  if (isRanges(amount)) return { ...kind.template, ranges: { range: amount } };
-  return { ...kind.template, set: { item: [...amount] } };
+  if (typeof amount === "number")
+    return amended(kind.template, { scalar: { value: fromThousandths(amount) } });
+  if (isRanges(amount)) return amended(kind.template, { ranges: { range: amount } });
+  return amended(kind.template, { set: { item: [...amount] } });
 }
 
 /** How many separate things the entry stands for. The copies of a shared volume are all the same one. */

@@ -1,4 +1,5 @@
 import type { Resource, Resource_ReservationInfo } from "../wire/generated/mesos.js";
+import { amended } from "./amended.js";
 import { DEFAULT_ROLE } from "./roles.js";
 
 /**
@@ -14,7 +15,7 @@ export function reservationsOf(resource: Resource): readonly Resource_Reservatio
   const { reservations, reservation, role = DEFAULT_ROLE } = resource;
   if (reservations?.length) return reservations;
   if (role === DEFAULT_ROLE) return UNRESERVED;
-  return [{ ...reservation, type: reservation ? "DYNAMIC" : "STATIC", role }];
+  return [amended(reservation ?? {}, { type: reservation ? "DYNAMIC" : "STATIC", role })];
 }
 
 /** The same resource in the post-refinement format, under another stack of reservations. */
@@ -23,7 +24,7 @@ export function withReservations(
   reservations: readonly Resource_ReservationInfo[],
 ): Resource {
   const { role: _role, reservation: _reservation, reservations: _reservations, ...rest } = resource;
-  return reservations.length > 0 ? { ...rest, reservations } : rest;
+  return reservations.length > 0 ? amended<Resource>(rest, { reservations }) : rest;
 }
 
 /** Changes nothing but the spelling. A refined reservation has no old spelling, and keeps the new one. */
@@ -34,11 +35,11 @@ export function convertResource(resource: Resource, format: ResourceFormat): Res
     return hasOldFields ? withReservations(resource, reservations) : resource;
   }
   const only = reservations[0];
-  if (!only) return resource.role === DEFAULT_ROLE ? resource : { ...resource, role: DEFAULT_ROLE };
+  if (!only) return resource.role === DEFAULT_ROLE ? resource : amended(resource, { role: DEFAULT_ROLE });
 
   const { type, role, ...reservation } = only;
   const base = withReservations(resource, format === "endpoint" ? reservations : UNRESERVED);
-  return type === "DYNAMIC" ? { ...base, role, reservation } : { ...base, role };
+  return amended(base, type === "DYNAMIC" ? { role, reservation } : { role });
 }
 
 export function convertResources(list: readonly Resource[] | undefined, format: ResourceFormat): Resource[] {

@@ -1,4 +1,5 @@
 import type { Resource } from "../wire/generated/mesos.js";
+import { amended } from "./amended.js";
 import {
   addEntries,
   type Entry,
@@ -67,7 +68,8 @@ export class Resources {
     const list: Resource[] = [];
     for (const entry of this.entries) {
       let resource = convertResource(resourceOf(entry), format);
-      if (allocationRole !== undefined) resource = { ...resource, allocation_info: { role: allocationRole } };
+      if (allocationRole !== undefined)
+        resource = amended(resource, { allocation_info: { role: allocationRole } });
       for (let left = instancesOf(entry); left > 0; left--) list.push(resource);
     }
     return list;

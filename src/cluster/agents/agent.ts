@@ -1,5 +1,6 @@
 import { Resources } from "../../resources/resources.js";
 import type {
+  AgentID,
   AgentInfo,
   AgentInfo_Capability_Type,
   ResourceProviderInfo,
@@ -46,6 +47,8 @@ export interface WrittenOffWork {
 export interface Agent {
   readonly kind: "agent";
   readonly id: AgentId;
+  /** One copy for all of its tasks and their statuses. */
+  readonly wireId: AgentID;
   pid: string;
   profile: Profile;
   state: AgentState;
@@ -148,6 +151,7 @@ export function addAgent(state: State, id: AgentId, pid: string, profile: Profil
   const agent: Agent = {
     kind: "agent",
     id,
+    wireId: { value: id },
     pid,
     profile,
     state: { name: "RECOVERED" },

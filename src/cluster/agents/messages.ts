@@ -19,11 +19,11 @@ import { markLeft } from "./write-off.js";
 type Report = Exclude<FromAgent, { name: "register" | "reregister" | "pong" }>;
 
 export function takeAgentMessage(state: State, from: string, actor: string, message: FromAgent): void {
-  if (!parsePid(from)) {
+  const agent = state.agents.atPid(from);
+  if (!agent && !parsePid(from)) {
     drop(state, "agentMessage", "its sender is not a pid", { from });
     return;
   }
-  const agent = state.agents.atPid(from);
   if (message.name === "register") register(state, from, message.body);
   else if (message.name === "reregister") reregister(state, from, message.body);
   else if (message.name !== "pong") routeReport(state, from, agent, message);

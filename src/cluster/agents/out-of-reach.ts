@@ -1,3 +1,4 @@
+import { amended } from "../../resources/amended.js";
 import type { TaskStatus } from "../../wire/generated/mesos.js";
 import { publishTaskUpdated } from "../events/publish.js";
 import { isRemoving, tell } from "../frameworks/framework.js";
@@ -81,12 +82,12 @@ export function announceAgentFailure(state: State, agent: Agent): void {
 }
 
 /** Tells the framework, once, that a task is out of reach, or how it ended if the master knows. */
-function speakForAgent(state: State, task: Task, verdict: Verdict, details?: Partial<TaskStatus>): void {
+function speakForAgent(state: State, task: Task, verdict: Verdict, details: Partial<TaskStatus> = {}): void {
   if (task.told) return;
-  countTaskEnd(state, task, { ...verdict, source: "SOURCE_MASTER" });
+  countTaskEnd(state, task, { state: verdict.state, reason: verdict.reason, source: "SOURCE_MASTER" });
   task.told = isTerminal(task.state)
     ? masterStatus(state, task, { ...verdict, state: task.state })
-    : { ...masterStatus(state, task, verdict), ...details };
+    : amended(masterStatus(state, task, verdict), details);
   state.turn.store(task);
   tellStatus(state, task.tenancy.framework, task.told);
   if (task.claimed) publishTaskUpdated(state, task, task.told);

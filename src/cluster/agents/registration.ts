@@ -1,3 +1,4 @@
+import { amended } from "../../resources/amended.js";
 import { convertResources } from "../../resources/format.js";
 import { needsCheckpointing } from "../../resources/operations.js";
 import type { Resources } from "../../resources/resources.js";
@@ -185,7 +186,7 @@ function connect(state: State, agent: Agent, pid: string, message: Registration,
 function profileOf(id: AgentId, message: Registration): Profile {
   const resources = convertResources(message.slave.resources ?? [], "post-refinement");
   return {
-    info: { ...message.slave, id: { value: id }, resources },
+    info: amended(message.slave, { id: { value: id }, resources }),
     version: message.version ?? "",
     capabilities: new Set(message.agent_capabilities?.flatMap(({ type }) => type ?? [])),
     acknowledgesShutdown: message.acknowledges_shutdown ?? false,

@@ -2,6 +2,7 @@
  * The events of the operator API's stream. Each is made in the same input as the change that it tells of, and
  * numbered, so a view taken between two inputs has the changes up to some number and none after it.
  */
+import { amended } from "../../resources/amended.js";
 import { Resources } from "../../resources/resources.js";
 import type { TaskState, TaskStatus } from "../../wire/generated/mesos.js";
 import type { Agent } from "../agents/agent.js";
@@ -82,7 +83,7 @@ export function publishTaskUpdated(state: State, task: Task, status: TaskStatus)
     const shown = shownTask(task);
     const { framework_id, task_id, agent_id } = shown;
     // The status alone says which task this is, and one from an inventory need not have both ids right.
-    const task_updated = { framework_id, status: { ...status, task_id, agent_id }, state: shown.state };
+    const task_updated = { framework_id, status: amended(status, { task_id, agent_id }), state: shown.state };
     const event = { type: "TASK_UPDATED", task_updated } as const;
     return { framework: task.tenancy.framework.info, task: shown, event };
   });

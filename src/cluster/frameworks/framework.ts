@@ -1,4 +1,5 @@
 import type {
+  FrameworkID,
   FrameworkInfo,
   FrameworkInfo_Capability_Type,
   Task as WireTask,
@@ -29,6 +30,8 @@ export type FrameworkState =
 export interface Framework {
   readonly kind: "framework";
   readonly id: FrameworkId;
+  /** One copy for all of its tasks. */
+  readonly wireId: FrameworkID;
   info: FrameworkInfo;
   constraints: OfferConstraints | undefined;
   state: FrameworkState;
@@ -111,6 +114,7 @@ export function addFramework(state: State, id: FrameworkId, info: FrameworkInfo)
   const framework: Framework = {
     kind: "framework",
     id,
+    wireId: { value: id },
     info: { ...info, id: { value: id } },
     constraints: undefined,
     state: { name: "RECOVERED" },

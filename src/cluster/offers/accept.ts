@@ -89,7 +89,7 @@ function checkOffers(
 /** Carries out one operation, or returns why all of it is refused. */
 function perform(acceptance: Acceptance, requested: Offer_Operation): string | undefined {
   const { framework, role } = acceptance;
-  const operation = prepareOperation(requested, { role, frameworkId: { value: framework.id } });
+  const operation = prepareOperation(requested, { role, frameworkId: framework.wireId });
   if (typeof operation === "string") return operation;
   if (operation.type !== "LAUNCH" && operation.type !== "LAUNCH_GROUP") return operate(acceptance, operation);
 

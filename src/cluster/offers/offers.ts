@@ -1,5 +1,5 @@
 import type { Resources } from "../../resources/resources.js";
-import type { Filters, Unavailability, Offer as WireOffer } from "../../wire/generated/mesos.js";
+import type { Filters, Resource, Unavailability, Offer as WireOffer } from "../../wire/generated/mesos.js";
 import type { Call_Decline } from "../../wire/generated/scheduler.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import type { Agent } from "../agents/agent.js";
@@ -62,24 +62,31 @@ function addOffer(state: State, allocation: Allocation): Offer {
 }
 
 /** The offer in the newest format, with its role. */
-export function wireOffer(
+export function wireOffer(state: State, offer: Offer): WireOffer {
+  const { resources, role } = offer.allocation;
+  return offerOf(state, offer, resources.toWire("post-refinement", role), role);
+}
+
+function offerOf(
   state: State,
-  { id, framework, agent, allocation, unavailability }: Offer,
+  { id, framework, agent, unavailability }: Offer,
+  resources: readonly Resource[],
+  role: string | undefined,
 ): WireOffer {
   const { hostname, attributes, domain } = agent.profile.info;
   const executors = [...(agent.tenancies.get(framework.id)?.executors.values() ?? [])];
   return {
     id: { value: id },
-    framework_id: { value: framework.id },
-    agent_id: { value: agent.id },
+    framework_id: framework.wireId,
+    agent_id: agent.wireId,
     hostname,
     url: urlOf(state, agent),
     domain,
-    resources: allocation.resources.toWire("post-refinement", allocation.role),
+    resources,
     attributes,
     executor_ids: executors.filter(({ condemned }) => !condemned).map(({ info }) => info.executor_id),
     unavailability,
-    allocation_info: { role: allocation.role },
+    allocation_info: role === undefined ? undefined : { role },
   };
 }
 
@@ -97,11 +104,7 @@ function offerAsSent(state: State, offer: Offer): WireOffer {
   const role = hasCapability(framework, "MULTI_ROLE") ? allocation.role : undefined;
   // The agent's port mapping isolator hands these out itself.
   const usable = allocation.resources.filterKinds(({ name }) => name !== "ephemeral_ports");
-  return {
-    ...wireOffer(state, offer),
-    resources: usable.toWire(format, role),
-    allocation_info: role === undefined ? undefined : { role },
-  };
+  return offerOf(state, offer, usable.toWire(format, role), role);
 }
 
 /** Takes offers back without telling their frameworks. */

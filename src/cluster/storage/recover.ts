@@ -28,6 +28,7 @@ import { seedWeights, setWeight } from "../roles/weights.js";
 import type { State } from "../state.js";
 import { keepAcknowledgement } from "../work/acknowledgements.js";
 import { addExecutor } from "../work/executors.js";
+import { keptUuid } from "../work/kept.js";
 import { queueLaunch } from "../work/outbox.js";
 import { addTask, type Task } from "../work/task.js";
 import { type Tenancy, tenancyOf } from "../work/tenancy.js";
@@ -161,7 +162,11 @@ function recoverTask(state: State, stored: StoredTask): Task {
   const { agent_id, framework_id, status_update_state, status_update_uuid } = stored.task;
   const task = addTask(state, tenancyFor(state, agent_id, framework_id), stored.role, stored.task);
   if (status_update_state && status_update_uuid) {
-    task.delivering = { state: status_update_state, uuid: status_update_uuid, listed: false };
+    task.delivering = {
+      state: status_update_state,
+      uuid: keptUuid(task.statuses, status_update_uuid),
+      listed: false,
+    };
   }
   // The last master's launch may yet reach the agent, after it has taken its inventory for this one.
   if (task.state === "TASK_STAGING") task.progress = { stage: "asked", mark: markOf(task.tenancy.agent) };

@@ -1,4 +1,6 @@
+import { amended } from "../../resources/amended.js";
 import { convertResource, convertResources } from "../../resources/format.js";
+import { sharedList } from "../../resources/shared-lists.js";
 import { validateResources } from "../../resources/validate.js";
 import type {
   ExecutorInfo,
@@ -76,11 +78,12 @@ class Upgrader {
     }
     const upgraded = convertResource(resource, "post-refinement");
     if (!allocate || this.role === undefined || upgraded.allocation_info) return upgraded;
-    return { ...upgraded, allocation_info: { role: this.role } };
+    return amended(upgraded, { allocation_info: { role: this.role } });
   }
 
-  all(field: string, list: readonly Resource[] | undefined): Resource[] | undefined {
-    return list?.map((resource) => this.one(field, resource));
+  all(field: string, list: readonly Resource[] | undefined): readonly Resource[] | undefined {
+    const shared = this.role === undefined ? undefined : sharedList(list, this.role);
+    return shared ?? list?.map((resource) => this.one(field, resource));
   }
 
   holder<T extends Holder>(field: string, holder: T): T {
@@ -151,7 +154,7 @@ function prepareBody(
 function prepareGroup(launch: Offer_Operation_LaunchGroup, upgrader: Upgrader): Offer_Operation_LaunchGroup {
   const executor = upgrader.holder("launch_group.executor.resources", launch.executor);
   const tasks = launch.task_group.tasks?.map((task) =>
-    task.executor ? upgrader.task(task) : { ...upgrader.task(task), executor },
+    task.executor ? upgrader.task(task) : amended(upgrader.task(task), { executor }),
   );
   return { ...launch, executor, task_group: { ...launch.task_group, tasks } };
 }
@@ -161,7 +164,7 @@ function withOldDefaults(task: TaskInfo, frameworkId: FrameworkID | undefined): 
   const { executor, health_check } = task;
   let filled = task;
   if (executor && !executor.framework_id && frameworkId) {
-    filled = { ...filled, executor: { ...executor, framework_id: frameworkId } };
+    filled = { ...filled, executor: amended(executor, { framework_id: frameworkId }) };
   }
   if (health_check && !health_check.type)
     filled = { ...filled, health_check: withInferredType(health_check) };
@@ -169,7 +172,7 @@ function withOldDefaults(task: TaskInfo, frameworkId: FrameworkID | undefined): 
 }
 
 function withInferredType(check: HealthCheck): HealthCheck {
-  if (check.command && !check.http) return { ...check, type: "COMMAND" };
-  if (check.http && !check.command) return { ...check, type: "HTTP" };
+  if (check.command && !check.http) return amended(check, { type: "COMMAND" });
+  if (check.http && !check.command) return amended(check, { type: "HTTP" });
   return check;
 }

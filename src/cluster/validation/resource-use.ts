@@ -92,6 +92,7 @@ export function validateUniqueVolumeIds(list: readonly Resource[]): Problem {
 /** Whether resources can be used together, under one executor. */
 export function validateCombination(resources: Resources): Problem {
   const indivisible = resources.filterKinds((kind) => kind.indivisible);
+  if (indivisible.isEmpty) return validateRevocability(resources);
   return validateUniqueVolumeIds(indivisible.toWire("post-refinement")) ?? validateRevocability(resources);
 }
 

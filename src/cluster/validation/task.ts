@@ -1,5 +1,6 @@
-import { Resources } from "../../resources/resources.js";
+import type { Resources } from "../../resources/resources.js";
 import { fromThousandths } from "../../resources/scalars.js";
+import { resourcesIn } from "../../resources/shared-lists.js";
 import type { ExecutorInfo, TaskInfo } from "../../wire/generated/mesos.js";
 import { validateCheck, validateHealthCheck } from "./checks.js";
 import { validateCommand } from "./command.js";
@@ -20,7 +21,7 @@ import {
 
 /** One task of a prepared LAUNCH. */
 export function validateTask(task: TaskInfo, context: LaunchContext): Problem {
-  const resources = Resources.fromWire(task.resources);
+  const resources = resourcesIn(task.resources);
   const problem = validateTaskFields(task, resources, context);
   if (problem) return problem;
   if (!task.executor === !task.command) return "A task must have exactly one of 'command' and 'executor'";

@@ -1,7 +1,7 @@
+import { amended } from "../../resources/amended.js";
 import type { StatusUpdateAcknowledgementMessage } from "../../wire/generated/internal.js";
 import type { Task as WireTask } from "../../wire/generated/mesos.js";
 import type { Call_Acknowledge } from "../../wire/generated/scheduler.js";
-import { formatUuid } from "../../wire/uuid.js";
 import { type Agent, isConnected } from "../agents/agent.js";
 import { hasLanded, isListening, markOf, ping, sendWhenListening } from "../agents/link.js";
 import { sameBytes } from "../collections.js";
@@ -29,11 +29,11 @@ export function acknowledge(state: State, framework: Framework, call: Call_Ackno
     drop(state, "acknowledgement", "its agent is not connected, and will repeat the update", fields);
     return;
   }
-  const { agent_id: slave_id, task_id, uuid } = call;
+  const { task_id, uuid } = call;
   const task = agent.tenancies.get(framework.id)?.tasks.get(taskIdOf(task_id));
   passOnAcknowledgement(state, agent, task, {
-    slave_id,
-    framework_id: { value: framework.id },
+    slave_id: agent.wireId,
+    framework_id: framework.wireId,
     task_id,
     uuid,
   });
@@ -58,19 +58,23 @@ export function passOnAcknowledgement(
 
 /** If the update with this UUID was acknowledged already, acknowledges it again and returns true. */
 export function repeatAcknowledgement(state: State, agent: Agent, uuid: Uint8Array): boolean {
-  const recent = agent.recentAcknowledgements.size > 0 && agent.recentAcknowledgements.get(formatUuid(uuid));
+  const recent = agent.recentAcknowledgements.size > 0 && agent.recentAcknowledgements.get(uuidKeyOf(uuid));
   if (recent) resend(state, agent, recent);
   return !!recent;
 }
 
 export function keepAcknowledgement(agent: Agent, recent: RecentAcknowledgement): void {
-  agent.recentAcknowledgements.set(formatUuid(recent.message.uuid), recent);
+  agent.recentAcknowledgements.set(uuidKeyOf(recent.message.uuid), recent);
   agent.acknowledgedEnds.set(taskKeyOf(recent.message), recent);
 }
 
 /** That of the last update of the newest earlier task with this one's id. */
 export function acknowledgedEndOf(agent: Agent, task: WireTask): RecentAcknowledgement | undefined {
-  return agent.acknowledgedEnds.get(taskKeyOf(task));
+  return agent.acknowledgedEnds.size > 0 ? agent.acknowledgedEnds.get(taskKeyOf(task)) : undefined;
+}
+
+function uuidKeyOf(uuid: Uint8Array): string {
+  return Buffer.from(uuid).toString("latin1");
 }
 
 function taskKeyOf({ framework_id, task_id }: Pick<WireTask, "framework_id" | "task_id">): string {
@@ -148,10 +152,7 @@ function deliverEnd(state: State, task: Task): void {
       ? last
       : detailedStatus(state, task, { state: task.state, reason: "REASON_RECONCILIATION", message });
   const { agent, framework } = task.tenancy;
-  tellStatus(
-    state,
-    framework,
-    { ...status, agent_id: { value: agent.id }, uuid: task.delivering?.uuid },
-    { pid: agent.pid },
-  );
+  tellStatus(state, framework, amended(status, { agent_id: agent.wireId, uuid: task.delivering?.uuid }), {
+    pid: agent.pid,
+  });
 }

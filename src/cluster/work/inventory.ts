@@ -1,5 +1,7 @@
+import { amended } from "../../resources/amended.js";
 import type { ReconcileTasksMessage } from "../../wire/generated/internal.js";
-import type { Task as WireTask } from "../../wire/generated/mesos.js";
+import { ExecutorInfo, type Task as WireTask } from "../../wire/generated/mesos.js";
+import { equals } from "../../wire/protobuf.js";
 import { isUuid } from "../../wire/uuid.js";
 import type { Agent, AgentState } from "../agents/agent.js";
 import { rescindUnbackedOffers } from "../agents/capacity.js";
@@ -22,12 +24,13 @@ import {
   takeOverDelivery,
 } from "./acknowledgements.js";
 import { correctClaim } from "./claims.js";
-import { addExecutor, executorEnded, executorOf, hasSentTask } from "./executors.js";
+import { addExecutor, type Executor, executorEnded, executorOf, hasSentTask } from "./executors.js";
+import { keptDescription, keptStatuses, keptUuid } from "./kept.js";
 import { sendKill } from "./kill.js";
 import { hasLiveWork, type ListedFramework, type Listing } from "./listing.js";
 import { hasLaunchInFlight, markSeen } from "./outbox.js";
 import { detailedStatus, isTerminal, masterStatus, statusAbout, tellStatus } from "./status.js";
-import { addTask, keptStatuses, type Task } from "./task.js";
+import { addTask, type Task } from "./task.js";
 import { allocationIn, type Tenancy, tenancyOf } from "./tenancy.js";
 import { isWrittenOffThere, sentTask, takeBack, takeReportedState } from "./updates.js";
 
@@ -131,12 +134,7 @@ function takeListed(
   const writtenOff = agent.writtenOff.get(framework.id);
   for (const [id, { info, role }] of listed.executors) {
     const executor = tenancy.executors.get(id) ?? addExecutor(state, tenancy, role, info);
-    correctClaim(state, executor, allocationIn(tenancy, role, info.resources));
-    executor.info = info;
-    executor.sent = true;
-    executor.doubt = undefined;
-    executor.condemned ||= writtenOff?.executors.has(id) ?? false;
-    state.turn.store(executor);
+    takeListedExecutor(state, executor, info, role, writtenOff?.executors.has(id) ?? false);
   }
   if (writtenOff) {
     // They are about to be shown as live, and will enter the history again when they end.
@@ -171,6 +169,23 @@ function wasAcknowledged(state: State, agent: Agent, task: WireTask): boolean {
   return !!uuid && isUuid(uuid) && repeatAcknowledgement(state, agent, uuid);
 }
 
+function takeListedExecutor(
+  state: State,
+  executor: Executor,
+  info: ExecutorInfo,
+  role: string,
+  isWrittenOff: boolean,
+): void {
+  executor.doubt = undefined;
+  const isSame = role === executor.allocation.role && equals(ExecutorInfo, info, executor.info);
+  if (isSame && executor.sent && (executor.condemned || !isWrittenOff)) return;
+  correctClaim(state, executor, allocationIn(executor.tenancy, role, info.resources));
+  executor.info = info;
+  executor.sent = true;
+  executor.condemned ||= isWrittenOff;
+  state.turn.store(executor);
+}
+
 function takeListedTask(state: State, task: Task, reported: WireTask, role: string): void {
   const { state: reportedState, status_update_state: deliveringState, status_update_uuid: uuid } = reported;
   const allocation = allocationIn(task.tenancy, role, reported.resources);
@@ -181,13 +196,13 @@ function takeListedTask(state: State, task: Task, reported: WireTask, role: stri
   if (!sameHolding || !sameDelivery || task.state !== reportedState || task.told) state.turn.store(task);
   if (!sameHolding) {
     correctClaim(state, task, allocation);
-    task.description = { ...reported, statuses: undefined };
+    task.description = keptDescription(task.tenancy, role, reported);
   }
   markSeen(state, task);
   if (task.state !== reportedState && reported.statuses?.length)
-    task.statuses = keptStatuses(reported.statuses);
+    task.statuses = keptStatuses(task.description, reported.statuses);
   if (deliveringState && uuid && isUuid(uuid))
-    task.delivering = { state: deliveringState, uuid, listed: true };
+    task.delivering = { state: deliveringState, uuid: keptUuid(task.statuses, uuid), listed: true };
   // An agent that has restarted lists no delivery, and what the master remembers may be long acknowledged.
   else if (task.delivering && task.state !== reportedState) task.delivering = undefined;
   takeReportedState(state, task, reportedState);
@@ -266,6 +281,6 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
 function takeHistory(state: State, { history }: Listing): void {
   for (const task of history) {
     const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
-    completed?.add({ ...task, statuses: keptStatuses(task.statuses ?? []) });
+    completed?.add(amended(task, { statuses: keptStatuses(task, task.statuses) }));
   }
 }

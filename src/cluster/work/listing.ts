@@ -1,5 +1,7 @@
+import { amended } from "../../resources/amended.js";
 import { convertResources } from "../../resources/format.js";
 import { DEFAULT_ROLE } from "../../resources/roles.js";
+import { sharedList } from "../../resources/shared-lists.js";
 import type { ReregisterSlaveMessage } from "../../wire/generated/internal.js";
 import type { ExecutorInfo, FrameworkInfo, Resource, Task as WireTask } from "../../wire/generated/mesos.js";
 import {
@@ -77,8 +79,10 @@ function roleOf(resources: readonly Resource[] | undefined, framework: Framework
 }
 
 function asKept(task: WireTask, role: string, { slave }: ReregisterSlaveMessage): WireTask {
-  const resources = convertResources(task.resources ?? [], "post-refinement").map((resource) =>
-    resource.allocation_info ? resource : { ...resource, allocation_info: { role } },
-  );
-  return { ...task, agent_id: slave.id ?? task.agent_id, resources };
+  const resources =
+    sharedList(task.resources, role) ??
+    convertResources(task.resources ?? [], "post-refinement").map((resource) =>
+      resource.allocation_info ? resource : amended(resource, { allocation_info: { role } }),
+    );
+  return amended(task, { agent_id: slave.id ?? task.agent_id, resources });
 }

@@ -37,11 +37,11 @@ export type OutboxEntry =
 export function queueLaunch(
   state: State,
   tenancy: Tenancy,
-  parts: Pick<Launch, "sequence" | "members" | "groupExecutor">,
+  { sequence, members, groupExecutor }: Pick<Launch, "sequence" | "members" | "groupExecutor">,
 ): void {
-  const first = parts.members[0]?.info;
+  const first = members[0]?.info;
   const executorId = (first?.executor?.executor_id ?? first?.task_id)?.value as ExecutorId;
-  const launch: Launch = { kind: "launch", ...parts, executorId };
+  const launch: Launch = { kind: "launch", sequence, members, groupExecutor, executorId };
   for (const { task } of launch.members) task.progress = { stage: "queued", launch };
   tenancy.outbox.add(launch);
   state.turn.unsettledTenancies.add(tenancy);
@@ -161,22 +161,20 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
   for (const message of launchMessages(tenancy, launch, launchExecutor)) send(state, agent, message);
 }
 
-function launchMessages({ agent, framework }: Tenancy, launch: Launch, launchExecutor: boolean): ToAgent[] {
+function launchMessages({ agent, framework }: Tenancy, launch: Launch, launch_executor: boolean): ToAgent[] {
   const refines = agent.profile.capabilities.has("RESERVATION_REFINEMENT");
-  const tasks = launch.members.map(({ info }) => (refines ? info : downgradeTask(info)));
-  const common = {
-    framework: framework.info,
-    resource_version_uuids: resourceVersions(agent),
-    launch_executor: launchExecutor,
-  };
+  const tasks = launch.members.map((member) => (refines ? member.info : downgradeTask(member.info)));
+  const { info } = framework;
+  const resource_version_uuids = resourceVersions(agent);
   if (!launch.groupExecutor) {
     return tasks.map((task) => ({
       name: "runTask",
-      body: { ...common, pid: pidForAgents(framework), task },
+      body: { framework: info, resource_version_uuids, launch_executor, pid: pidForAgents(framework), task },
     }));
   }
   const executor = refines ? launch.groupExecutor : downgradeExecutor(launch.groupExecutor);
-  return [{ name: "runTaskGroup", body: { ...common, executor, task_group: { tasks } } }];
+  const body = { framework: info, resource_version_uuids, launch_executor, executor, task_group: { tasks } };
+  return [{ name: "runTaskGroup", body }];
 }
 
 function resourceVersions({ resourceVersion, providers }: Agent): ResourceVersionUUID[] {

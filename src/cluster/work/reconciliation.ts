@@ -1,3 +1,4 @@
+import { amended } from "../../resources/amended.js";
 import type { TaskState, TaskStatus } from "../../wire/generated/mesos.js";
 import type { Call_Reconcile_Task } from "../../wire/generated/scheduler.js";
 import type { Agent } from "../agents/agent.js";
@@ -77,10 +78,9 @@ function statusByAgent(
     case "DISCONNECTED":
       return say(stateFor(framework, "TASK_GONE"), "The agent has no such task");
     case "UNREACHABLE":
-      return {
-        ...say(stateFor(framework, "TASK_UNREACHABLE"), "The task's agent is unreachable"),
+      return amended(say(stateFor(framework, "TASK_UNREACHABLE"), "The task's agent is unreachable"), {
         unreachable_time: timeInfo(agent.state.sinceMs),
-      };
+      });
     case "ORPHANED":
     case "GONE":
       return say(stateFor(framework, "TASK_GONE_BY_OPERATOR"), "The task's agent has been written off");

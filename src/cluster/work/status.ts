@@ -1,3 +1,4 @@
+import { amended } from "../../resources/amended.js";
 import type { TaskState, TaskStatus, TaskStatus_Reason, TimeInfo } from "../../wire/generated/mesos.js";
 import type { UpdateOrigin } from "../effects.js";
 import { type Framework, hasCapability, tell } from "../frameworks/framework.js";
@@ -44,24 +45,25 @@ export function stateFor(
 export function statusAbout(
   state: State,
   { task_id, agent_id }: Pick<TaskStatus, "task_id" | "agent_id">,
-  verdict: Verdict,
+  { state: taskState, reason, message }: Verdict,
 ): TaskStatus {
-  return { task_id, agent_id, ...verdict, source: "SOURCE_MASTER", timestamp: state.nowMs / 1000 };
+  const timestamp = state.nowMs / 1000;
+  return { task_id, agent_id, state: taskState, reason, message, source: "SOURCE_MASTER", timestamp };
 }
 
 export function masterStatus(state: State, { description }: Task, verdict: Verdict): TaskStatus {
-  return { ...statusAbout(state, description, verdict), executor_id: description.executor_id };
+  const status = statusAbout(state, description, verdict);
+  return description.executor_id ? amended(status, { executor_id: description.executor_id }) : status;
 }
 
 /** The same, with what the agent last said of the task's health and container. */
 export function detailedStatus(state: State, task: Task, verdict: Verdict): TaskStatus {
   const last = task.statuses.at(-1);
-  return {
-    ...masterStatus(state, task, verdict),
+  return amended(masterStatus(state, task, verdict), {
     healthy: last?.healthy,
     check_status: last?.check_status,
     container_status: task.statuses.findLast((status) => status.container_status)?.container_status,
-  };
+  });
 }
 
 export function tellStatus(

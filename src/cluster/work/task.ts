@@ -11,12 +11,10 @@ import { type TaskId, taskIdOf } from "../ids.js";
 import { countTaskEnd } from "../monitoring/counters.js";
 import type { State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
+import { keptDescription, keptStatus, keptStatuses, MAX_STATUSES } from "./kept.js";
 import type { Launch } from "./outbox.js";
 import { isTerminal } from "./status.js";
 import { allocationIn, type Tenancy } from "./tenancy.js";
-
-/** A task's life has a handful of states. Only an executor that flaps between two can pass this. */
-const MAX_STATUSES = 32;
 
 /** How far a task's launch has got. */
 export type Progress =
@@ -61,7 +59,7 @@ export function describeTask(info: TaskInfo, framework: Framework): WireTask {
   return {
     name,
     task_id,
-    framework_id: { value: framework.id },
+    framework_id: framework.wireId,
     executor_id: info.executor?.executor_id,
     agent_id,
     state: "TASK_STAGING",
@@ -78,15 +76,16 @@ export function describeTask(info: TaskInfo, framework: Framework): WireTask {
 
 /** Records a task as `reported` has it, with a claim unless it has ended. */
 export function addTask(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
+  const description = keptDescription(tenancy, role, reported);
   const task: Task = {
     kind: "task",
     id: taskIdOf(reported.task_id),
     tenancy,
-    allocation: allocationIn(tenancy, role, reported.resources),
+    allocation: allocationIn(tenancy, role, description.resources),
     claimed: false,
-    description: { ...reported, statuses: undefined },
+    description,
     state: reported.state,
-    statuses: keptStatuses(reported.statuses ?? []),
+    statuses: keptStatuses(description, reported.statuses),
     delivering: undefined,
     progress: SEEN,
     told: undefined,
@@ -95,24 +94,18 @@ export function addTask(state: State, tenancy: Tenancy, role: string, reported: 
   };
   tenancy.tasks.set(task.id, task);
   const { tasks } = tenancy.framework;
-  tasks.set(task.id, [...(tasks.get(task.id) ?? []), task]);
+  tasks.set(task.id, tasks.get(task.id)?.concat(task) ?? [task]);
   if (!isTerminal(task.state)) makeClaim(state, task);
   state.turn.store(task);
   publishTaskAdded(state, task);
   return task;
 }
 
-/** An executor's `data` can be large, and is for its scheduler alone. */
-export function keptStatuses(statuses: readonly TaskStatus[]): TaskStatus[] {
-  return statuses
-    .slice(-MAX_STATUSES)
-    .map((status) => (status.data ? { ...status, data: undefined } : status));
-}
-
 /** Health checks repeat a state many times, so only the newest status of each run is kept. */
 export function recordStatus(task: Task, status: TaskStatus): void {
   const repeats = task.statuses.at(-1)?.state === status.state;
-  task.statuses = keptStatuses([...(repeats ? task.statuses.slice(0, -1) : task.statuses), status]);
+  const earlier = repeats ? task.statuses.slice(0, -1) : task.statuses.slice(1 - MAX_STATUSES);
+  task.statuses = earlier.concat(keptStatus(task.description, status));
 }
 
 /** Ends a task that has no terminal report of its own. */
@@ -142,6 +135,7 @@ export function retireTask(state: State, task: Task): void {
 
 /** The task as its agent last reported it. */
 export function reportedTask({ description, state, statuses, delivering }: Task): WireTask {
+  // A kept description has all of these fields already, so this needs no `amended`.
   return {
     ...description,
     state,

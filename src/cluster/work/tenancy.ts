@@ -1,4 +1,4 @@
-import { Resources } from "../../resources/resources.js";
+import { resourcesIn } from "../../resources/shared-lists.js";
 import type { Resource } from "../../wire/generated/mesos.js";
 import type { Agent } from "../agents/agent.js";
 import type { Allocation } from "../allocator/allocator.js";
@@ -19,6 +19,8 @@ export interface Tenancy {
   readonly tasks: Map<TaskId, Task>;
   readonly executors: Map<ExecutorId, Executor>;
   claimCount: number;
+  /** Its tasks are often all of one size, and can then share this. */
+  lastAllocation: Allocation | undefined;
 
   /** In sending order. */
   readonly outbox: Set<OutboxEntry>;
@@ -39,6 +41,7 @@ export function tenancyOf(state: State, agent: Agent, framework: Framework): Ten
     tasks: new Map(),
     executors: new Map(),
     claimCount: 0,
+    lastAllocation: undefined,
     outbox: new Set(),
     unanswered: new Map(),
     windowTimer: undefined,
@@ -51,9 +54,13 @@ export function tenancyOf(state: State, agent: Agent, framework: Framework): Ten
 }
 
 export function allocationIn(
-  { agent, framework }: Tenancy,
+  tenancy: Tenancy,
   role: string,
-  resources: readonly Resource[] | undefined,
+  list: readonly Resource[] | undefined,
 ): Allocation {
-  return { agentId: agent.id, frameworkId: framework.id, role, resources: Resources.fromWire(resources) };
+  const { agent, framework, lastAllocation } = tenancy;
+  const resources = resourcesIn(list);
+  if (lastAllocation?.resources === resources && lastAllocation.role === role) return lastAllocation;
+  tenancy.lastAllocation = { agentId: agent.id, frameworkId: framework.id, role, resources };
+  return tenancy.lastAllocation;
 }

@@ -1,3 +1,4 @@
+import { amended } from "../../resources/amended.js";
 import type { StatusUpdate } from "../../wire/generated/internal.js";
 import type { TaskState, TaskStatus } from "../../wire/generated/mesos.js";
 import { isUuid } from "../../wire/uuid.js";
@@ -29,8 +30,8 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
   }
   if (isTerminal(update.status.state) && repeatAcknowledgement(state, agent, uuid)) return;
 
-  const agent_id = { value: agent.id };
-  const status: TaskStatus = { ...update.status, agent_id, executor_id, timestamp, uuid };
+  const agent_id = agent.wireId;
+  const status = amended(update.status, { agent_id, executor_id, timestamp, uuid });
   const frameworkId = frameworkIdOf(framework_id);
   const task = findOrNote(state, agent, frameworkId, status, update.latest_state ?? status.state);
   if (task) applyUpdate(state, task, status, uuid, update.latest_state);
