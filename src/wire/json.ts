@@ -7,7 +7,7 @@ import { readJson } from "./codec/json-reader.js";
 import { writeJson } from "./codec/json-writer.js";
 import type { MessageType } from "./schema.js";
 
-export { RawJson, stringifyJson } from "./codec/json-stringify.js";
+export { quote, RawJson, stringifyJson } from "./codec/json-stringify.js";
 export { parseJson };
 
 export type JsonValue = null | boolean | number | bigint | string | readonly JsonValue[] | JsonObject;

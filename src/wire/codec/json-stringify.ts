@@ -5,6 +5,16 @@ import { toBase64 } from "./small-bytes.js";
 const NEEDS_ESCAPE = /[^ !#-[\]-~]/;
 const NON_ASCII = /[\u007f-\uffff]/g;
 
+/** What comes before the value of a key, as an object's first member and as a later one. */
+interface Openings {
+  readonly first: string;
+  readonly later: string;
+}
+
+/** The keys of plain objects are mostly the program's own few hundred. Past this many, the table starts afresh. */
+const MAX_REMEMBERED_KEYS = 1024;
+const openingsByKey = new Map<string, Openings>();
+
 /** JSON text that `stringifyJson` embeds as it is, such as the result of `toJson`. */
 export class RawJson {
   constructor(readonly text: string) {}
@@ -48,11 +58,39 @@ export function stringifyJson(value: unknown): string {
 
 function stringifyObject(value: object): string {
   if (value instanceof RawJson) return value.text;
+  if (Array.isArray(value) || value instanceof Set) return stringifyList(value);
+  if (value instanceof Map) return stringifyMap(value);
   if (value instanceof Uint8Array) return quoteBytes(value);
-  if (Array.isArray(value) || value instanceof Set) return `[${Array.from(value, stringifyJson).join(",")}]`;
-  let members = "";
-  for (const [key, member] of value instanceof Map ? value : Object.entries(value)) {
-    if (member !== undefined) members += `${members && ","}${quote(String(key))}:${stringifyJson(member)}`;
+  let text = "";
+  for (const key in value) {
+    const member = (value as Record<string, unknown>)[key];
+    if (member === undefined) continue;
+    const { first, later } = openingsOf(key);
+    text = (text ? text + later : first) + stringifyJson(member);
   }
-  return `{${members}}`;
+  return text ? `${text}}` : "{}";
+}
+
+function stringifyList(items: Iterable<unknown>): string {
+  let text = "";
+  for (const item of items) text = (text ? `${text},` : "[") + stringifyJson(item);
+  return text ? `${text}]` : "[]";
+}
+
+function stringifyMap(map: ReadonlyMap<unknown, unknown>): string {
+  let text = "";
+  for (const [key, member] of map) {
+    if (member !== undefined) text += `${text ? "," : "{"}${quote(String(key))}:${stringifyJson(member)}`;
+  }
+  return text ? `${text}}` : "{}";
+}
+
+function openingsOf(key: string): Openings {
+  let openings = openingsByKey.get(key);
+  if (openings) return openings;
+  // Unlike `+`, `join` makes one flat string, which is quicker to copy.
+  openings = { first: ["{", quote(key), ":"].join(""), later: [",", quote(key), ":"].join("") };
+  if (openingsByKey.size >= MAX_REMEMBERED_KEYS) openingsByKey.clear();
+  openingsByKey.set(key, openings);
+  return openings;
 }
