@@ -8,6 +8,8 @@ const PIECE_BYTES = 64 * 1024;
 /** Gathers small parts into pieces. */
 export class PieceBuffer {
   private parts: Uint8Array[] = [];
+  /** What was added since the last of `parts`. Turning it into bytes all at once is much cheaper. */
+  private text = "";
   private length = 0;
 
   get isFull(): boolean {
@@ -16,13 +18,26 @@ export class PieceBuffer {
 
   /** Text must be ASCII. */
   add(part: string | Uint8Array): void {
-    this.parts.push(typeof part === "string" ? Buffer.from(part, "latin1") : part);
     this.length += part.length;
+    if (typeof part === "string") {
+      this.text += part;
+      return;
+    }
+    if (this.text) this.parts.push(Buffer.from(this.text, "latin1"));
+    this.text = "";
+    this.parts.push(part);
   }
 
   take(): Buffer {
-    const piece = Buffer.concat(this.parts, this.length);
+    const piece = Buffer.allocUnsafe(this.length);
+    let at = 0;
+    for (const part of this.parts) {
+      piece.set(part, at);
+      at += part.length;
+    }
+    piece.write(this.text, at, "latin1");
     this.parts = [];
+    this.text = "";
     this.length = 0;
     return piece;
   }

@@ -21,9 +21,10 @@ async function writeList(output: Output, { items }: LazyList, type: MessageType 
   const { body, pacer } = output;
   let count = 0;
   await body.write("[");
-  await pacer.each(items, async (item) => {
-    if (count++ > 0) await body.write(",");
-    await writeJson(output, item, type);
+  // An ordinary item makes no promise, since that would cost as much as its text.
+  await pacer.each(items, (item) => {
+    const separating = count++ > 0 ? body.write(",") : undefined;
+    return separating ? separating.then(() => writeJson(output, item, type)) : writeJson(output, item, type);
   });
   await body.write("]");
 }

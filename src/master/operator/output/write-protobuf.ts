@@ -1,4 +1,3 @@
-import protobuf from "protobufjs/minimal.js";
 import { LENGTH_DELIMITED, tagOf } from "../../../wire/codec/wire-type.js";
 import { encode } from "../../../wire/protobuf.js";
 import type { MessageType } from "../../../wire/schema.js";
@@ -33,18 +32,28 @@ export async function encodeInPieces(
   add(encode(type, plain));
   for (const member of lazy) {
     const items = member.value instanceof LazyList ? member.value.items : [member.value];
-    await pacer.each(items, async (item) => {
+    const addInPieces = async (item: unknown) => {
       const encoded = await encodeInPieces(pacer, member.type, await item);
-      add(headOf(member.field.number, encoded));
+      const length = encoded.reduce((sum, piece) => sum + piece.length, 0);
+      add(headOf(member.field.number, length));
       await pacer.each(drained(encoded), add);
+    };
+    await pacer.each(items, (item) => {
+      if (item instanceof Promise || item instanceof Pieces) return addInPieces(item);
+      const encoded = encode(member.type, item);
+      add(headOf(member.field.number, encoded.length));
+      return add(encoded);
     });
   }
   return [...pieces, buffer.take()];
 }
 
-function headOf(fieldNumber: number, pieces: readonly Uint8Array[]): Uint8Array {
-  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
-  return protobuf.Writer.create().uint32(tagOf(fieldNumber, LENGTH_DELIMITED)).uint32(length).finish();
+function headOf(fieldNumber: number, length: number): Uint8Array {
+  return new Uint8Array([...varintOf(tagOf(fieldNumber, LENGTH_DELIMITED)), ...varintOf(length)]);
+}
+
+function varintOf(value: number): number[] {
+  return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...varintOf(value >>> 7)];
 }
 
 /** Lets go of each piece as it is copied, so that a large message is not held twice. */
