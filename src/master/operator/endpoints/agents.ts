@@ -6,7 +6,8 @@ import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import type { AgentsView, AgentView } from "../view/snapshot.js";
 import { type Usages, usagesOf } from "../view/usage.js";
-import { messageJson, messagesJson, resourcesJson, seconds, summaryJson } from "./values.js";
+import { resourcesJson } from "./resources.js";
+import { messageJson, messagesJson, seconds, summaryJson } from "./values.js";
 
 const DEFAULT_AGENT_PORT = 5051;
 
@@ -15,7 +16,7 @@ export function slavesJson({ registered, recovered }: AgentsView, pacer: Pacer):
   return new Pieces({
     slaves: lazily(registered, async (agent) => {
       const usages = await usagesOf(pacer, agent);
-      return { ...agentJson(agent, usages), ...fullResourcesJson(agent, usages) };
+      return Object.assign(agentJson(agent, usages), fullResourcesJson(agent, usages));
     }),
     recovered_slaves: lazily(recovered, agentInfoJson),
   });
@@ -33,8 +34,14 @@ export function agentInfoJson({ id, hostname, port = DEFAULT_AGENT_PORT, attribu
 
 export function agentJson(agent: AgentView, { used, offered }: Usages) {
   const { profile, total } = agent;
+  // Spreading these would cost more than all the rest.
+  const { id, hostname, port, attributes, domain } = agentInfoJson(profile.info);
   return {
-    ...agentInfoJson(profile.info),
+    id,
+    hostname,
+    port,
+    attributes,
+    domain,
     pid: agent.pid,
     registered_time: seconds(agent.registeredMs),
     reregistered_time: seconds(agent.reregisteredMs),

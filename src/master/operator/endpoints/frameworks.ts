@@ -7,8 +7,10 @@ import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import type { FrameworksView, FrameworkView } from "../view/snapshot.js";
 import { type Usages, usagesOf } from "../view/usage.js";
-import { double, labelsJson, messageJson, resourcesJson, seconds } from "./values.js";
-import { executorJson, offerJson, taskJson } from "./work.js";
+import { resourcesJson } from "./resources.js";
+import { taskJson } from "./task.js";
+import { double, labelsJson, messageJson, seconds } from "./values.js";
+import { executorJson, offerJson } from "./work.js";
 
 /** `/frameworks`, and that part of `/state`. */
 export function frameworksJson({ current, completed }: FrameworksView, pacer: Pacer): Pieces {

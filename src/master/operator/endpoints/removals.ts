@@ -4,7 +4,8 @@ import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import type { AwaitedAgentView, RemovalView } from "../view/removals.js";
 import { Usage } from "../view/usage.js";
-import { resourcesJson, seconds } from "./values.js";
+import { resourcesJson } from "./resources.js";
+import { seconds } from "./values.js";
 
 export function removalsJson(removals: readonly RemovalView[], pacer: Pacer): Pieces {
   return new Pieces({

@@ -4,7 +4,7 @@ import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import { sortedPage } from "../output/sorted-page.js";
 import { allOf, everyTaskOf, type FrameworksView } from "../view/snapshot.js";
-import { taskJson } from "./work.js";
+import { taskJson } from "./task.js";
 
 const DEFAULT_LIMIT = 100;
 

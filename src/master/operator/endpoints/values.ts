@@ -1,16 +1,20 @@
 /** Values as the older endpoints spell them. */
-import type { Resources } from "../../../resources/resources.js";
-import { type Summary, summarizeResources } from "../../../resources/summary.js";
+import type { Summary } from "../../../resources/summary.js";
 import { Label, type Labels } from "../../../wire/generated/mesos.js";
-import { RawJson, toJson } from "../../../wire/json.js";
+import { RawJson, stringifyJson, toJson } from "../../../wire/json.js";
 import type { MessageType } from "../../../wire/schema.js";
 
 /** 2.0 rather than 2: a client without a schema picks its number type by that. */
-export function double(value: number): RawJson | number {
-  return Number.isInteger(value) ? new RawJson(value.toFixed(1)) : value;
+export function double(value: number): RawJson {
+  return new RawJson(doubleText(value));
 }
 
-export function seconds(timeMs: number | undefined): RawJson | number | undefined {
+export function doubleText(value: number): string {
+  if (Number.isSafeInteger(value)) return `${value}.0`;
+  return Number.isInteger(value) ? value.toFixed(1) : stringifyJson(value);
+}
+
+export function seconds(timeMs: number | undefined): RawJson | undefined {
   return timeMs === undefined ? undefined : double(Math.round(timeMs * 1000) / 1e6);
 }
 
@@ -18,10 +22,6 @@ export function summaryJson(summary: Summary): ReadonlyMap<string, unknown> {
   return new Map(
     Object.entries(summary).map(([name, value]) => [name, typeof value === "number" ? double(value) : value]),
   );
-}
-
-export function resourcesJson(resources: Resources): ReadonlyMap<string, unknown> {
-  return summaryJson(summarizeResources(resources));
 }
 
 export function messageJson<T>(type: MessageType<T>, message: NoInfer<T> | undefined): RawJson | undefined {
