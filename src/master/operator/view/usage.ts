@@ -3,9 +3,7 @@ import { Resources } from "../../../resources/resources.js";
 import type { Resource } from "../../../wire/generated/mesos.js";
 import type { Pacer } from "../output/pacer.js";
 import type { Holdings } from "./holdings.js";
-
-/** Adding many at once is much cheaper than one by one, and this many still fit in a slice. */
-const BATCH_SIZE = 512;
+import { Sum } from "./sum.js";
 
 /** Allocations, added up for each role. */
 export class Usage {
@@ -19,13 +17,20 @@ export class Usage {
     allocations: Iterable<Allocation>,
     isListed?: Holdings["isListed"],
   ): Promise<Usage> {
-    const batches = new Map<string, Resources[]>();
+    const sums = new Map<string, Sum>();
     await pacer.each(allocations, ({ role, resources }) => {
-      const batch = batches.get(role) ?? [];
-      batch.push(resources);
-      batches.set(role, batch.length < BATCH_SIZE ? batch : [Resources.sum(batch)]);
+      let sum = sums.get(role);
+      if (!sum) {
+        sum = new Sum();
+        sums.set(role, sum);
+      }
+      sum.add(resources);
     });
-    return new Usage(new Map(Array.from(batches, ([role, batch]) => [role, Resources.sum(batch)])), isListed);
+    const byRole = new Map<string, Resources>();
+    await pacer.each(sums, ([role, sum]) => {
+      byRole.set(role, sum.total());
+    });
+    return new Usage(byRole, isListed);
   }
 
   get total(): Resources {
