@@ -12,9 +12,9 @@ import {
   type Task,
   type TaskStatus,
 } from "../../../wire/generated/mesos.js";
-import { quote, RawJson, stringifyJson } from "../../../wire/json.js";
+import { quote, RawJson, stringifyJson, toJson } from "../../../wire/json.js";
 import { resourceListJson, roleOf } from "./resources.js";
-import { double, doubleText, labelsJson, messageJson, messagesJson } from "./values.js";
+import { double, doubleText, labelsJson, messageJson } from "./values.js";
 
 export function taskJson(task: Task): RawJson {
   return new RawJson(
@@ -22,7 +22,7 @@ export function taskJson(task: Task): RawJson {
       `,"framework_id":${quote(task.framework_id.value)},"executor_id":${quote(task.executor_id?.value ?? "")}` +
       `,"slave_id":${quote(task.agent_id.value)},"state":"${task.state}"` +
       `,"resources":${resourceListJson(task.resources).text}${optional("limits", limitsJson(task))}` +
-      `,"role":${quote(roleOf(task.resources) ?? "")},"statuses":[${statusesText(task.statuses ?? [])}]` +
+      `,"role":${quote(roleOf(task.resources) ?? "")},"statuses":${listText(task.statuses ?? [], statusText)}` +
       optional("user", task.user) +
       optional("labels", labelsJson(task.labels)) +
       optional("discovery", messageJson(DiscoveryInfo, task.discovery)) +
@@ -41,36 +41,50 @@ function limitsJson({ limits }: Task) {
   return limits?.size ? new Map(Array.from(limits, ([name, { value }]) => [name, double(value)])) : undefined;
 }
 
-function statusesText(statuses: readonly TaskStatus[]): string {
-  let text = "";
-  for (const status of statuses) text = text ? `${text},${statusText(status)}` : statusText(status);
-  return text;
-}
-
 function statusText({ state, timestamp = 0, labels, container_status, healthy }: TaskStatus): string {
   return (
     `{"state":"${state}","timestamp":${doubleText(timestamp)}` +
     optional("labels", labelsJson(labels)) +
-    optional("container_status", container_status && containerStatusJson(container_status)) +
+    (container_status ? `,"container_status":${containerStatusText(container_status)}` : "") +
     optional("healthy", healthy) +
     "}"
   );
 }
 
-function containerStatusJson({ container_id, network_infos, cgroup_info }: ContainerStatus) {
-  return {
-    container_id: messageJson(ContainerID, container_id),
-    network_infos: network_infos?.length ? network_infos.map(networkJson) : undefined,
-    cgroup_info: messageJson(CgroupInfo, cgroup_info),
-  };
+function containerStatusText({ container_id, network_infos, cgroup_info }: ContainerStatus): string {
+  let text = "";
+  if (container_id) text = withMember(text, '"container_id":', toJson(ContainerID, container_id));
+  if (network_infos?.length)
+    text = withMember(text, '"network_infos":', listText(network_infos, networkText));
+  if (cgroup_info) text = withMember(text, '"cgroup_info":', toJson(CgroupInfo, cgroup_info));
+  return `{${text}}`;
 }
 
-function networkJson({ groups, labels, ip_addresses, name, port_mappings }: NetworkInfo) {
-  return {
-    groups: groups?.length ? groups : undefined,
-    labels: labelsJson(labels),
-    ip_addresses: messagesJson(NetworkInfo_IPAddress, ip_addresses),
-    name,
-    port_mappings: messagesJson(NetworkInfo_PortMapping, port_mappings),
-  };
+function networkText({ groups, labels, ip_addresses, name, port_mappings }: NetworkInfo): string {
+  let text = "";
+  if (groups?.length) text = withMember(text, '"groups":', listText(groups, quote));
+  if (labels) text = withMember(text, '"labels":', stringifyJson(labelsJson(labels)));
+  if (ip_addresses?.length) text = withMember(text, '"ip_addresses":', listText(ip_addresses, addressText));
+  if (name !== undefined) text = withMember(text, '"name":', quote(name));
+  if (port_mappings?.length)
+    text = withMember(text, '"port_mappings":', listText(port_mappings, mappingText));
+  return `{${text}}`;
+}
+
+function addressText(address: NetworkInfo_IPAddress): string {
+  return toJson(NetworkInfo_IPAddress, address);
+}
+
+function mappingText(mapping: NetworkInfo_PortMapping): string {
+  return toJson(NetworkInfo_PortMapping, mapping);
+}
+
+function withMember(members: string, key: string, value: string): string {
+  return members ? `${members},${key}${value}` : key + value;
+}
+
+function listText<T>(items: readonly T[], textOf: (item: T) => string): string {
+  let text = "";
+  for (const item of items) text = text ? `${text},${textOf(item)}` : textOf(item);
+  return `[${text}]`;
 }
