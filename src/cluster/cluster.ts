@@ -5,7 +5,7 @@ import { setWhitelist } from "./agents/capacity.js";
 import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
 import { takeAgentMessage } from "./agents/messages.js";
 import type { ClusterConfig } from "./config.js";
-import type { TurnResult } from "./effects.js";
+import type { TurnResult, Write } from "./effects.js";
 import { takeSchedulerCall } from "./frameworks/calls.js";
 import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/connection.js";
 import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
@@ -114,7 +114,8 @@ export class Cluster {
     countEvents(state, turn.effects);
 
     state.turn = new Turn(turn.number + 1);
-    const writes = Array.from(turn.changed, ([thing, exists]) => writeOf(thing, exists));
+    const writes: Write[] = [];
+    for (const [thing, exists] of turn.changed) writes.push(writeOf(thing, exists));
     return { writes, effects: turn.effects };
   }
 

@@ -16,7 +16,7 @@ it("keeps nothing with a limit of zero", () => {
 });
 
 it("gives up the items that match, which makes room", () => {
-  const history = historyOf(3, 1, 2, 3);
+  const history = historyOf(3, 0, 1, 2, 3);
   expect(history.take((item) => item !== 2)).toEqual([1, 3]);
   history.add(4);
   history.add(5);

@@ -1,29 +1,38 @@
 /** The newest `limit` things of a kind, oldest first, for display. */
 export class History<T> implements Iterable<T> {
-  private readonly items = new Set<T>();
+  /** A ring, once it is full. */
+  private items: T[] = [];
+  private oldest = 0;
 
   constructor(private readonly limit: number) {}
 
   get size(): number {
-    return this.items.size;
+    return this.items.length;
   }
 
   add(item: T): void {
-    this.items.add(item);
-    for (const oldest of this.items) {
-      if (this.items.size <= this.limit) return;
-      this.items.delete(oldest);
+    if (this.items.length < this.limit) this.items.push(item);
+    else if (this.limit > 0) {
+      this.items[this.oldest] = item;
+      this.oldest = (this.oldest + 1) % this.limit;
     }
   }
 
   /** Removes the items that match, and returns them. */
   take(matches: (item: T) => boolean): T[] {
-    const taken = [...this.items].filter(matches);
-    for (const item of taken) this.items.delete(item);
+    const all = this.inOrder();
+    const taken = all.filter(matches);
+    if (taken.length === 0) return taken;
+    this.items = all.filter((item) => !matches(item));
+    this.oldest = 0;
     return taken;
   }
 
   [Symbol.iterator](): Iterator<T> {
-    return this.items.values();
+    return this.inOrder().values();
+  }
+
+  private inOrder(): T[] {
+    return this.items.slice(this.oldest).concat(this.items.slice(0, this.oldest));
   }
 }

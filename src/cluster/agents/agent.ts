@@ -10,6 +10,7 @@ import type { StoredAgent_Drain } from "../../wire/generated/registry.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import { addTo, deleteFrom } from "../collections.js";
 import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../ids.js";
+import { AgentDisplay } from "../monitoring/display.js";
 import type { Offer } from "../offers/offers.js";
 import type { Operation } from "../operations/operation.js";
 import type { State } from "../state.js";
@@ -78,6 +79,7 @@ export interface Agent {
   readonly acknowledgedEnds: Map<string, RecentAcknowledgement>;
   /** What it had when it was written off, to be stopped if it returns. */
   readonly writtenOff: Map<FrameworkId, WrittenOffWork>;
+  readonly display: AgentDisplay;
 }
 
 export class AgentTable {
@@ -172,6 +174,7 @@ export function addAgent(state: State, id: AgentId, pid: string, profile: Profil
     recentAcknowledgements: new Map(),
     acknowledgedEnds: new Map(),
     writtenOff: new Map(),
+    display: new AgentDisplay(),
   };
   state.agents.add(agent);
   return agent;

@@ -12,6 +12,7 @@ import type { UpdateOrigin } from "../effects.js";
 import { History } from "../history.js";
 import type { AgentId, FrameworkId, TaskId } from "../ids.js";
 import type { SchedulerLink } from "../inputs.js";
+import { FrameworkDisplay } from "../monitoring/display.js";
 import type { Offer } from "../offers/offers.js";
 import type { State } from "../state.js";
 import type { Timer } from "../timers.js";
@@ -49,6 +50,7 @@ export interface Framework {
   /** Ended tasks whose agents may no longer have the last update, so that the master must deliver it. */
   readonly undelivered: Set<Task>;
   completedTasks: History<WireTask>;
+  readonly display: FrameworkDisplay;
 }
 
 /** Every framework that is not REMOVED, and the newest of those that are. */
@@ -127,6 +129,7 @@ export function addFramework(state: State, id: FrameworkId, info: FrameworkInfo)
     tasks: new Map(),
     undelivered: new Set(),
     completedTasks: new History(state.config.maxCompletedTasksPerFramework),
+    display: new FrameworkDisplay(),
   };
   state.frameworks.add(framework);
   return framework;

@@ -15,7 +15,6 @@ import type { Input, Outcome } from "../inputs.js";
 import type { State } from "../state.js";
 import { isTerminal } from "../work/status.js";
 import type { Task } from "../work/task.js";
-import { remembered } from "./display.js";
 import { Tally } from "./tally.js";
 
 export type Happening =
@@ -57,7 +56,11 @@ export class Counters {
   private readonly frameworks = new WeakMap<Framework, FrameworkCounters>();
 
   of(framework: Framework): FrameworkCounters {
-    return remembered(this.frameworks, framework, FrameworkCounters);
+    const known = this.frameworks.get(framework);
+    if (known) return known;
+    const counters = new FrameworkCounters();
+    this.frameworks.set(framework, counters);
+    return counters;
   }
 }
 

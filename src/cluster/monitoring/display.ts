@@ -2,10 +2,11 @@ import type { TaskState } from "../../wire/generated/mesos.js";
 import type { Agent } from "../agents/agent.js";
 import type { Framework } from "../frameworks/framework.js";
 import type { Turn } from "../turn.js";
+import type { Claim } from "../work/claims.js";
 import type { Executor } from "../work/executors.js";
 import { isOutOfReach, type Task } from "../work/task.js";
+import { FreezableList } from "./freezable-list.js";
 import { Tally } from "./tally.js";
-import { VersionedMap } from "./versioned-map.js";
 
 export type Work = Task | Executor;
 
@@ -15,19 +16,37 @@ export interface Shown<Kind extends Work = Work> {
   readonly isAgentUnreachable: boolean;
 }
 
+interface Places {
+  indexInList: number;
+  indexOnAgent: number;
+}
+
+/** Each task and executor points at its newest copy, and that at its places in the lists, so none is searched. */
+export interface Exhibit<Kind extends Work> extends Shown<Kind>, Places {
+  readonly list: FreezableList<Exhibit<Kind>>;
+}
+
+function moveInList(places: Places, index: number): void {
+  places.indexInList = index;
+}
+
+function moveOnAgent(places: Places, index: number): void {
+  places.indexOnAgent = index;
+}
+
 export class FrameworkDisplay {
-  readonly tasks = new VersionedMap<Work, Shown<Task>>();
+  readonly tasks = new FreezableList<Exhibit<Task>>(moveInList);
   /** On an unreachable agent, or reported to the framework as out of reach. */
-  readonly unreachableTasks = new VersionedMap<Work, Shown<Task>>();
-  readonly executors = new VersionedMap<Work, Shown<Executor>>();
+  readonly unreachableTasks = new FreezableList<Exhibit<Task>>(moveInList);
+  readonly executors = new FreezableList<Exhibit<Executor>>(moveInList);
   /** How many tasks operators see in each state. */
   readonly taskStates = new Tally<TaskState>();
   /** Thousandths by resource name, wherever they are. A shared volume counts for each of its users. */
   readonly claimed = new Tally();
 }
 
-class AgentDisplay {
-  readonly work = new VersionedMap<Work, Shown>();
+export class AgentDisplay {
+  readonly work = new FreezableList<Shown & Places>(moveOnAgent);
   isUnreachable = false;
 }
 
@@ -36,94 +55,101 @@ class AgentDisplay {
  * to walk them while the cluster waits. It follows what each turn stores and erases.
  */
 export class Display {
-  private readonly agents = new WeakMap<Agent, AgentDisplay>();
-  private readonly frameworks = new WeakMap<Framework, FrameworkDisplay>();
-
   /** Must come before a read in the middle of a turn, and at the end of each. */
   catchUp({ changed }: Turn): void {
     for (const thing of changed.keys()) {
-      if (thing.kind === "task" || thing.kind === "executor") this.show(thing);
-      else if (thing.kind === "agent" && isUnreachable(thing) !== this.ofAgent(thing).isUnreachable)
+      if (thing.kind === "task") showTask(thing);
+      else if (thing.kind === "executor") showExecutor(thing);
+      else if (thing.kind === "agent" && isUnreachable(thing) !== thing.display.isUnreachable)
         this.showAllOn(thing);
     }
   }
 
   showAllOn(agent: Agent): void {
-    this.ofAgent(agent).isUnreachable = isUnreachable(agent);
+    agent.display.isUnreachable = isUnreachable(agent);
     for (const { tasks, executors } of agent.tenancies.values()) {
-      for (const task of tasks.values()) this.show(task);
-      for (const executor of executors.values()) this.show(executor);
+      for (const task of tasks.values()) showTask(task);
+      for (const executor of executors.values()) showExecutor(executor);
     }
   }
 
   workOn(agent: Agent): Iterable<Shown> {
-    return this.ofAgent(agent).work.freeze();
+    return agent.display.work.freeze();
   }
 
   of(framework: Framework): FrameworkDisplay {
-    return remembered(this.frameworks, framework, FrameworkDisplay);
-  }
-
-  private ofAgent(agent: Agent): AgentDisplay {
-    return remembered(this.agents, agent, AgentDisplay);
-  }
-
-  private show(work: Work): void {
-    const { agent, framework } = work.tenancy;
-    const onAgent = this.ofAgent(agent).work;
-    const display = this.of(framework);
-    const before = onAgent.get(work)?.work;
-    const after = work.kind === "task" ? showTask(display, work) : showExecutor(display, work);
-    onAgent.set(work, after);
-
-    if (before?.kind === "task") display.taskStates.add(shownState(before), -1);
-    if (after?.work.kind === "task") display.taskStates.add(shownState(after.work), 1);
-    const [released, claimed] = [claimOf(before), claimOf(after?.work)];
-    if (released === claimed) return;
-    released?.forEachQuantity(({ name }, amount) => display.claimed.add(name, -amount));
-    claimed?.forEachQuantity(({ name }, amount) => display.claimed.add(name, amount));
+    return framework.display;
   }
 }
 
-function showTask(display: FrameworkDisplay, task: Task): Shown | undefined {
-  const shown = task.tenancy.tasks.get(task.id) === task ? copyOf(task) : undefined;
-  const isApart = shown?.isAgentUnreachable || isOutOfReach(task);
-  display.tasks.set(task, isApart ? undefined : shown);
-  display.unreachableTasks.set(task, isApart ? shown : undefined);
-  return shown;
+function showTask(task: Task): void {
+  const { agent, framework, tasks } = task.tenancy;
+  const { display } = framework;
+  const before = task.exhibit;
+  const list = isUnreachable(agent) || isOutOfReach(task) ? display.unreachableTasks : display.tasks;
+  // Or else each copy would keep the one before it alive.
+  task.exhibit = undefined;
+  if (tasks.get(task.id) === task) task.exhibit = exhibitOf({ ...task }, list);
+  exchange(task, before, task.exhibit);
+  if (before) display.taskStates.add(shownState(before.work), -1);
+  if (task.exhibit) display.taskStates.add(shownState(task), 1);
 }
 
-function showExecutor(display: FrameworkDisplay, executor: Executor): Shown | undefined {
-  const shown = executor.tenancy.executors.get(executor.id) === executor ? copyOf(executor) : undefined;
-  display.executors.set(executor, shown);
-  return shown;
+function showExecutor(executor: Executor): void {
+  const { framework, executors } = executor.tenancy;
+  const before = executor.exhibit;
+  executor.exhibit = undefined;
+  if (executors.get(executor.id) === executor)
+    executor.exhibit = exhibitOf({ ...executor }, framework.display.executors);
+  exchange(executor, before, executor.exhibit);
 }
 
-function copyOf<Kind extends Work>(work: Kind): Shown<Kind> {
-  return { work: { ...work }, isAgentUnreachable: isUnreachable(work.tenancy.agent) };
+function exhibitOf<Kind extends Work>(work: Kind, list: FreezableList<Exhibit<Kind>>): Exhibit<Kind> {
+  return {
+    work,
+    isAgentUnreachable: isUnreachable(work.tenancy.agent),
+    list,
+    indexInList: 0,
+    indexOnAgent: 0,
+  };
+}
+
+function exchange<Kind extends Work>(
+  { tenancy: { agent, framework } }: Kind,
+  before: Exhibit<Kind> | undefined,
+  after: Exhibit<Kind> | undefined,
+): void {
+  if (before && before.list === after?.list) {
+    after.indexInList = before.indexInList;
+    after.list.replace(after.indexInList, after);
+  } else {
+    before?.list.remove(before.indexInList);
+    if (after) after.indexInList = after.list.add(after);
+  }
+
+  const onAgent = agent.display.work;
+  if (before && after) {
+    after.indexOnAgent = before.indexOnAgent;
+    onAgent.replace(after.indexOnAgent, after);
+  } else if (before) onAgent.remove(before.indexOnAgent);
+  else if (after) after.indexOnAgent = onAgent.add(after);
+
+  const released = claimOf(before?.work);
+  const claimed = claimOf(after?.work);
+  if (released === claimed) return;
+  const totals = framework.display.claimed;
+  released?.forEachQuantity(({ name }, amount) => totals.add(name, -amount));
+  claimed?.forEachQuantity(({ name }, amount) => totals.add(name, amount));
 }
 
 function shownState(task: Task): TaskState {
   return isOutOfReach(task) ? task.told.state : task.state;
 }
 
-function claimOf(work: Work | undefined) {
+function claimOf(work: Claim | undefined) {
   return work?.claimed ? work.allocation.resources : undefined;
 }
 
 export function isUnreachable(agent: Agent): boolean {
   return agent.state.name === "UNREACHABLE";
-}
-
-/** What the map has for the key, made on first use. */
-export function remembered<Key extends object, Value>(
-  map: WeakMap<Key, Value>,
-  key: Key,
-  Kind: new () => Value,
-): Value {
-  const known = map.get(key);
-  if (known) return known;
-  const made = new Kind();
-  map.set(key, made);
-  return made;
 }

@@ -30,7 +30,7 @@ import { keepAcknowledgement } from "../work/acknowledgements.js";
 import { addExecutor } from "../work/executors.js";
 import { keptUuid } from "../work/kept.js";
 import { queueLaunch } from "../work/outbox.js";
-import { addTask, type Task } from "../work/task.js";
+import { restoreTask, type Task } from "../work/task.js";
 import { type Tenancy, tenancyOf } from "../work/tenancy.js";
 import { schedulePruning } from "./prune.js";
 
@@ -39,8 +39,17 @@ export class InconsistentRegistryError extends Error {}
 
 /** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
 export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
-  const records = [...stored];
-  const agents = records.flatMap(({ agent }) => agent ?? []);
+  const agents: StoredAgent[] = [];
+  const frameworks: StoredFramework[] = [];
+  const tasks: StoredTask[] = [];
+  const others: StoredRecord[] = [];
+  for (const record of stored) {
+    if (record.task) tasks.push(record.task);
+    else if (record.agent) agents.push(record.agent);
+    else if (record.framework) frameworks.push(record.framework);
+    else others.push(record);
+  }
+
   // Of two agents with one pid, the one that registered from it last has it.
   const lastSeenMs = (agent: StoredAgent) => agent.reregistered_ms ?? agent.registered_ms;
   for (const agent of agents.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) {
@@ -48,24 +57,20 @@ export function recover(state: State, stored: Iterable<StoredRecord>, onProgress
     recoverAgent(state, agent);
   }
 
-  for (const { machine } of records) if (machine) setMachine(state, machine);
+  for (const { machine } of others) if (machine) setMachine(state, machine);
 
-  const frameworks = records.flatMap(({ framework }) => framework ?? []);
   for (const each of frameworks.sort((a, b) => a.registered_ms - b.registered_ms))
     recoverFramework(state, each);
 
-  const queued: { task: Task; queued: StoredTask_Queued }[] = [];
-  for (const { tombstone, task, executor, operation, quota, weight } of records) {
+  for (const { tombstone, executor, operation, quota, weight } of others) {
     onProgress();
     if (quota) setQuota(state, quota.role, quotaOf(quota));
     if (weight) setWeight(state, required(weight.role, "a weight has no role"), weight.weight);
     if (tombstone) recoverTombstone(state, tombstone);
     if (executor) recoverExecutor(state, executor);
     if (operation) addOperation(state, agentInBooks(state, operation.agent_id), operation);
-    const recovered = task && recoverTask(state, task);
-    if (recovered && task.queued) queued.push({ task: recovered, queued: task.queued });
   }
-  requeue(state, queued);
+  recoverTasks(state, tasks, onProgress);
 
   for (const agent of state.agents.values()) resumeContact(state, agent);
   awaitRecoveredAgents(state);
@@ -158,9 +163,25 @@ function recoverTombstone(state: State, { info, removal, removed_ms }: StoredTom
   state.tombstones.set(id, { kind: "tombstone", id, info, cause: removal, removedMs: removed_ms });
 }
 
-function recoverTask(state: State, stored: StoredTask): Task {
-  const { agent_id, framework_id, status_update_state, status_update_uuid } = stored.task;
-  const task = addTask(state, tenancyFor(state, agent_id, framework_id), stored.role, stored.task);
+function recoverTasks(state: State, tasks: readonly StoredTask[], onProgress: () => void): void {
+  const queued: { task: Task; queued: StoredTask_Queued }[] = [];
+  let tenancy: Tenancy | undefined;
+  for (const stored of tasks) {
+    const { agent_id, framework_id } = stored.task;
+    // In the order of their keys, the tasks of one tenancy come together.
+    if (tenancy?.agent.id !== agent_id.value || tenancy.framework.id !== framework_id.value) {
+      onProgress();
+      tenancy = tenancyFor(state, agent_id, framework_id);
+    }
+    const task = recoverTask(state, tenancy, stored);
+    if (stored.queued) queued.push({ task, queued: stored.queued });
+  }
+  requeue(state, queued);
+}
+
+function recoverTask(state: State, tenancy: Tenancy, stored: StoredTask): Task {
+  const { status_update_state, status_update_uuid } = stored.task;
+  const task = restoreTask(state, tenancy, stored.role, stored.task);
   if (status_update_state && status_update_uuid) {
     task.delivering = {
       state: status_update_state,

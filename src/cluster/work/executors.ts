@@ -9,6 +9,7 @@ import { some } from "../collections.js";
 import { type Framework, isDormantDriver, linkOf, tell } from "../frameworks/framework.js";
 import { agentIdOf, type ExecutorId, executorIdOf, frameworkIdOf } from "../ids.js";
 import { count } from "../monitoring/counters.js";
+import type { Exhibit } from "../monitoring/display.js";
 import { drop, type State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
 import { hasQueuedLaunch, sendAfterLaunch } from "./outbox.js";
@@ -34,6 +35,7 @@ export interface Executor extends Claim {
    */
   doubt: "never started" | "exited" | undefined;
   condemned: boolean;
+  exhibit: Exhibit<Executor> | undefined;
 }
 
 export function addExecutor(state: State, tenancy: Tenancy, role: string, info: ExecutorInfo): Executor {
@@ -47,6 +49,7 @@ export function addExecutor(state: State, tenancy: Tenancy, role: string, info: 
     sent: false,
     doubt: undefined,
     condemned: false,
+    exhibit: undefined,
   };
   tenancy.executors.set(executor.id, executor);
   makeClaim(state, executor);

@@ -15,6 +15,7 @@ import {
 import type { State } from "../state.js";
 import { rolesOf } from "../validation/framework.js";
 import { upgradeExecutor } from "../validation/prepare.js";
+import { copyOfTask } from "./copies.js";
 import { isTerminal } from "./status.js";
 
 /** What an agent's inventory says of one framework. */
@@ -41,8 +42,10 @@ export function readInventory(state: State, message: ReregisterSlaveMessage): Li
     frameworks.set(frameworkIdOf(info.id), { info, tasks: new Map(), executors: new Map() });
   }
   const entryFor = (id: FrameworkId): ListedFramework | undefined => {
+    const listed = frameworks.get(id);
+    if (listed) return listed;
     const info = (state.frameworks.get(id) ?? state.tombstones.get(id))?.info;
-    if (info && !frameworks.has(id)) frameworks.set(id, { info, tasks: new Map(), executors: new Map() });
+    if (info) frameworks.set(id, { info, tasks: new Map(), executors: new Map() });
     return frameworks.get(id);
   };
 
@@ -79,10 +82,12 @@ function roleOf(resources: readonly Resource[] | undefined, framework: Framework
 }
 
 function asKept(task: WireTask, role: string, { slave }: ReregisterSlaveMessage): WireTask {
-  const resources =
+  const kept = copyOfTask(task);
+  kept.agent_id = slave.id ?? task.agent_id;
+  kept.resources =
     sharedList(task.resources, role) ??
     convertResources(task.resources ?? [], "post-refinement").map((resource) =>
       resource.allocation_info ? resource : amended(resource, { allocation_info: { role } }),
     );
-  return amended(task, { agent_id: slave.id ?? task.agent_id, resources });
+  return kept;
 }

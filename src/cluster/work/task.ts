@@ -9,8 +9,10 @@ import { publishTaskAdded, publishTaskUpdated } from "../events/publish.js";
 import type { Framework } from "../frameworks/framework.js";
 import { type TaskId, taskIdOf } from "../ids.js";
 import { countTaskEnd } from "../monitoring/counters.js";
+import type { Exhibit } from "../monitoring/display.js";
 import type { State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
+import { copyOfTask } from "./copies.js";
 import { keptDescription, keptStatus, keptStatuses, MAX_STATUSES } from "./kept.js";
 import type { Launch } from "./outbox.js";
 import { isTerminal } from "./status.js";
@@ -52,6 +54,7 @@ export interface Task extends Claim {
   /** It came back after it was written off, and is being stopped without its framework hearing of it. */
   condemned: boolean;
   kill: { readonly policy: KillPolicy | undefined; readonly turn?: number } | undefined;
+  exhibit: Exhibit<Task> | undefined;
 }
 
 export function describeTask(info: TaskInfo, framework: Framework): WireTask {
@@ -76,6 +79,14 @@ export function describeTask(info: TaskInfo, framework: Framework): WireTask {
 
 /** Records a task as `reported` has it, with a claim unless it has ended. */
 export function addTask(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
+  const task = restoreTask(state, tenancy, role, reported);
+  state.turn.store(task);
+  publishTaskAdded(state, task);
+  return task;
+}
+
+/** The same for one that the registry has already. */
+export function restoreTask(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
   const description = keptDescription(tenancy, role, reported);
   const task: Task = {
     kind: "task",
@@ -91,21 +102,23 @@ export function addTask(state: State, tenancy: Tenancy, role: string, reported: 
     told: undefined,
     condemned: false,
     kill: undefined,
+    exhibit: undefined,
   };
   tenancy.tasks.set(task.id, task);
   const { tasks } = tenancy.framework;
   tasks.set(task.id, tasks.get(task.id)?.concat(task) ?? [task]);
   if (!isTerminal(task.state)) makeClaim(state, task);
-  state.turn.store(task);
-  publishTaskAdded(state, task);
   return task;
 }
 
 /** Health checks repeat a state many times, so only the newest status of each run is kept. */
 export function recordStatus(task: Task, status: TaskStatus): void {
-  const repeats = task.statuses.at(-1)?.state === status.state;
-  const earlier = repeats ? task.statuses.slice(0, -1) : task.statuses.slice(1 - MAX_STATUSES);
-  task.statuses = earlier.concat(keptStatus(task.description, status));
+  const { statuses } = task;
+  const kept = keptStatus(task.description, status);
+  if (statuses.length === 0) task.statuses = [kept];
+  else if (statuses.at(-1)?.state === status.state) task.statuses = statuses.with(-1, kept);
+  else task.statuses = statuses.toSpliced(statuses.length, 0, kept);
+  if (task.statuses.length > MAX_STATUSES) task.statuses = task.statuses.slice(1);
 }
 
 /** Ends a task that has no terminal report of its own. */
@@ -123,9 +136,13 @@ export function retireTask(state: State, task: Task): void {
   const { tenancy } = task;
   const { framework } = tenancy;
   tenancy.tasks.delete(task.id);
-  const others = framework.tasks.get(task.id)?.filter((other) => other !== task) ?? [];
-  if (others.length > 0) framework.tasks.set(task.id, others);
-  else framework.tasks.delete(task.id);
+  const namesakes = framework.tasks.get(task.id) ?? [];
+  if (namesakes.every((other) => other === task)) framework.tasks.delete(task.id);
+  else
+    framework.tasks.set(
+      task.id,
+      namesakes.filter((other) => other !== task),
+    );
   framework.undelivered.delete(task);
   // One without resources was known only from a stray update, and there is nothing to show of it.
   if (!task.allocation.resources.isEmpty) framework.completedTasks.add(reportedTask(task));
@@ -135,14 +152,12 @@ export function retireTask(state: State, task: Task): void {
 
 /** The task as its agent last reported it. */
 export function reportedTask({ description, state, statuses, delivering }: Task): WireTask {
-  // A kept description has all of these fields already, so this needs no `amended`.
-  return {
-    ...description,
-    state,
-    statuses,
-    status_update_state: delivering?.state,
-    status_update_uuid: delivering?.uuid,
-  };
+  const task = copyOfTask(description);
+  task.state = state;
+  task.statuses = statuses;
+  task.status_update_state = delivering?.state;
+  task.status_update_uuid = delivering?.uuid;
+  return task;
 }
 
 /** The task as operators see it: as reported, unless the master has had to say that it is out of reach. */

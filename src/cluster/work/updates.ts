@@ -1,4 +1,3 @@
-import { amended } from "../../resources/amended.js";
 import type { StatusUpdate } from "../../wire/generated/internal.js";
 import type { TaskState, TaskStatus } from "../../wire/generated/mesos.js";
 import { isUuid } from "../../wire/uuid.js";
@@ -14,6 +13,7 @@ import { startShutdown } from "../removal/shutdown.js";
 import { drop, type State } from "../state.js";
 import { passOnAcknowledgement, repeatAcknowledgement } from "./acknowledgements.js";
 import { endClaim, makeClaim } from "./claims.js";
+import { copyOfStatus } from "./copies.js";
 import { inferExecutor } from "./executors.js";
 import { sendKill } from "./kill.js";
 import { cancelLaunch, markSeen } from "./outbox.js";
@@ -31,7 +31,11 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
   if (isTerminal(update.status.state) && repeatAcknowledgement(state, agent, uuid)) return;
 
   const agent_id = agent.wireId;
-  const status = amended(update.status, { agent_id, executor_id, timestamp, uuid });
+  const status = copyOfStatus(update.status);
+  status.agent_id = agent_id;
+  status.executor_id = executor_id;
+  status.timestamp = timestamp;
+  status.uuid = uuid;
   const frameworkId = frameworkIdOf(framework_id);
   const task = findOrNote(state, agent, frameworkId, status, update.latest_state ?? status.state);
   if (task) applyUpdate(state, task, status, uuid, update.latest_state);
