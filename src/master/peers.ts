@@ -39,6 +39,7 @@ export class Peers {
   readonly counts = new PeerCounts();
   private readonly frameworkAt: GateOptions["frameworkAt"];
   private readonly whenLeading: LoopOptions["whenLeading"];
+  private readonly pid: string;
   private readonly links: Links;
   private readonly gate: Gate;
   private readonly uplinks = new Uplinks();
@@ -50,6 +51,7 @@ export class Peers {
     private readonly log: Logger,
     { config, frameworkAt, whenLeading }: PeersOptions,
   ) {
+    this.pid = `${MASTER_ACTOR}@${address}`;
     this.frameworkAt = frameworkAt;
     this.whenLeading = whenLeading;
     this.links = new Links({
@@ -143,6 +145,7 @@ export class Peers {
   }
 
   private write(fromActor: string, to: string, { name, body }: Encoded): void {
-    this.links.send(`${fromActor}@${this.address}`, to, name, body);
+    const from = fromActor === MASTER_ACTOR ? this.pid : `${fromActor}@${this.address}`;
+    this.links.send(from, to, name, body);
   }
 }

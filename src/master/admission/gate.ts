@@ -71,7 +71,7 @@ export class Gate {
       this.bindings.register(from, connection);
       this.reminders.forget(from);
     }
-    this.admitted.set(connection, (this.admitted.get(connection) ?? new Set<string>()).add(from));
+    if (!this.admitted.get(connection)?.add(from)) this.admitted.set(connection, new Set([from]));
     if (role === "agent") this.options.deliver(message, signed(reading, principal));
     else this.passWhenDue(message, signed(reading, principal));
   }

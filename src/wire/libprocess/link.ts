@@ -1,6 +1,6 @@
-import { ByteCollector } from "../bytes.js";
 import { type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
 import type { Tls } from "../tls/tls.js";
+import { Outgoing } from "./outgoing.js";
 
 export interface LinkLimits {
   readonly connectTimeoutMs: number;
@@ -15,7 +15,7 @@ export class Link {
   /** Whether it ended because TLS with the peer failed. */
   failedHandshake = false;
   private readonly dialling = new AbortController();
-  private readonly batch = new ByteCollector();
+  private readonly batch = new Outgoing();
   private sockets: Dialled | undefined;
   private isFinishing = false;
   private reason: string | undefined;
@@ -42,8 +42,7 @@ export class Link {
       return;
     }
     if (this.batch.length === 0) setImmediate(() => this.flush());
-    this.batch.append(Buffer.from(head, "latin1"));
-    this.batch.append(body);
+    this.batch.add(head, body);
   }
 
   /** Gives what was written a short time to arrive, then closes. */
@@ -59,7 +58,7 @@ export class Link {
   abort(reason: string): void {
     if (this.reason !== undefined) return;
     this.reason = reason;
-    this.batch.take();
+    this.batch.clear();
     if (!this.sockets) {
       this.dialling.abort();
       return;
@@ -78,7 +77,7 @@ export class Link {
     if (!peer) return this.abort("the pid is not of the form actor@ip:port");
     this.abortAfter(connectTimeoutMs, `no connection within ${connectTimeoutMs} ms`);
     try {
-      this.sockets = await dial(peer, tls, this.dialling.signal);
+      this.sockets = await dial({ ...peer, ignoresInput: true }, tls, this.dialling.signal);
     } catch (error) {
       this.failedHandshake = error instanceof HandshakeError && this.reason === undefined;
       return fail(error as Error);

@@ -4,7 +4,7 @@ import { WireError } from "../errors.js";
 import { CONNECT_TIMEOUT_MS } from "../tls/dial.js";
 import type { Tls } from "../tls/tls.js";
 import { Link, type LinkLimits } from "./link.js";
-import { addressOf, parsePid } from "./pid.js";
+import { actorOf, addressOf, isPid, parsePid } from "./pid.js";
 
 export const LINK_LIMITS: LinkLimits = {
   connectTimeoutMs: CONNECT_TIMEOUT_MS,
@@ -40,19 +40,16 @@ export class Links {
 
   /** Messages to one address arrive in order. A malformed `toPid` is a peer that cannot be reached. */
   send(fromPid: string, toPid: string, name: string, body: Uint8Array): void {
-    if (!parsePid(fromPid) || !MESSAGE_NAME.test(name)) {
+    if (!isPid(fromPid) || !MESSAGE_NAME.test(name)) {
       throw new WireError(
         `Cannot send ${describe(name)} from ${describe(fromPid)}: one of them is malformed.`,
       );
     }
-    const to = parsePid(toPid);
-    if (!to) {
-      this.link(toPid);
-      return;
-    }
-    this.linkTo(toPid)?.write(
-      `POST /${to.actor}/${name} HTTP/1.1\r\nUser-Agent: libprocess/${fromPid}\r\n` +
-        `Libprocess-From: ${fromPid}\r\nConnection: Keep-Alive\r\nHost: ${addressOf(to)}\r\n` +
+    const link = this.linkTo(toPid);
+    if (!link || !isPid(toPid)) return;
+    link.write(
+      `POST /${actorOf(toPid)}/${name} HTTP/1.1\r\nUser-Agent: libprocess/${fromPid}\r\n` +
+        `Libprocess-From: ${fromPid}\r\nConnection: Keep-Alive\r\nHost: ${addressOf(toPid)}\r\n` +
         `Content-Length: ${body.length}\r\n\r\n`,
       body,
     );

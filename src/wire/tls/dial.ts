@@ -1,6 +1,6 @@
 /** Outgoing connections, with or without TLS. */
 import { once } from "node:events";
-import { isIP, Socket } from "node:net";
+import { createConnection, isIP, type Socket } from "node:net";
 import { connect } from "node:tls";
 import type { buildConnector } from "undici";
 import { type Tls, tlsProblem, verifyServer } from "./tls.js";
@@ -16,6 +16,8 @@ export interface Target {
   readonly port: number;
   /** The name that `host` was resolved from, which its certificate may bear. */
   readonly name?: string;
+  /** What the peer sends may be thrown away without passing through the stream. */
+  readonly ignoresInput?: boolean;
 }
 
 export interface Dialled {
@@ -29,7 +31,7 @@ export class HandshakeError extends Error {}
 
 /** Resolves once the peer has been verified. `signal` gives up on the attempt, and does nothing afterwards. */
 export async function dial(target: Target, tls: Tls | undefined, signal: AbortSignal): Promise<Dialled> {
-  const tcp = await connectTcp(target, signal);
+  const tcp = await connectTcp(target, tls === undefined && target.ignoresInput === true, signal);
   if (!tls) return { stream: tcp, tcp };
   try {
     return { stream: await secure(tcp, target.name ?? target.host, tls, signal), tcp };
@@ -52,9 +54,20 @@ export function connectorFor(tls: Tls): buildConnector.connector {
   };
 }
 
-function connectTcp({ host, port }: Target, signal: AbortSignal): Promise<Socket> {
-  const tcp = new Socket().setNoDelay(true).setKeepAlive(true, TCP_KEEP_ALIVE_DELAY_MS);
-  return prepared(tcp.connect({ host, port, family: 4 }), () => once(tcp, "connect", { signal }));
+/** Shared by every socket that ignores its input. */
+const DISCARD = { buffer: Buffer.allocUnsafeSlow(16 * 1024), callback: () => true };
+
+function connectTcp({ host, port }: Target, discards: boolean, signal: AbortSignal): Promise<Socket> {
+  const tcp = createConnection({
+    host,
+    port,
+    family: 4,
+    noDelay: true,
+    keepAlive: true,
+    keepAliveInitialDelay: TCP_KEEP_ALIVE_DELAY_MS,
+    onread: discards ? DISCARD : undefined,
+  });
+  return prepared(tcp, () => once(tcp, "connect", { signal }));
 }
 
 function secure(tcp: Socket, host: string, tls: Tls, signal: AbortSignal): Promise<Socket> {

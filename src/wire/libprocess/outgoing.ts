@@ -1,0 +1,32 @@
+/** The requests that wait for a link's next write. They are joined once, when their size is known. */
+export class Outgoing {
+  private requests: { readonly head: string; readonly body: Uint8Array }[] = [];
+  private bytes = 0;
+
+  get length(): number {
+    return this.bytes;
+  }
+
+  /** Each character of `head` is a byte. `body` must not change until it is taken. */
+  add(head: string, body: Uint8Array): void {
+    this.requests.push({ head, body });
+    this.bytes += head.length + body.length;
+  }
+
+  take(): Buffer {
+    const joined = Buffer.allocUnsafe(this.bytes);
+    let at = 0;
+    for (const { head, body } of this.requests) {
+      at += joined.write(head, at, "latin1");
+      joined.set(body, at);
+      at += body.length;
+    }
+    this.clear();
+    return joined;
+  }
+
+  clear(): void {
+    this.requests = [];
+    this.bytes = 0;
+  }
+}
