@@ -9,7 +9,8 @@ import { path, text } from "../flags/values.js";
 import { MASTER_FLAGS } from "../master/flags.js";
 import { type AbsentAgent, importedWrites, type Survey } from "../master/import.js";
 import { countRecords, fillEmptyRegistry } from "../master/offline.js";
-import { encodeWrites } from "../registry/format.js";
+import { unpackBatch } from "../registry/batch.js";
+import { packWrites } from "../registry/format.js";
 import { registryDirectory } from "../registry/lmdb-registry.js";
 import { FatalError } from "../system/errors.js";
 import { AgentID, DrainInfo, TimeInfo } from "../wire/generated/mesos.js";
@@ -47,7 +48,7 @@ export const command: Command = {
   async run(args) {
     const { from, workDir, credential, agentOrphanTimeoutMs } = parseFlags(FLAGS, args).config;
     const writes = importedWrites(await survey(from, credential), agentOrphanTimeoutMs, Date.now());
-    await fillEmptyRegistry(workDir, encodeWrites(writes));
+    await fillEmptyRegistry(workDir, [...unpackBatch(packWrites(writes))]);
     const records = writes.flatMap(({ record }) => record ?? []);
     console.log(`Imported into ${registryDirectory(workDir)}: ${countRecords(records)}.`);
     return 0;

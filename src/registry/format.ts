@@ -5,7 +5,7 @@ import type { Write } from "../cluster/effects.js";
 import { FatalError } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
 import { decodeStored, encode } from "../wire/protobuf.js";
-import type { Entry } from "./batch.js";
+import { CHECKSUM_BYTES, packChecked } from "./batch.js";
 
 /** Raised whenever an older release would misread what a newer one writes. */
 export const FORMAT_VERSION = 1;
@@ -25,30 +25,22 @@ export function isRecordKey(key: Buffer): boolean {
   return !FORMAT_KEY.equals(key) && !REPLICA_KEY.equals(key);
 }
 
-export function encodeWrites(writes: readonly Write[]): Entry[] {
-  return writes.map(({ key, record }) => {
-    const encodedKey = encodeKey(key);
-    return [encodedKey, record && encodeValue(encodedKey, record)];
-  });
+/** LMDB has no checksums of its own, and a flipped bit in a claim must not be believed. */
+export function packWrites(writes: readonly Write[]): Buffer<ArrayBuffer> {
+  return packChecked(
+    writes.map((write) => {
+      const key = storedKey(write.key);
+      const body = write.record && encode(StoredRecord, write.record);
+      return { key, checksum: body ? crc32(body, crc32(key)) : 0, body };
+    }),
+  );
 }
 
 /** LMDB's keys stop at 1,978 bytes, and ids that agents report have no limit. */
 const PLAIN_KEY = /^[\x20-\x7e]{1,1000}$/;
 
-const CHECKSUM_BYTES = 4;
-
-function encodeKey(key: string): Buffer {
-  if (PLAIN_KEY.test(key)) return Buffer.from(key, "latin1");
-  return Buffer.from(`sha256/${createHash("sha256").update(key, "utf16le").digest("hex")}`, "latin1");
-}
-
-/** LMDB has no checksums of its own, and a flipped bit in a claim must not be believed. */
-function encodeValue(key: Uint8Array, record: StoredRecord): Buffer {
-  const body = encode(StoredRecord, record);
-  const value = Buffer.allocUnsafe(CHECKSUM_BYTES + body.length);
-  value.writeUInt32BE(crc32(body, crc32(key)));
-  value.set(body, CHECKSUM_BYTES);
-  return value;
+function storedKey(key: string): string {
+  return PLAIN_KEY.test(key) ? key : `sha256/${createHash("sha256").update(key, "utf16le").digest("hex")}`;
 }
 
 export function checksumProblem(key: Buffer, value: Buffer): string | undefined {

@@ -3,8 +3,9 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, test } from "vitest";
 import { FatalError } from "../system/errors.js";
+import { unpackBatch } from "./batch.js";
 import { openDatabase } from "./database.js";
-import { decodeValue, encodeWrites, FORMAT_KEY, FORMAT_VERSION } from "./format.js";
+import { decodeValue, FORMAT_KEY, FORMAT_VERSION, packWrites } from "./format.js";
 import { openRegistry, registryDirectory } from "./lmdb-registry.js";
 
 let workDir = "";
@@ -98,6 +99,8 @@ test.each([
 
 test("reads back a record that is denser than a peer's input may be", () => {
   const info = { user: "u", name: "n", capabilities: Array(1_400_000).fill({}) };
-  const [[key, value]] = encodeWrites([{ key: "k", record: { framework: { info, registered_ms: 1 } } }]);
+  const [[key, value]] = unpackBatch(
+    packWrites([{ key: "k", record: { framework: { info, registered_ms: 1 } } }]),
+  );
   expect(decodeValue(key, value).framework.info.capabilities.length).toBe(1_400_000);
 });

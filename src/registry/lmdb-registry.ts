@@ -7,16 +7,16 @@ import type { Transaction } from "lmdb";
 import type { Write } from "../cluster/effects.js";
 import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
-import type { Entry, StoredEntry } from "./batch.js";
+import { type Entry, packBatch, type StoredEntry } from "./batch.js";
 import { type Database, openDatabase } from "./database.js";
 import {
   checksumProblem,
   decodeValue,
-  encodeWrites,
   FORMAT_KEY,
   FORMAT_VERSION,
   isRecordKey,
   newerFormat,
+  packWrites,
   REPLICA_KEY,
 } from "./format.js";
 import type { LocalRegistry, RegistryContents, Replica } from "./registry.js";
@@ -96,7 +96,7 @@ class LmdbRegistry implements LocalRegistry {
   async checkFormat(): Promise<void> {
     const stored = this.database.get(FORMAT_KEY)?.toString("latin1");
     if (stored === undefined && this.database.getKeysCount() === 0) {
-      await this.store([[FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))]]);
+      await this.store(packBatch([[FORMAT_KEY, Buffer.from(String(FORMAT_VERSION))]]));
       // A file whose directory entry is lost in a power cut would be taken for an empty registry.
       for (const path of [this.directory, dirname(this.directory)]) await syncDirectory(path);
     } else checkVersion(this.directory, stored);
@@ -116,7 +116,7 @@ class LmdbRegistry implements LocalRegistry {
   }
 
   commit(writes: readonly Write[]): Promise<void> {
-    return this.store(encodeWrites(writes));
+    return this.store(packWrites(writes));
   }
 
   isEmpty(): boolean {
@@ -128,7 +128,9 @@ class LmdbRegistry implements LocalRegistry {
   }
 
   write(entries: readonly Entry[], replica: Replica | undefined): Promise<void> {
-    return this.store([...entries, [REPLICA_KEY, replica && Buffer.from(JSON.stringify(replica))]]);
+    return this.store(
+      packBatch([...entries, [REPLICA_KEY, replica && Buffer.from(JSON.stringify(replica))]]),
+    );
   }
 
   async withView<T>(use: (entries: Iterable<Entry>) => T | Promise<T>): Promise<T> {
@@ -149,9 +151,9 @@ class LmdbRegistry implements LocalRegistry {
     await this.database.close();
   }
 
-  private async store(entries: readonly Entry[]): Promise<void> {
+  private async store(batch: Buffer<ArrayBuffer>): Promise<void> {
     try {
-      await this.writer.commit(entries);
+      await this.writer.commit(batch);
       this.database.resetReadTxn();
     } catch (error) {
       // LMDB calls a write that only partly fits an I/O error.

@@ -1,7 +1,6 @@
 import { once } from "node:events";
 import { createRequire } from "node:module";
 import { Worker } from "node:worker_threads";
-import { type Entry, packBatch } from "./batch.js";
 import type { WriteFailure } from "./writer-thread.js";
 
 /** The built file of a module that is run by itself. Tests load this module from source, which Node cannot run. */
@@ -21,13 +20,12 @@ export class Writer {
     this.exited.catch(() => {});
   }
 
-  /** One at a time. */
-  async commit(entries: readonly Entry[]): Promise<void> {
+  /** One at a time. The batch's memory passes to the thread. */
+  async commit({ buffer }: Buffer<ArrayBuffer>): Promise<void> {
     if (this.worker.threadId === -1) {
       await this.exited;
       throw new Error("its writer has stopped");
     }
-    const { buffer } = packBatch(entries);
     this.worker.postMessage(buffer, [buffer]);
     const [failure] = (await once(this.worker, "message")) as [WriteFailure | undefined];
     if (failure) throw Object.assign(new Error(failure.message), { code: failure.code });

@@ -1,7 +1,7 @@
 import type { Write } from "../../cluster/effects.js";
 import type { StoredRecord } from "../../wire/generated/registry.js";
-import { packBatch } from "../batch.js";
-import { encodeWrites } from "../format.js";
+import { unpackBatch } from "../batch.js";
+import { packWrites } from "../format.js";
 import type { LocalRegistry, Registry } from "../registry.js";
 import { Follower, inPieces } from "./follower.js";
 import type { Fence, Position, SharedLog, Snapshot } from "./shared-log.js";
@@ -54,9 +54,9 @@ export class ReplicatedRegistry implements Registry {
 
   async commit(writes: readonly Write[]): Promise<void> {
     if (this.compactionFailure) throw this.compactionFailure;
-    const entries = encodeWrites(writes);
-    this.head = await this.shared.append(this.fence, this.head, packBatch(entries));
-    await this.local.write(entries, {
+    const batch = packWrites(writes);
+    this.head = await this.shared.append(this.fence, this.head, batch);
+    await this.local.write([...unpackBatch(batch)], {
       clusterId: this.local.replica()?.clusterId ?? "",
       index: this.head.index,
       commitId: this.head.commitId,
