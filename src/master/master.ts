@@ -1,17 +1,9 @@
-import { InconsistentRegistryError } from "../cluster/storage/recover.js";
 import type { Logger } from "../log/logger.js";
-import { corruptRegistry, openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
-import { requireSingle } from "../registry/replication/follower.js";
-import { listenError, resolveAddress } from "../system/address.js";
+import { openRegistry } from "../registry/lmdb-registry.js";
+import { resolveAddress } from "../system/address.js";
 import { lockWorkDir } from "../system/work-dir.js";
-import { listen } from "../wire/server.js";
-import { Candidacy, type Term } from "./candidacy.js";
 import type { MasterConfig } from "./flags.js";
-import { createStandbyHandler } from "./http/standby.js";
-import { nowMs } from "./loop.js";
-import { createMasterInfo } from "./master-info.js";
 import { exposureWarning } from "./security/exposure.js";
-import { Service } from "./service.js";
 import { Whitelist } from "./whitelist.js";
 
 export interface RunningMaster {
@@ -26,13 +18,12 @@ export interface RunningMaster {
 }
 
 export async function startMaster(config: MasterConfig, log: Logger): Promise<RunningMaster> {
-  const startedMs = nowMs();
   /** Undone newest first. */
   const undo: (() => Promise<void>)[] = [];
   let stopping: Promise<void> | undefined;
   let finish: (failure: unknown) => void = () => {};
   const done = new Promise<void>((resolve, reject) => {
-    finish = (failure) => (failure === undefined ? resolve() : reject(explain(failure, config)));
+    finish = (failure) => (failure === undefined ? resolve() : reject(failure));
   });
   const stop = (failure?: unknown): Promise<void> => {
     stopping ??= (async () => {
@@ -42,74 +33,33 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
   };
 
   try {
-    const { bindIp, advertisedIp, hostname } = await resolveAddress(config);
+    const location = await resolveAddress(config);
     // Mesos takes "*" for no whitelist.
     const { whitelist: whitelistPath = "*" } = config;
     const whitelist = whitelistPath === "*" ? undefined : await Whitelist.open(whitelistPath);
     undo.push(async () => whitelist?.close());
     const lock = await lockWorkDir(config.workDir);
     undo.push(() => lock.release());
+    // Most of the program loads while another process reads the registry through.
+    const loading = import("./serve.js");
     const registry = await openRegistry(config.workDir);
     undo.push(() => registry.close());
 
-    if (!config.zk) await requireSingle(registry);
-
-    /** Set while this master leads. */
-    let service: Service | undefined;
-    let candidacy: Candidacy | undefined;
-    // The port is part of the master's identity, so it is bound first. No socket is read before the rest is set up.
-    const listener = await listen({
-      host: bindIp,
-      port: config.port,
-      tls: config.tls,
-      requiresAddressMatch: config.requiresAddressMatch,
-      onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
-      onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
-      shortCutFor: (head) => service?.shortCutFor(head),
-      onMessage: (message) => service?.receive(message),
-      onMessageRefused: ({ remoteAddress }, reason) =>
-        log.warn({ remoteAddress }, `Refused a message: ${reason}`),
-      onConnectionClosed: (connection) => service?.peers.connectionClosed(connection),
-    }).catch((error: Error) => Promise.reject(listenError(bindIp, config.port, error.cause)));
-    undo.push(() => listener.close());
-
-    const port = config.advertisePort ?? listener.port;
-    const createInfo = () => createMasterInfo(advertisedIp, port, hostname, config.domain);
-    const common = { config, startedMs, log };
-    const standby = createStandbyHandler({ ...common, info: createInfo(), leader: () => candidacy?.leader });
-    // The list must be fresh at the moment of an election.
-    const standBy = () => whitelist?.watch(() => {}, { info: () => {}, warn: log.warn.bind(log) });
-    const lead = (term: Term) => {
-      const leading = new Service({ ...common, ...term, whitelist });
-      service = leading;
-      return async () => {
-        service = undefined;
-        standBy();
-        await leading.stop();
-        // Streams and links from peers must end, so that those peers look for the next leader.
-        listener.closeConnections();
-      };
-    };
-    const onFailure = (error: unknown) => void stop(error);
-    if (config.zk) {
-      standBy();
-      const election = { address: config.zk, timeoutMs: config.zkSessionTimeoutMs };
-      candidacy = new Candidacy({ ...election, local: registry, log, createInfo, lead, onFailure });
-      undo.push(async () => candidacy?.stop());
-    } else undo.push(lead({ info: createInfo(), registry, onFailure }));
-
-    const address = `${advertisedIp}:${port}`;
+    const { address, port } = await (await loading).serve({
+      ...location,
+      config,
+      log,
+      registry,
+      whitelist,
+      undo,
+      stop,
+    });
     log.info({ address, workDir: config.workDir }, "Master is listening");
-    const exposure = exposureWarning(bindIp, config);
+    const exposure = exposureWarning(location.bindIp, config);
     if (exposure !== undefined) log.warn(exposure);
-    return { address, port: listener.port, done, stop: () => stop() };
+    return { address, port, done, stop: () => stop() };
   } catch (error) {
     await stop();
-    throw explain(error, config);
+    throw error;
   }
-}
-
-function explain(failure: unknown, { workDir }: MasterConfig): unknown {
-  if (!(failure instanceof InconsistentRegistryError)) return failure;
-  return corruptRegistry(registryDirectory(workDir), failure.message);
 }

@@ -1,0 +1,87 @@
+/** Listens, and leads or stands by. */
+import { InconsistentRegistryError } from "../cluster/storage/recover.js";
+import type { Logger } from "../log/logger.js";
+import { corruptRegistry } from "../registry/lmdb-registry.js";
+import type { LocalRegistry } from "../registry/registry.js";
+import { requireSingle } from "../registry/replication/follower.js";
+import { type Address, listenError } from "../system/address.js";
+import { listen } from "../wire/server.js";
+import { Candidacy, type Term } from "./candidacy.js";
+import type { MasterConfig } from "./flags.js";
+import { createStandbyHandler } from "./http/standby.js";
+import { nowMs } from "./loop.js";
+import { createMasterInfo } from "./master-info.js";
+import { Service } from "./service.js";
+import type { Whitelist } from "./whitelist.js";
+
+export interface ServeOptions extends Address {
+  readonly config: MasterConfig;
+  readonly log: Logger;
+  readonly registry: LocalRegistry;
+  readonly whitelist: Whitelist | undefined;
+  /** Takes each step that will undo what was set up. */
+  readonly undo: (() => Promise<void>)[];
+  stop(failure: unknown): void;
+}
+
+export async function serve(options: ServeOptions): Promise<{ address: string; port: number }> {
+  const { config, log, registry, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
+  const startedMs = nowMs();
+  const explain = (failure: unknown) =>
+    failure instanceof InconsistentRegistryError
+      ? corruptRegistry(registry.directory, failure.message)
+      : failure;
+  if (!config.zk) await requireSingle(registry);
+
+  /** Set while this master leads. */
+  let service: Service | undefined;
+  let candidacy: Candidacy | undefined;
+  // The port is part of the master's identity, so it is bound first. No socket is read before the rest is set up.
+  const listener = await listen({
+    host: bindIp,
+    port: config.port,
+    tls: config.tls,
+    requiresAddressMatch: config.requiresAddressMatch,
+    onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
+    onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
+    shortCutFor: (head) => service?.shortCutFor(head),
+    onMessage: (message) => service?.receive(message),
+    onMessageRefused: ({ remoteAddress }, reason) =>
+      log.warn({ remoteAddress }, `Refused a message: ${reason}`),
+    onConnectionClosed: (connection) => service?.peers.connectionClosed(connection),
+  }).catch((error: Error) => Promise.reject(listenError(bindIp, config.port, error.cause)));
+  undo.push(() => listener.close());
+
+  const port = config.advertisePort ?? listener.port;
+  const createInfo = () => createMasterInfo(advertisedIp, port, hostname, config.domain);
+  const common = { config, startedMs, log };
+  const standby = createStandbyHandler({ ...common, info: createInfo(), leader: () => candidacy?.leader });
+  // The list must be fresh at the moment of an election.
+  const standBy = () => whitelist?.watch(() => {}, { info: () => {}, warn: log.warn.bind(log) });
+  const lead = (term: Term) => {
+    const leading = new Service({ ...common, ...term, whitelist });
+    service = leading;
+    return async () => {
+      service = undefined;
+      standBy();
+      await leading.stop();
+      // Streams and links from peers must end, so that those peers look for the next leader.
+      listener.closeConnections();
+    };
+  };
+  const onFailure = (error: unknown) => stop(explain(error));
+  if (config.zk) {
+    standBy();
+    const election = { address: config.zk, timeoutMs: config.zkSessionTimeoutMs };
+    candidacy = new Candidacy({ ...election, local: registry, log, createInfo, lead, onFailure });
+    undo.push(async () => candidacy?.stop());
+  } else {
+    try {
+      undo.push(lead({ info: createInfo(), registry, onFailure }));
+    } catch (error) {
+      throw explain(error);
+    }
+  }
+
+  return { address: `${advertisedIp}:${port}`, port: listener.port };
+}
