@@ -54,6 +54,8 @@ export const MILESTONES = [
   "agent drained",
   "machine down",
   "machine up",
+  "job put off",
+  "job left for a later turn",
   "master crashed before a commit",
   "master crashed before its sends",
   "master crashed amid its sends",

@@ -43,6 +43,8 @@ function drawConfig(random: Random): ClusterConfig {
     registryMaxAgentCount: 100,
     maxCompletedFrameworks: 2,
     maxCompletedTasksPerFramework: 4,
+    // Zero puts off every job that can be put off, and does one in each turn.
+    sliceSize: random.pick([0, 0, 5, undefined]),
   };
 }
 
@@ -123,10 +125,12 @@ export class World implements MasterHost {
 
   applied(input: Input, state: State): void {
     this.witness.applied(input, state);
+    if (state.backlog.size > 0) this.stage.reach.count("job put off");
   }
 
   turnEnded(state: State, result: TurnResult): void {
     this.witness.turnEnded(state, result);
+    if (state.backlog.size > 0) this.stage.reach.count("job left for a later turn");
   }
 
   beforeLastCommit(state: State): () => void {

@@ -60,10 +60,11 @@ export class Fleet implements Peer {
     }
   }
 
-  /** Their links all break in the same turn. */
+  /** Their connections all close in the same turn. */
   lose(count: number): void {
     for (const machine of [...this.machines.values()].slice(0, count)) {
       machine.isLost = true;
+      this.rig.post({ type: "connectionClosed", pid: pidOf(machine) });
       this.rig.post({ type: "linkBroken", address: machine.address });
     }
   }

@@ -4,6 +4,7 @@ import { admitAgentMessage } from "./access/agents.js";
 import { setWhitelist } from "./agents/capacity.js";
 import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
 import { takeAgentMessage } from "./agents/messages.js";
+import { workOffBacklog } from "./backlog.js";
 import type { ClusterConfig } from "./config.js";
 import type { TurnResult, Write } from "./effects.js";
 import { takeSchedulerCall } from "./frameworks/calls.js";
@@ -105,6 +106,7 @@ export class Cluster {
     state.nowMs = nowMs;
     state.agentTimers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
     state.timers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
+    workOffBacklog(state);
     for (const tenancy of turn.unsettledTenancies) settleTenancy(state, tenancy);
     for (const agent of turn.unsettledAgents) settleDrain(state, agent);
     for (const framework of turn.unsettledRemovals) finishRemovalIfDone(state, framework);
@@ -126,7 +128,8 @@ export class Cluster {
 
   /** When the next turn is due if no input comes. */
   nextWakeMs(): number {
-    const { timers, agentTimers, allocator } = this.state;
+    const { timers, agentTimers, allocator, backlog, nowMs } = this.state;
+    if (backlog.size > 0) return nowMs;
     const never = Number.POSITIVE_INFINITY;
     return Math.min(
       timers.nextDueMs ?? never,

@@ -38,4 +38,7 @@ export interface ClusterConfig {
   readonly registryMaxAgentCount: number;
   readonly maxCompletedFrameworks: number;
   readonly maxCompletedTasksPerFramework: number;
+
+  /** How much of the backlog one turn does. It has no flag: only tests make it small. */
+  readonly sliceSize?: number;
 }

@@ -2,6 +2,7 @@ import type { MasterInfo } from "../wire/generated/mesos.js";
 import { AgentTable } from "./agents/agent.js";
 import { UnreachableQueue } from "./agents/liveness.js";
 import { Allocator } from "./allocator/allocator.js";
+import type { Backlog } from "./backlog.js";
 import type { ClusterConfig } from "./config.js";
 import type { LogFields } from "./effects.js";
 import type { Audience } from "./events/publish.js";
@@ -28,6 +29,7 @@ export interface State {
   readonly ids: IdSource;
   nowMs: number;
   turn: Turn;
+  readonly backlog: Backlog;
 
   readonly timers: Timers;
   /** Deadlines that agents must meet. They are put off by the time that the master itself was stalled. */
@@ -77,6 +79,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     ids: new IdSource(master.id),
     nowMs,
     turn: new Turn(0),
+    backlog: new Map(),
     timers: new Timers(),
     agentTimers: new Timers(),
     agents: new AgentTable(),

@@ -4,6 +4,9 @@ import type { Framework } from "./frameworks/framework.js";
 import type { Storable } from "./storage/records.js";
 import type { Tenancy } from "./work/tenancy.js";
 
+/** A write costs about this many times as much as an effect. */
+const LOAD_PER_WRITE = 4;
+
 /** What the inputs of one turn have caused so far. */
 export class Turn {
   readonly effects: Effect[] = [];
@@ -16,6 +19,12 @@ export class Turn {
   readonly unsettledAgents = new Set<Agent>();
 
   constructor(readonly number: number) {}
+
+  /** A rough measure of what it costs to end, commit and release. */
+  get load(): number {
+    const unsettled = this.unsettledTenancies.size + this.unsettledAgents.size;
+    return this.effects.length + LOAD_PER_WRITE * this.changed.size + unsettled;
+  }
 
   emit(effect: Effect): void {
     this.effects.push(effect);

@@ -28,7 +28,7 @@ export interface Contact {
   awaitingInventory: boolean;
   held: ToAgent[];
   /** Those that a drain has told to exit since the agent last registered. */
-  dismissedExecutors: WeakSet<Executor>;
+  dismissedExecutors: WeakSet<Executor> | undefined;
 
   pingTimer: Timer | undefined;
   /** Runs while the agent is away, and marks it unreachable, or later orphans it. */
@@ -47,7 +47,7 @@ export function newContact(): Contact {
     missedPings: 0,
     awaitingInventory: false,
     held: [],
-    dismissedExecutors: new WeakSet(),
+    dismissedExecutors: undefined,
     pingTimer: undefined,
     absenceTimer: undefined,
     inventoryCheck: undefined,

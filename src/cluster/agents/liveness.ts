@@ -1,3 +1,4 @@
+import { finishJobOf, soon } from "../backlog.js";
 import { count } from "../monitoring/counters.js";
 import { pongReceived } from "../removal/shutdown.js";
 import type { State } from "../state.js";
@@ -10,7 +11,7 @@ import { disconnectAgent, markUnreachable } from "./out-of-reach.js";
 
 type Lapse = "it stopped answering pings" | "it did not re-register in time";
 
-/** Agents that wait their turn to be marked unreachable, under --agent_removal_rate_limit. */
+/** Agents that wait their turn to be marked unreachable, under --agent_removal_rate_limit or in a crowd. */
 export class UnreachableQueue {
   readonly waiting = new Map<Agent, Lapse>();
   nextPermitMs = 0;
@@ -120,29 +121,50 @@ function giveUpOn(state: State, agent: Agent, lapse: Lapse): void {
 
 function workThroughQueue(state: State): void {
   const queue = state.unreachableQueue;
-  const limit = state.config.agentRemovalRateLimit;
-  for (const [agent, lapse] of queue.waiting) {
-    if (state.nowMs < queue.nextPermitMs) {
-      queue.timer ??= state.agentTimers.at(queue.nextPermitMs, () => {
-        queue.timer = undefined;
-        workThroughQueue(state);
-      });
-      return;
-    }
-    if (limit) queue.nextPermitMs = state.nowMs + limit.perMs / limit.permits;
-    markUnreachable(state, agent, lapse);
+  if (queue.waiting.size > 0) soon(state, queue, () => markNextUnreachable(state));
+}
+
+function markNextUnreachable(state: State): void {
+  const queue = state.unreachableQueue;
+  const [next] = queue.waiting;
+  if (!next) return;
+  if (state.nowMs < queue.nextPermitMs) {
+    queue.timer ??= state.agentTimers.at(queue.nextPermitMs, () => {
+      queue.timer = undefined;
+      workThroughQueue(state);
+    });
+    return;
   }
+  const limit = state.config.agentRemovalRateLimit;
+  if (limit) queue.nextPermitMs = state.nowMs + limit.perMs / limit.permits;
+  markUnreachable(state, ...next);
+  workThroughQueue(state);
 }
 
 export function agentLinkBroken(state: State, address: string): void {
   for (const agent of state.agents.atAddress(address)) {
-    abandonLink(agent);
-    if (isConnected(agent)) disconnectAgent(state, agent, "its link broke");
+    const { link } = agent.contact;
+    // Until the job is done, all that is sent is lost, just as on a link whose break is yet to be noticed.
+    link.broken = true;
+    soon(state, link, () => {
+      if (agent.contact.link !== link) return;
+      abandonLink(agent);
+      if (isConnected(agent)) disconnectAgent(state, agent, "its link broke");
+    });
   }
 }
 
 /** Some news is sent only once, and the last inventory may have been that of a process that has since died. */
 export function agentConnectionClosed(state: State, pid: string): void {
   const agent = state.agents.atPid(pid);
-  if (agent && isConnected(agent)) forceInventory(state, agent);
+  if (!agent || !isConnected(agent)) return;
+  soon(state, agent.contact, () => {
+    if (isConnected(agent)) forceInventory(state, agent);
+  });
+}
+
+/** Before anything that the agent says is taken, the master acts on what became of its connections. */
+export function catchUpOnConnections(state: State, { contact }: Agent): void {
+  finishJobOf(state, contact.link);
+  finishJobOf(state, contact);
 }

@@ -12,7 +12,7 @@ import { type Agent, isRegistered, isWrittenOff } from "./agent.js";
 import { takeAgentUpdate } from "./capacity.js";
 import { forceInventory } from "./doubts.js";
 import { inviteToRegister } from "./link.js";
-import { takePong } from "./liveness.js";
+import { catchUpOnConnections, takePong } from "./liveness.js";
 import { register, reregister } from "./registration.js";
 import { markLeft } from "./write-off.js";
 
@@ -24,6 +24,7 @@ export function takeAgentMessage(state: State, from: string, actor: string, mess
     drop(state, "agentMessage", "its sender is not a pid", { from });
     return;
   }
+  if (agent) catchUpOnConnections(state, agent);
   if (message.name === "register") register(state, from, message.body);
   else if (message.name === "reregister") reregister(state, from, message.body);
   else if (message.name !== "pong") routeReport(state, from, agent, message);

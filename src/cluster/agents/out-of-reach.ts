@@ -1,5 +1,6 @@
 import { amended } from "../../resources/amended.js";
 import type { TaskStatus } from "../../wire/generated/mesos.js";
+import { soon } from "../backlog.js";
 import { publishTaskUpdated } from "../events/publish.js";
 import { isRemoving, tell } from "../frameworks/framework.js";
 import { count, countTaskEnd } from "../monitoring/counters.js";
@@ -63,7 +64,12 @@ export function markUnreachable(state: State, agent: Agent, cause: string): void
 }
 
 export function awaitOrphaning(state: State, agent: Agent, atMs: number): void {
-  agent.contact.absenceTimer = state.agentTimers.at(atMs, () => orphan(state, agent));
+  const absence = agent.state;
+  agent.contact.absenceTimer = state.agentTimers.at(atMs, () =>
+    soon(state, agent, () => {
+      if (agent.state === absence) orphan(state, agent);
+    }),
+  );
 }
 
 /** Stops everything that the master does toward an agent that it counts on. */

@@ -28,7 +28,7 @@ import {
 import { ownResources, refreshAvailability, sendCheckpointedResources, setOwnResources } from "./capacity.js";
 import { forceInventory } from "./doubts.js";
 import { abandonLink, orderShutdown, releaseHeld, send } from "./link.js";
-import { startPinging } from "./liveness.js";
+import { catchUpOnConnections, startPinging } from "./liveness.js";
 import { disconnectAgent } from "./out-of-reach.js";
 import { GONE_MESSAGE, markLeft } from "./write-off.js";
 
@@ -94,6 +94,7 @@ export function reregister(state: State, pid: string, message: ReregisterSlaveMe
   }
   const id = agentIdOf(message.slave.id);
   const known = state.agents.get(id);
+  if (known) catchUpOnConnections(state, known);
   const reasonToBar = known && reasonToShutDown(known, pid, message);
   if (reasonToBar) {
     state.turn.log("warn", "Agent told to shut down", { agent: id, pid, reason: reasonToBar });

@@ -88,7 +88,7 @@ function setService(
 export function sendDrainOrder(state: State, agent: Agent): void {
   if (!agent.drain || !isListening(agent)) return;
   send(state, agent, { name: "drain", body: { config: agent.drain.info.config } });
-  agent.contact.dismissedExecutors = new WeakSet();
+  agent.contact.dismissedExecutors = undefined;
 }
 
 /** At the end of a turn. An agent is DRAINED only while all that it has said shows nothing left on it. */
@@ -110,6 +110,7 @@ export function settleDrain(state: State, agent: Agent): void {
 /** A draining agent kills only tasks. An executor that outlives its tasks would hold its claim for ever. */
 function dismissIdleExecutors(state: State, { agent, framework, tasks, executors }: Tenancy): void {
   if (executors.size === 0 || isRemoving(framework) || !isListening(agent)) return;
+  agent.contact.dismissedExecutors ??= new WeakSet();
   const { dismissedExecutors } = agent.contact;
   const busy = new Set(Array.from(tasks.values(), executorOf));
   for (const executor of executors.values()) {

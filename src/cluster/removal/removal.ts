@@ -1,4 +1,5 @@
 import type { RemovalCause, RemovalCause_Reason } from "../../wire/generated/registry.js";
+import { soon } from "../backlog.js";
 import { some } from "../collections.js";
 import { publishFramework, publishFrameworkRemoved } from "../events/publish.js";
 import { stopAbsenceTimer } from "../frameworks/connection.js";
@@ -11,6 +12,7 @@ import { deliverOperationEnds } from "../operations/status.js";
 import type { State } from "../state.js";
 import { KILLED_DURING_LAUNCH } from "../work/kill.js";
 import { cancelLaunches } from "../work/outbox.js";
+import type { Tenancy } from "../work/tenancy.js";
 import { startShutdown } from "./shutdown.js";
 import { addTombstone, removeTombstone } from "./tombstones.js";
 
@@ -33,13 +35,18 @@ export function beginRemoval(
   state.turn.log("info", "Framework is being removed", { framework: framework.id, reason, principal });
 
   for (const tenancy of framework.tenancies.values()) {
-    cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
-    const { tasks, executors, agent } = tenancy;
-    if (tasks.size > 0 || executors.size > 0 || agent.unaccounted.has(framework.id))
-      startShutdown(state, tenancy);
-    state.turn.unsettledTenancies.add(tenancy);
+    if (tenancy.outbox.size > 0) cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
+    soon(state, tenancy, () => beginRemovalOn(state, tenancy));
   }
   deliverOperationEnds(state, framework.id);
+}
+
+function beginRemovalOn(state: State, tenancy: Tenancy): void {
+  const { tasks, executors, agent, framework, shutdown } = tenancy;
+  const hasWork = tasks.size > 0 || executors.size > 0 || agent.unaccounted.has(framework.id);
+  // If this had to wait, a re-registration may have started the shutdown.
+  if (hasWork && !shutdown) startShutdown(state, tenancy);
+  state.turn.unsettledTenancies.add(tenancy);
 }
 
 export function enterRemoving(state: State, framework: Framework, cause: RemovalCause): void {

@@ -2,6 +2,7 @@ import type { Agent } from "../agents/agent.js";
 import { refreshAvailability } from "../agents/capacity.js";
 import { forceInventory } from "../agents/doubts.js";
 import { inventoryBackoff, isListening, markOf, ping, send } from "../agents/link.js";
+import { soon } from "../backlog.js";
 import { isRemoving } from "../frameworks/framework.js";
 import type { FrameworkId } from "../ids.js";
 import type { AgentAnswer, Question } from "../inputs.js";
@@ -97,10 +98,15 @@ export function takeAgentAnswer(state: State, question: Question, answer: AgentA
   const tenancy = state.agents.get(question.agentId)?.tenancies.get(question.frameworkId);
   const shutdown = tenancy?.shutdown;
   if (!tenancy || shutdown?.step.name !== "asking" || shutdown.step.questionId !== question.id) return;
-  if (answer === "completed") confirmShutdown(state, tenancy, "GET_FRAMEWORKS");
-  // An ACL can hide a running framework, so being listed nowhere proves nothing.
-  else if (answer === "unknown") fallBackOnInventory(state, tenancy, shutdown);
-  else {
+  if (answer === "completed") {
+    const { step } = shutdown;
+    soon(state, shutdown, () => {
+      if (shutdown.step === step) confirmShutdown(state, tenancy, "GET_FRAMEWORKS");
+    });
+  } else if (answer === "unknown") {
+    // An ACL can hide a running framework, so being listed nowhere proves nothing.
+    fallBackOnInventory(state, tenancy, shutdown);
+  } else {
     shutdown.step = { name: "asking", questionId: undefined };
     const dueMs = state.nowMs + shutdown.questions.next();
     shutdown.stepTimer = state.timers.at(dueMs, () => ask(state, tenancy, shutdown));

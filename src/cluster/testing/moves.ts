@@ -46,6 +46,7 @@ interface Cast extends Stage {
 export function setStage(dice: Dice): Stage {
   const world = new World({
     agentLaunchWindow: dice.pick([1, 32]),
+    sliceSize: dice.pick([0, 2000]),
     lostTaskPolicy: dice.pick(["keep", "kill"] as const),
     maxAgentPingTimeouts: 2,
     agentReregisterTimeoutMs: MINUTE,

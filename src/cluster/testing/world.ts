@@ -127,6 +127,11 @@ export class World {
     this.settle();
   }
 
+  /** Even if the core wants another at once. */
+  takeOneTurn(): void {
+    for (const effect of this.commit()) this.release(effect);
+  }
+
   /** The turn is committed, and the master dies before any of its effects leave. */
   crashAfterCommitOf(act: () => void): void {
     this.gather(act);

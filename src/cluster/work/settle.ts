@@ -1,3 +1,4 @@
+import { finishJobOf } from "../backlog.js";
 import { isRemoving } from "../frameworks/framework.js";
 import { pauseShutdown } from "../removal/shutdown.js";
 import type { State } from "../state.js";
@@ -12,6 +13,8 @@ export function settleTenancy(state: State, tenancy: Tenancy): void {
   if (agent.drain) state.turn.unsettledAgents.add(agent);
   if (tenancy.claimCount > 0 || agent.unaccounted.has(framework.id)) return;
   if (isRemoving(framework)) {
+    // The agent must hear of the removal before the tenancy is dropped.
+    finishJobOf(state, tenancy);
     // No scheduler is left to acknowledge their last updates.
     for (const task of tenancy.tasks.values()) retireTask(state, task);
     state.turn.unsettledRemovals.add(framework);

@@ -1,0 +1,105 @@
+import { describe, expect, it } from "vitest";
+import { addAgent, addScheduler, run, type SceneOptions } from "./testing/scenes.js";
+import { HOUR, SECOND, World } from "./testing/world.js";
+
+/** Three agents with a task each, and a master that puts off every job, and does one in each turn. */
+function crowd(options: SceneOptions = {}) {
+  const world = new World({ sliceSize: 0 });
+  const agents = [addAgent(world, options), addAgent(world, options), addAgent(world, options)] as const;
+  const app = addScheduler(world, options);
+  for (const agent of agents) run(app, agent, `on-${agent.id}`);
+  return { world, agents, app };
+}
+
+describe("a teardown on many agents", () => {
+  it("tells one slice of them in each turn, and frees nothing meanwhile", () => {
+    const { world, agents, app } = crowd({ acknowledgesShutdown: true });
+    world.gather(() => app.teardown());
+    world.takeOneTurn();
+    expect(agents.map((agent) => agent.heard())).toEqual([["shutdownFramework"], [], []]);
+    world.advance(0);
+    expect(agents.map((agent) => agent.heard())).toEqual([[], ["shutdownFramework"], ["shutdownFramework"]]);
+    expect(agents.flatMap(({ claims }) => claims)).toHaveLength(3);
+    expect(app.state).toBe("REMOVING");
+  });
+
+  it("reaches the rest after a restart", () => {
+    const { world, agents, app } = crowd({ acknowledgesShutdown: true });
+    world.crashAfterCommitOf(() => app.teardown());
+    for (const agent of agents) {
+      agent.reregister();
+      expect(agent.heard()).toContain("shutdownFramework");
+      agent.acknowledgeShutdown(app);
+    }
+    expect(app.state).toBe("REMOVED");
+  });
+
+  it("sends no launch while an agent waits its turn", () => {
+    const { world, agents, app } = crowd({ acknowledgesShutdown: true });
+    world.inOneTurn(() => {
+      app.launch(agents[2], "late");
+      app.teardown();
+    });
+    expect(agents[2].heard()).toEqual(["shutdownFramework"]);
+  });
+
+  it("drops a waiting confirmation if the agent has since listed the framework", () => {
+    const { world, agents, app } = crowd();
+    app.teardown();
+    world.inOneTurn(() => {
+      for (const agent of agents) agent.answer("completed");
+      agents[2].reregister();
+    });
+    expect(agents.map(({ claims }) => claims.length)).toEqual([0, 0, 1]);
+  });
+});
+
+describe("many broken links", () => {
+  it("are acted on a slice at a time, and carry nothing meanwhile", () => {
+    const { world, agents, app } = crowd();
+    world.gather(() => {
+      for (const agent of agents) agent.breakLink();
+      app.launch(agents[2], "late");
+    });
+    world.takeOneTurn();
+    expect(agents.map(({ state }) => state)).toEqual(["DISCONNECTED", "CONNECTED", "CONNECTED"]);
+    expect(agents[2].heard()).toEqual([]);
+    world.advance(0);
+    expect(agents.map(({ state }) => state)).toEqual(["DISCONNECTED", "DISCONNECTED", "DISCONNECTED"]);
+  });
+
+  it("do not disconnect an agent that has returned since", () => {
+    const { world, agents } = crowd();
+    world.inOneTurn(() => {
+      for (const agent of agents) agent.breakLink();
+      agents[2].reregister();
+    });
+    expect(agents.map(({ state }) => state)).toEqual(["DISCONNECTED", "DISCONNECTED", "CONNECTED"]);
+    expect(agents[2].heard()).toContain("reregistered");
+  });
+});
+
+describe("many silent agents", () => {
+  it("are marked unreachable a slice at a time, but for one that answers meanwhile", () => {
+    const { world, agents } = crowd();
+    for (const agent of agents) agent.reachable = false;
+    world.advance(90 * SECOND - 1);
+    world.nowMs++;
+    world.takeOneTurn();
+    expect(agents.map(({ state }) => state)).toEqual(["UNREACHABLE", "CONNECTED", "CONNECTED"]);
+    agents[2].pong();
+    expect(agents.map(({ state }) => state)).toEqual(["UNREACHABLE", "UNREACHABLE", "CONNECTED"]);
+  });
+
+  it("are orphaned a slice at a time, but for one that returns meanwhile", () => {
+    const { world, agents } = crowd();
+    for (const agent of agents) agent.reachable = false;
+    world.advance(90 * SECOND + HOUR - 1);
+    world.nowMs++;
+    world.takeOneTurn();
+    expect(agents.map(({ state }) => state)).toEqual(["ORPHANED", "UNREACHABLE", "UNREACHABLE"]);
+    agents[2].reregister();
+    expect(agents.map(({ state }) => state)).toEqual(["ORPHANED", "ORPHANED", "CONNECTED"]);
+    expect(agents.map(({ claims }) => claims.length)).toEqual([0, 0, 1]);
+  });
+});

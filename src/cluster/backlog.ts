@@ -1,0 +1,40 @@
+/**
+ * Work that can come for thousands of agents at once is spread over turns, so that the master keeps answering.
+ * A job must be safe to do late: it checks that it is still wanted, and nothing is freed by its waiting.
+ */
+import type { State } from "./state.js";
+
+/** In units of `Turn.load`. About 20 ms, with the encoding of its writes and effects. */
+const DEFAULT_SLICE_SIZE = 2000;
+
+type Job = () => void;
+
+/** Oldest first, by subject. A subject has one job, so there are at most a few for each agent and tenancy. */
+export type Backlog = Map<object, Job>;
+
+/** Does the job now if this turn has room and none is waiting. Otherwise it replaces any of the same subject. */
+export function soon(state: State, subject: object, job: Job): void {
+  if (state.backlog.size === 0 && state.turn.load < sliceSize(state)) job();
+  else state.backlog.set(subject, job);
+}
+
+/** For when what comes next must not overtake the subject's job. */
+export function finishJobOf({ backlog }: State, subject: object): void {
+  const job = backlog.size > 0 ? backlog.get(subject) : undefined;
+  if (!job) return;
+  backlog.delete(subject);
+  job();
+}
+
+/** Each turn does a slice of the backlog, however busy its inputs have kept it. */
+export function workOffBacklog(state: State): void {
+  const limit = state.turn.load + sliceSize(state);
+  for (const subject of state.backlog.keys()) {
+    finishJobOf(state, subject);
+    if (state.turn.load >= limit) return;
+  }
+}
+
+function sliceSize({ config }: State): number {
+  return config.sliceSize ?? DEFAULT_SLICE_SIZE;
+}
