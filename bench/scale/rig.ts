@@ -104,7 +104,8 @@ export class Rig {
 
   /** Lets time pass in steps, so that agents answer their pings on the way. */
   async advance(durationMs: number): Promise<void> {
-    for (const endMs = this.nowMs + durationMs; this.nowMs < endMs; await this.settle())
+    const endMs = this.nowMs + durationMs;
+    for (await this.settle(); this.nowMs < endMs; await this.settle())
       this.nowMs = Math.min(endMs, Math.max(this.nowMs, this.cluster.nextWakeMs()));
   }
 

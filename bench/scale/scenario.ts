@@ -57,7 +57,8 @@ export class Scenario {
   /** From the offer to the acknowledgement of TASK_RUNNING. */
   async fill(): Promise<Meter> {
     this.subscribe();
-    const meter = await this.settle();
+    // Setting quota has the allocator look at every agent in vain, after which it rests for up to this long.
+    const meter = await this.rig.measure(() => this.rig.advance(CONFIG.allocationIntervalMs));
     assert.equal(this.schedulers.timesHeard("TASK_RUNNING"), this.tasks);
     assert.equal(this.fleet.acknowledged, this.tasks);
     assert.equal(this.claims(), this.tasks);
