@@ -49,11 +49,16 @@ export async function encodeInPieces(
 }
 
 function headOf(fieldNumber: number, length: number): Uint8Array {
-  return new Uint8Array([...varintOf(tagOf(fieldNumber, LENGTH_DELIMITED)), ...varintOf(length)]);
+  const bytes: number[] = [];
+  pushVarint(bytes, tagOf(fieldNumber, LENGTH_DELIMITED));
+  pushVarint(bytes, length);
+  return new Uint8Array(bytes);
 }
 
-function varintOf(value: number): number[] {
-  return value < 0x80 ? [value] : [(value & 0x7f) | 0x80, ...varintOf(value >>> 7)];
+function pushVarint(bytes: number[], value: number): void {
+  let rest = value;
+  for (; rest >= 0x80; rest >>>= 7) bytes.push((rest & 0x7f) | 0x80);
+  bytes.push(rest);
 }
 
 /** Lets go of each piece as it is copied, so that a large message is not held twice. */
