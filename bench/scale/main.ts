@@ -16,6 +16,7 @@ import { TASKS_PER_AGENT } from "./tasks.js";
 
 const SMALL: Size = { agents: 1000, frameworks: 10, roles: 5 };
 const CHURN_BATCHES = 10;
+const STALL_AIM_MS = 100;
 
 /** Ended tasks are remembered for two pings, so time must pass as it would: this gives 6,400 tasks a second. */
 const CHURN_TURN_MS = 50;
@@ -46,8 +47,12 @@ function cost({ spentMs, totalMs }: Meter, count: number, unit = "task"): string
   return `${each(totalMs)} µs of CPU per ${unit} (${parts.join(", ")})`;
 }
 
-const stall = ({ longestStallMs, turns, totalMs }: Meter) =>
-  `longest stall ${longestStallMs.toFixed(0)} ms (${turns} turns, ${(totalMs / 1000).toFixed(1)} s of CPU)`;
+function stall({ stallsMs, totalMs }: Meter): string {
+  const [longest = 0, next = 0] = stallsMs.toSorted((a, b) => b - a);
+  const over = stallsMs.filter((ms) => ms > STALL_AIM_MS).length;
+  const turns = `${over} of ${stallsMs.length} turns over the aim, ${(totalMs / 1000).toFixed(1)} s of CPU`;
+  return `longest stalls ${longest.toFixed(0)} and ${next.toFixed(0)} ms (${turns})`;
+}
 
 function fill(size: Size, hasQuota: boolean): Promise<Meter> {
   return Rig.use(async (rig) => {
@@ -81,7 +86,7 @@ async function upheaval(rig: Rig): Promise<void> {
   const { tasks } = scenario;
   const heapPer = (count: number, since: number) =>
     `${((heapBytes() - since) / count).toFixed(0)} bytes of heap`;
-  console.log(`${describe(size)} (aim: no stall over 100 ms)`);
+  console.log(`${describe(size)} (aim: no stall over ${STALL_AIM_MS} ms)`);
 
   const empty = heapBytes();
   const registering = cost(await scenario.registerAgents(), size.agents, "agent");

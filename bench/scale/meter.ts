@@ -16,8 +16,8 @@ export function heapBytes(): number {
 /** Counts the process's CPU time, so that other load on the machine matters little. */
 export class Meter {
   readonly spentMs: Record<Part, number> = { core: 0, codecs: 0, registry: 0 };
-  longestStallMs = 0;
-  turns = 0;
+  /** What each turn held up the loop for. */
+  readonly stallsMs: number[] = [];
   private stallMs = 0;
 
   get totalMs(): number {
@@ -43,8 +43,7 @@ export class Meter {
 
   /** A whole turn counts as one stall, though the real loop reads its sockets during the commit. */
   endTurn(): void {
-    this.turns++;
-    this.longestStallMs = Math.max(this.longestStallMs, this.stallMs);
+    this.stallsMs.push(this.stallMs);
     this.stallMs = 0;
   }
 }

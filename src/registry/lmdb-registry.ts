@@ -103,16 +103,18 @@ class LmdbRegistry implements LocalRegistry {
   }
 
   load(onProgress?: () => void): StoredRecord[] {
-    const records: StoredRecord[] = [];
+    return [...this.records(onProgress)];
+  }
+
+  *records(onProgress?: () => void): Iterable<StoredRecord> {
     try {
       for (const { key, value } of this.database.getRange()) {
         onProgress?.();
-        if (isRecordKey(key)) records.push(decodeValue(key, value));
+        if (isRecordKey(key)) yield decodeValue(key, value);
       }
     } catch (error) {
       throw corruptRegistry(this.directory, describeError(error));
     }
-    return records;
   }
 
   commit(writes: readonly Write[]): Promise<void> {

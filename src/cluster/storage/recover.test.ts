@@ -1,4 +1,6 @@
 import { describe, expect, it } from "vitest";
+import { Cluster } from "../cluster.js";
+import { durableFacts } from "../testing/invariants.js";
 import { addAgent, DRIVER_PID, idle, numbered, running, shownTasks } from "../testing/scenes.js";
 import { HOUR, MINUTE, World } from "../testing/world.js";
 import { InconsistentRegistryError } from "./recover.js";
@@ -6,6 +8,21 @@ import { InconsistentRegistryError } from "./recover.js";
 const kindsOf = (keys: Iterable<string>) => Array.from(keys, (key) => key.split("/")[0]).sort();
 
 describe("after a restart", () => {
+  it("the order of the records makes no difference", () => {
+    const { world, agent, app } = idle({ config: { agentLaunchWindow: 1 } });
+    app.launch(agent, ["sent", "queued"]);
+    const { config, master } = world.state;
+    const records = [...world.registry.values()];
+    for (const start of records.keys()) {
+      const rotated = [...records.slice(start), ...records.slice(0, start)];
+      for (const order of [rotated, rotated.toReversed()]) {
+        const { state } = new Cluster(config, master, order, world.nowMs);
+        expect(durableFacts(state)).toEqual(durableFacts(world.state));
+        expect(state.agents.atPid(agent.pid)?.id).toBe(agent.id);
+      }
+    }
+  });
+
   it("frameworks and tasks are known at once, and an agent is called back before it is offered", () => {
     const scene = running();
     const { world, agent, app } = scene;

@@ -34,43 +34,30 @@ import { restoreTask, type Task } from "../work/task.js";
 import { type Tenancy, tenancyOf } from "../work/tenancy.js";
 import { schedulePruning } from "./prune.js";
 
+interface Queued {
+  readonly task: Task;
+  readonly queued: StoredTask_Queued;
+}
+
 /** The records contradict each other, which no sequence of commits can cause. */
 export class InconsistentRegistryError extends Error {}
 
 /** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
 export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
-  const agents: StoredAgent[] = [];
-  const frameworks: StoredFramework[] = [];
-  const tasks: StoredTask[] = [];
-  const others: StoredRecord[] = [];
-  for (const record of stored) {
-    if (record.task) tasks.push(record.task);
-    else if (record.agent) agents.push(record.agent);
-    else if (record.framework) frameworks.push(record.framework);
-    else others.push(record);
-  }
-
-  // Of two agents with one pid, the one that registered from it last has it.
-  const lastSeenMs = (agent: StoredAgent) => agent.reregistered_ms ?? agent.registered_ms;
-  for (const agent of agents.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) {
+  const queued: Queued[] = [];
+  const others = recoverBulk(state, stored, queued, onProgress);
+  assignPids(state);
+  for (const { machine, tombstone, task, executor, operation, quota, weight } of others) {
     onProgress();
-    recoverAgent(state, agent);
-  }
-
-  for (const { machine } of others) if (machine) setMachine(state, machine);
-
-  for (const each of frameworks.sort((a, b) => a.registered_ms - b.registered_ms))
-    recoverFramework(state, each);
-
-  for (const { tombstone, executor, operation, quota, weight } of others) {
-    onProgress();
+    if (machine) setMachine(state, machine);
     if (quota) setQuota(state, quota.role, quotaOf(quota));
     if (weight) setWeight(state, required(weight.role, "a weight has no role"), weight.weight);
     if (tombstone) recoverTombstone(state, tombstone);
     if (executor) recoverExecutor(state, executor);
     if (operation) addOperation(state, agentInBooks(state, operation.agent_id), operation);
+    if (task) recoverTask(state, tenancyFor(state, task.task.agent_id, task.task.framework_id), task, queued);
   }
-  recoverTasks(state, tasks, onProgress);
+  requeue(state, queued);
 
   for (const agent of state.agents.values()) resumeContact(state, agent);
   awaitRecoveredAgents(state);
@@ -78,6 +65,48 @@ export function recover(state: State, stored: Iterable<StoredRecord>, onProgress
   // All of that came from the registry, so none of it needs writing.
   state.turn.changed.clear();
   seedWeights(state);
+}
+
+/**
+ * Recovers agents, frameworks and tasks, and returns the other records. In the order of the keys nearly every task
+ * follows its agent and framework, so it is taken as it is read, and the collector never has to move its record.
+ */
+function recoverBulk(
+  state: State,
+  stored: Iterable<StoredRecord>,
+  queued: Queued[],
+  onProgress: () => void,
+): StoredRecord[] {
+  const frameworks: StoredFramework[] = [];
+  const recoverFrameworks = () => {
+    frameworks.sort((a, b) => a.registered_ms - b.registered_ms);
+    for (const framework of frameworks.splice(0)) recoverFramework(state, framework);
+  };
+  const others: StoredRecord[] = [];
+  let tenancy: Tenancy | undefined;
+  for (const record of stored) {
+    onProgress();
+    const { agent, framework, task } = record;
+    if (agent) recoverAgent(state, agent);
+    else if (framework) frameworks.push(framework);
+    else if (task) {
+      if (frameworks.length > 0) recoverFrameworks();
+      const { agent_id, framework_id } = task.task;
+      if (tenancy?.agent.id !== agent_id.value || tenancy.framework.id !== framework_id.value)
+        tenancy = tenancyIfKnown(state, agent_id, framework_id);
+      if (tenancy) recoverTask(state, tenancy, task, queued);
+      else others.push(record);
+    } else others.push(record);
+  }
+  recoverFrameworks();
+  return others;
+}
+
+/** Of two agents with one pid, the one that registered from it last has it. */
+function assignPids({ agents }: State): void {
+  const lastSeenMs = (agent: Agent) => agent.reregisteredMs ?? agent.registeredMs;
+  const inBooks = [...agents.values()].filter((agent) => !isWrittenOff(agent));
+  for (const agent of inBooks.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) agents.takePid(agent, agent.pid);
 }
 
 function recoverAgent(state: State, stored: StoredAgent): void {
@@ -112,7 +141,6 @@ function recoverAgent(state: State, stored: StoredAgent): void {
   }
   state.agents.setState(agent, agentState(stored));
   if (isWrittenOff(agent)) return;
-  state.agents.takePid(agent, stored.pid);
   enterInBooks(state, agent);
   refreshAvailability(state, agent);
 }
@@ -163,23 +191,7 @@ function recoverTombstone(state: State, { info, removal, removed_ms }: StoredTom
   state.tombstones.set(id, { kind: "tombstone", id, info, cause: removal, removedMs: removed_ms });
 }
 
-function recoverTasks(state: State, tasks: readonly StoredTask[], onProgress: () => void): void {
-  const queued: { task: Task; queued: StoredTask_Queued }[] = [];
-  let tenancy: Tenancy | undefined;
-  for (const stored of tasks) {
-    const { agent_id, framework_id } = stored.task;
-    // In the order of their keys, the tasks of one tenancy come together.
-    if (tenancy?.agent.id !== agent_id.value || tenancy.framework.id !== framework_id.value) {
-      onProgress();
-      tenancy = tenancyFor(state, agent_id, framework_id);
-    }
-    const task = recoverTask(state, tenancy, stored);
-    if (stored.queued) queued.push({ task, queued: stored.queued });
-  }
-  requeue(state, queued);
-}
-
-function recoverTask(state: State, tenancy: Tenancy, stored: StoredTask): Task {
+function recoverTask(state: State, tenancy: Tenancy, stored: StoredTask, queued: Queued[]): void {
   const { status_update_state, status_update_uuid } = stored.task;
   const task = restoreTask(state, tenancy, stored.role, stored.task);
   if (status_update_state && status_update_uuid) {
@@ -194,7 +206,7 @@ function recoverTask(state: State, tenancy: Tenancy, stored: StoredTask): Task {
   task.told = stored.told;
   task.condemned = stored.condemned ?? false;
   task.kill = stored.kill && { policy: stored.kill.policy };
-  return task;
+  if (stored.queued) queued.push({ task, queued: stored.queued });
 }
 
 function recoverExecutor(state: State, stored: StoredExecutor): void {
@@ -204,7 +216,7 @@ function recoverExecutor(state: State, stored: StoredExecutor): void {
   executor.condemned = stored.condemned ?? false;
 }
 
-function requeue(state: State, entries: { task: Task; queued: StoredTask_Queued }[]): void {
+function requeue(state: State, entries: Queued[]): void {
   entries.sort(
     (a, b) => Number(a.queued.sequence) - Number(b.queued.sequence) || a.queued.position - b.queued.position,
   );
@@ -217,6 +229,11 @@ function requeue(state: State, entries: { task: Task; queued: StoredTask_Queued 
     state.ids.skipPast(sequence);
     members = [];
   }
+}
+
+function tenancyIfKnown(state: State, agentId: AgentID, frameworkId: FrameworkID): Tenancy | undefined {
+  const isKnown = state.agents.get(agentIdOf(agentId)) && state.frameworks.get(frameworkIdOf(frameworkId));
+  return isKnown && tenancyFor(state, agentId, frameworkId);
 }
 
 function tenancyFor(state: State, agentId: AgentID, frameworkId: FrameworkID): Tenancy {
