@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { addAgent, addScheduler, run, type SceneOptions } from "./testing/scenes.js";
+import { addAgent, addScheduler, run, type SceneOptions, shownTasks } from "./testing/scenes.js";
 import { HOUR, SECOND, World } from "./testing/world.js";
 
 /** Three agents with a task each, and a master that puts off every job, and does one in each turn. */
@@ -41,6 +41,41 @@ describe("a teardown on many agents", () => {
       app.teardown();
     });
     expect(agents[2].heard()).toEqual(["shutdownFramework"]);
+  });
+
+  it("takes back unsent launches a slice at a time", () => {
+    const { world, agents, app } = crowd({ acknowledgesShutdown: true });
+    world.gather(() => {
+      for (const agent of agents) app.launch(agent, `late-on-${agent.id}`);
+      app.teardown();
+    });
+    world.takeOneTurn();
+    expect(agents.map(({ claims }) => claims.length)).toEqual([1, 2, 2]);
+    world.advance(0);
+    expect(agents.map(({ claims }) => claims.length)).toEqual([1, 1, 1]);
+    expect(agents.flatMap((agent) => agent.heard())).toEqual(Array(3).fill("shutdownFramework"));
+  });
+
+  it("takes back the rest of them after a restart, without waiting for their agents", () => {
+    const { world, agents, app } = crowd({ acknowledgesShutdown: true });
+    for (const agent of agents) agent.reachable = false;
+    world.crashAfterCommitOf(() => {
+      for (const agent of agents) app.launch(agent, `late-on-${agent.id}`);
+      app.teardown();
+    });
+    expect(agents.map(({ claims }) => claims.length)).toEqual([1, 1, 1]);
+  });
+
+  it("ends an unsent launch only once if its agent confirms before its turn", () => {
+    const { world, agents, app } = crowd({ acknowledgesShutdown: true });
+    world.inOneTurn(() => {
+      app.launch(agents[2], "late");
+      app.teardown();
+      agents[2].acknowledgeShutdown(app);
+    });
+    expect(shownTasks({ world, app }).filter((task) => task.startsWith("late"))).toEqual([
+      "late TASK_KILLED REASON_TASK_KILLED_DURING_LAUNCH",
+    ]);
   });
 
   it("drops a waiting confirmation if the agent has since listed the framework", () => {

@@ -15,7 +15,12 @@ export type Backlog = Map<object, Job>;
 /** Does the job now if this turn has room and none is waiting. Otherwise it replaces any of the same subject. */
 export function soon(state: State, subject: object, job: Job): void {
   if (state.backlog.size === 0 && state.turn.load < sliceSize(state)) job();
-  else state.backlog.set(subject, job);
+  else later(state, subject, job);
+}
+
+/** Leaves the job for the end of this turn at the earliest. */
+export function later({ backlog }: State, subject: object, job: Job): void {
+  backlog.set(subject, job);
 }
 
 /** For when what comes next must not overtake the subject's job. */

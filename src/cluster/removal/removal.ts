@@ -1,5 +1,5 @@
 import type { RemovalCause, RemovalCause_Reason } from "../../wire/generated/registry.js";
-import { soon } from "../backlog.js";
+import { later, soon } from "../backlog.js";
 import { some } from "../collections.js";
 import { publishFramework, publishFrameworkRemoved } from "../events/publish.js";
 import { stopAbsenceTimer } from "../frameworks/connection.js";
@@ -34,14 +34,19 @@ export function beginRemoval(
   state.turn.store(framework);
   state.turn.log("info", "Framework is being removed", { framework: framework.id, reason, principal });
 
-  for (const tenancy of framework.tenancies.values()) {
-    if (tenancy.outbox.size > 0) cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
+  for (const tenancy of framework.tenancies.values())
     soon(state, tenancy, () => beginRemovalOn(state, tenancy));
-  }
   deliverOperationEnds(state, framework.id);
 }
 
+/** After a restart. An agent's return starts its shutdown, but launches that never left need not wait for that. */
+export function resumeRemoval(state: State, framework: Framework): void {
+  for (const tenancy of framework.tenancies.values())
+    if (tenancy.outbox.size > 0) later(state, tenancy, () => beginRemovalOn(state, tenancy));
+}
+
 function beginRemovalOn(state: State, tenancy: Tenancy): void {
+  cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
   const { tasks, executors, agent, framework, shutdown } = tenancy;
   const hasWork = tasks.size > 0 || executors.size > 0 || agent.unaccounted.has(framework.id);
   // If this had to wait, a re-registration may have started the shutdown.

@@ -9,6 +9,8 @@ import type { AgentAnswer, Question } from "../inputs.js";
 import type { State } from "../state.js";
 import { Backoff, type Timer } from "../timers.js";
 import { removeExecutor } from "../work/executors.js";
+import { KILLED_DURING_LAUNCH } from "../work/kill.js";
+import { cancelLaunches } from "../work/outbox.js";
 import { masterStatus, type Verdict } from "../work/status.js";
 import { endTask } from "../work/task.js";
 import type { Tenancy } from "../work/tenancy.js";
@@ -140,6 +142,8 @@ export function confirmShutdown(
 ): void {
   const { agent, framework } = tenancy;
   pauseShutdown(tenancy);
+  // The removal may not have come to this agent yet.
+  cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
   for (const task of tenancy.tasks.values()) {
     if (task.claimed)
       endTask(state, task, masterStatus(state, task, KILLED_WITH_FRAMEWORK), "shutdown confirmed");

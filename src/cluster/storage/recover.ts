@@ -16,12 +16,12 @@ import { markOf, ping } from "../agents/link.js";
 import { awaitRecoveredAgents, startPinging } from "../agents/liveness.js";
 import { awaitOrphaning } from "../agents/out-of-reach.js";
 import { awaitRecovered } from "../frameworks/connection.js";
-import { addFramework } from "../frameworks/framework.js";
+import { addFramework, isRemoving } from "../frameworks/framework.js";
 import { restoreSettings } from "../frameworks/settings.js";
 import { agentIdOf, type ExecutorId, type FrameworkId, frameworkIdOf, type TaskId } from "../ids.js";
 import { setMachine } from "../maintenance/machines.js";
 import { addOperation } from "../operations/operation.js";
-import { enterRemoving } from "../removal/removal.js";
+import { enterRemoving, resumeRemoval } from "../removal/removal.js";
 import { setQuota } from "../roles/quota.js";
 import { quotaOf } from "../roles/quota-validation.js";
 import { seedWeights, setWeight } from "../roles/weights.js";
@@ -58,6 +58,8 @@ export function recover(state: State, stored: Iterable<StoredRecord>, onProgress
     if (task) recoverTask(state, tenancyFor(state, task.task.agent_id, task.task.framework_id), task, queued);
   }
   requeue(state, queued);
+  for (const framework of state.frameworks.values())
+    if (isRemoving(framework)) resumeRemoval(state, framework);
 
   for (const agent of state.agents.values()) resumeContact(state, agent);
   awaitRecoveredAgents(state);

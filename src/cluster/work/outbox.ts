@@ -4,7 +4,7 @@ import type { ToAgent } from "../agent-protocol.js";
 import { type Agent, isDependable } from "../agents/agent.js";
 import { hasLanded, isListening, markOf, send, sendWhenListening } from "../agents/link.js";
 import { some } from "../collections.js";
-import { type Framework, pidForAgents } from "../frameworks/framework.js";
+import { type Framework, isRemoving, pidForAgents } from "../frameworks/framework.js";
 import type { ExecutorId } from "../ids.js";
 import type { State } from "../state.js";
 import { downgradeExecutor, downgradeTask } from "../validation/prepare.js";
@@ -73,6 +73,7 @@ export function hasLaunchInFlight({ agent, tasks }: Tenancy): boolean {
 }
 
 export function cancelLaunches(state: State, tenancy: Tenancy, verdict: Verdict): void {
+  if (tenancy.outbox.size === 0) return;
   const entries = [...tenancy.outbox];
   tenancy.outbox.clear();
   for (const entry of entries) if (entry.kind === "launch") cancelLaunch(state, tenancy, entry, verdict);
@@ -105,6 +106,8 @@ export function markSeen(state: State, task: Task): void {
 export function sendLaunches(state: State, tenancy: Tenancy): void {
   const { agent, outbox, unanswered } = tenancy;
   if (outbox.size === 0 || !isListening(agent) || !isDependable(agent)) return;
+  // These wait in the backlog to be cancelled.
+  if (isRemoving(tenancy.framework)) return;
   for (const [launch, freeAtMs] of unanswered) if (freeAtMs <= state.nowMs) unanswered.delete(launch);
 
   for (const entry of outbox) {
