@@ -1,6 +1,11 @@
 import type { FromAgent } from "../../dist/cluster/agent-protocol.js";
 import type { Effect, MessageEffect } from "../../dist/cluster/effects.js";
-import type { RegisterSlaveMessage, RunTaskMessage } from "../../dist/wire/generated/internal.js";
+import { amended } from "../../dist/resources/amended.js";
+import type {
+  RegisterSlaveMessage,
+  ReregisterSlaveMessage,
+  RunTaskMessage,
+} from "../../dist/wire/generated/internal.js";
 import type { AgentID, FrameworkInfo, TaskState } from "../../dist/wire/generated/mesos.js";
 import type { Peer, Rig } from "./rig.js";
 import {
@@ -39,6 +44,9 @@ interface Machine {
 export class Fleet implements Peer {
   /** Whether a task finishes as soon as its first update is acknowledged. */
   runsShortTasks = false;
+  holdsRegistrations = false;
+  /** Long tasks, on all agents. */
+  running = 0;
   acknowledged = 0;
   reregistered = 0;
   private readonly machines = new Map<string, Machine>();
@@ -69,12 +77,18 @@ export class Fleet implements Peer {
     }
   }
 
+  /** The master then wants an inventory from each, and holds their launches until it comes. */
+  closeNewest(count: number): void {
+    for (const pid of [...this.machines.keys()].slice(-count))
+      this.rig.post({ type: "connectionClosed", pid });
+  }
+
   proceed(): boolean {
     const answered = this.questions.splice(0, ANSWERS_PER_TURN);
     for (const { question } of answered)
       this.rig.post({ type: "agentAnswered", question, answer: "completed" });
     let registered = 0;
-    for (const machine of this.registering) {
+    for (const machine of this.holdsRegistrations ? [] : this.registering) {
       if (registered++ === REGISTRATIONS_PER_TURN) break;
       this.registering.delete(machine);
       this.rig.postMessage(pidOf(machine), registrationOf(machine));
@@ -93,6 +107,7 @@ export class Fleet implements Peer {
     if (name === "registered") machine.id = body.slave_id;
     else if (name === "reregistered") this.reregistered++;
     else if (name === "runTask") this.run(machine, body);
+    else if (name === "shutdownFramework") this.stop(machine, body.framework_id.value);
     else if (name === "ping") {
       this.rig.postMessage(pidOf(machine), { name: "pong", body: {} }, fromActor);
       if (!body.connected) this.registering.add(machine);
@@ -108,8 +123,18 @@ export class Fleet implements Peer {
     const framework = this.frameworks.get(sent.id?.value) ?? sent;
     this.frameworks.set(sent.id?.value, framework);
     const serial = serialOf(task.task_id);
-    if (!this.runsShortTasks) machine.tasks.set(framework, [...(machine.tasks.get(framework) ?? []), serial]);
+    if (!this.runsShortTasks) {
+      machine.tasks.set(framework, [...(machine.tasks.get(framework) ?? []), serial]);
+      this.running++;
+    }
     this.report(machine, framework.id?.value ?? "", serial, "TASK_RUNNING");
+  }
+
+  private stop({ tasks }: Machine, frameworkId: string): void {
+    const framework = this.frameworks.get(frameworkId);
+    if (!framework) return;
+    this.running -= tasks.get(framework)?.length ?? 0;
+    tasks.delete(framework);
   }
 
   private report(machine: Machine, frameworkId: string, serial: number, state: TaskState): void {
@@ -141,5 +166,8 @@ function registrationOf({ number, id, tasks: running }: Machine): FromAgent {
   const tasks = [...running].flatMap(([framework, serials]) =>
     serials.map((serial) => runningTask(serial, id, framework.id ?? id, framework.roles?.[0] ?? "*")),
   );
-  return { name: "reregister", body: { ...body, frameworks: [...running.keys()], tasks } };
+  return {
+    name: "reregister",
+    body: amended<ReregisterSlaveMessage>(body, { frameworks: [...running.keys()], tasks }),
+  };
 }

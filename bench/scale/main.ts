@@ -5,11 +5,11 @@
  *                          [--only=growth,upheaval,churn]
  *
  * Each agent runs 20 tasks. `growth` compares CPU per task with that at a tenth of the size. `upheaval` restarts
- * the master, tears down a framework on a tenth as many agents again, and loses a fifth of the agents at once.
+ * the master, tears down two frameworks on a tenth as many agents again, and loses a fifth of the agents at once.
  * `churn` runs short tasks on a small cluster.
  */
 import { parseArgs } from "node:util";
-import { heapBytes, type Meter } from "./meter.js";
+import { heapBytes, type Meter, type Stall } from "./meter.js";
 import { Rig } from "./rig.js";
 import { Scenario, type Size } from "./scenario.js";
 import { TASKS_PER_AGENT } from "./tasks.js";
@@ -47,11 +47,19 @@ function cost({ spentMs, totalMs }: Meter, count: number, unit = "task"): string
   return `${each(totalMs)} µs of CPU per ${unit} (${parts.join(", ")})`;
 }
 
-function stall({ stallsMs, totalMs }: Meter): string {
-  const [longest = 0, next = 0] = stallsMs.toSorted((a, b) => b - a);
-  const over = stallsMs.filter((ms) => ms > STALL_AIM_MS).length;
-  const turns = `${over} of ${stallsMs.length} turns over the aim, ${(totalMs / 1000).toFixed(1)} s of CPU`;
-  return `longest stalls ${longest.toFixed(0)} and ${next.toFixed(0)} ms (${turns})`;
+function stall({ stalls, fullCollections, totalMs }: Meter): string {
+  const longest = stalls.toSorted((a, b) => b.ms - a.ms).slice(0, 3);
+  const describeStall = ({ ms, writes, effects, startMs, endMs }: Stall) => {
+    const wasCollected = fullCollections.some((pause) => pause.startMs < endMs && pause.endMs > startMs);
+    return `${ms.toFixed(0)} ms (${writes} writes, ${effects} effects${wasCollected ? ", a full collection" : ""})`;
+  };
+  const over = stalls.filter(({ ms }) => ms > STALL_AIM_MS).length;
+  const pauses = fullCollections.map(({ startMs, endMs }) => `${(endMs - startMs).toFixed(0)} ms`);
+  return [
+    `${over} of ${stalls.length} turns over the aim, ${(totalMs / 1000).toFixed(1)} s of CPU`,
+    `longest: ${longest.map(describeStall).join(", ")}`,
+    `full collections, by the clock: ${pauses.join(", ") || "none"}`,
+  ].join("\n    ");
 }
 
 function fill(size: Size, hasQuota: boolean): Promise<Meter> {
@@ -102,6 +110,7 @@ async function upheaval(rig: Rig): Promise<void> {
 
   const [doomed, lost] = [sizeOver(10).agents, sizeOver(5).agents];
   console.log(`  teardown of ${doomed * TASKS_PER_AGENT} tasks: ${stall(await scenario.tearDown(doomed))}`);
+  console.log(`  the same, all unsent: ${stall(await scenario.tearDownUnsent(doomed))}`);
   for (const [fate, meter] of Object.entries(await scenario.lose(lost)))
     console.log(`  ${lost} agents ${fate}: ${stall(meter)}`);
 }

@@ -1,3 +1,5 @@
+import type { Span } from "./collector.js";
+
 /** Where the master's time goes: the core, the codecs of its messages, and the registry with its thread. */
 export type Part = "core" | "codecs" | "registry";
 
@@ -13,11 +15,18 @@ export function heapBytes(): number {
   return heapUsed + arrayBuffers;
 }
 
+/** What one turn held up the loop for. */
+export interface Stall extends Span {
+  readonly ms: number;
+  readonly writes: number;
+  readonly effects: number;
+}
+
 /** Counts the process's CPU time, so that other load on the machine matters little. */
 export class Meter {
   readonly spentMs: Record<Part, number> = { core: 0, codecs: 0, registry: 0 };
-  /** What each turn held up the loop for. */
-  readonly stallsMs: number[] = [];
+  readonly stalls: Stall[] = [];
+  fullCollections: readonly Span[] = [];
   private stallMs = 0;
 
   get totalMs(): number {
@@ -42,8 +51,8 @@ export class Meter {
   }
 
   /** A whole turn counts as one stall, though the real loop reads its sockets during the commit. */
-  endTurn(): void {
-    this.stallsMs.push(this.stallMs);
+  endTurn(startMs: number, writes: number, effects: number): void {
+    this.stalls.push({ startMs, endMs: performance.now(), ms: this.stallMs, writes, effects });
     this.stallMs = 0;
   }
 }

@@ -12,6 +12,7 @@ import { Call, Event } from "../../dist/wire/generated/scheduler.js";
 import { fromJson, toJson } from "../../dist/wire/json.js";
 import { decode, encode } from "../../dist/wire/protobuf.js";
 import type { MessageType } from "../../dist/wire/schema.js";
+import { fullCollectionsDuring } from "./collector.js";
 import { CONFIG } from "./config.js";
 import { Meter } from "./meter.js";
 
@@ -79,16 +80,16 @@ export class Rig {
   }
 
   postCall(streamId: string, call: Call): void {
-    const text = toJson(Call, call);
+    const bytes = Buffer.from(toJson(Call, call));
     const from = { kind: "http", streamId } as const;
-    this.arrivals.push(() => ({ type: "schedulerCall", from, call: fromJson(Call, text) }));
+    this.arrivals.push(() => ({ type: "schedulerCall", from, call: fromJson(Call, bytes.toString()) }));
   }
 
   /** Measures `work` by itself. */
   async measure(work: () => Promise<void> | void): Promise<Meter> {
     const meter = new Meter();
     this.meter = meter;
-    await work();
+    meter.fullCollections = await fullCollectionsDuring(work);
     this.meter = new Meter();
     return meter;
   }
@@ -112,6 +113,7 @@ export class Rig {
 
   private async turn(): Promise<void> {
     const { cluster, meter } = this;
+    const startMs = performance.now();
     this.nowMs += this.turnMs;
     const inputs = meter.blocking("codecs", () => this.arrivals.splice(0).map((read) => read()));
     const { writes, effects } = meter.blocking("core", () => {
@@ -126,7 +128,7 @@ export class Rig {
       await meter.waiting("registry", commit);
     }
     meter.blocking("codecs", () => effects.forEach(encodeEffect));
-    meter.endTurn();
+    meter.endTurn(startMs, writes.length, effects.length);
     for (const effect of effects) for (const peer of this.peers) peer.receive(effect);
   }
 }

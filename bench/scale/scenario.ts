@@ -5,7 +5,7 @@ import { CONFIG } from "./config.js";
 import { Fleet } from "./fleet.js";
 import type { Meter } from "./meter.js";
 import type { Rig } from "./rig.js";
-import { Schedulers } from "./schedulers.js";
+import { type Scheduler, Schedulers } from "./schedulers.js";
 import { TASK_CPUS, TASK_MEM, TASKS_PER_AGENT } from "./tasks.js";
 
 export interface Size {
@@ -86,11 +86,32 @@ export class Scenario {
     const scheduler = this.schedulers.add("doomed");
     this.fleet.add(agents);
     await this.settle();
+    assert.equal(this.fleet.running, this.tasks + agents * TASKS_PER_AGENT);
+    return this.remove(scheduler, agents);
+  }
+
+  /** Of another, whose launches wait for those same agents to re-register. */
+  async tearDownUnsent(agents: number): Promise<Meter> {
+    this.fleet.holdsRegistrations = true;
+    this.fleet.closeNewest(agents);
+    await this.settle();
+    const scheduler = this.schedulers.add("doomed");
+    await this.rig.advance(CONFIG.allocationIntervalMs);
+    assert.equal(this.fleet.running, this.tasks);
+    const meter = await this.remove(scheduler, agents);
+    this.fleet.holdsRegistrations = false;
+    await this.settle();
+    assert.equal(this.fleet.running, this.tasks);
+    return meter;
+  }
+
+  private async remove(scheduler: Scheduler, agents: number): Promise<Meter> {
     assert.equal(this.claims(), this.tasks + agents * TASKS_PER_AGENT);
     this.schedulers.call(scheduler, { type: "TEARDOWN" });
     const meter = await this.settle();
     assert(this.rig.cluster.state.tombstones.has(scheduler.id?.value as FrameworkId));
     assert.equal(this.claims(), this.tasks);
+    assert.equal(this.fleet.running, this.tasks);
     return meter;
   }
 

@@ -1,4 +1,5 @@
 import type { Effect } from "../../dist/cluster/effects.js";
+import { amended } from "../../dist/resources/amended.js";
 import type { FrameworkID, Offer, TaskState, TaskStatus } from "../../dist/wire/generated/mesos.js";
 import type { Call } from "../../dist/wire/generated/scheduler.js";
 import type { Peer, Rig } from "./rig.js";
@@ -42,7 +43,7 @@ export class Schedulers implements Peer {
   }
 
   call({ streamId, id }: Scheduler, call: Call): void {
-    this.rig.postCall(streamId, { ...call, framework_id: id });
+    this.rig.postCall(streamId, amended(call, { framework_id: id }));
   }
 
   timesHeard(state: TaskState): number {

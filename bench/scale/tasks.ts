@@ -1,4 +1,5 @@
 /** Everything about a task follows from its serial number, so the peers keep next to nothing in the heap. */
+import { amended } from "../../dist/resources/amended.js";
 import type {
   AgentID,
   FrameworkID,
@@ -33,7 +34,7 @@ export function uuidOf(serial: number, variant = 0): Uint8Array {
 
 function resourcesIn(role: string): Resource[] {
   const asked = [scalar("cpus", TASK_CPUS), scalar("mem", TASK_MEM)];
-  return asked.map((resource) => ({ ...resource, allocation_info: { role } }));
+  return asked.map((resource) => amended(resource, { allocation_info: { role } }));
 }
 
 export function taskInfo(serial: number, agent_id: AgentID, role: string): TaskInfo {
