@@ -48,7 +48,8 @@ async function attempt(port: number, request: Request) {
   return { status: response.statusCode, challenge: response.headers["www-authenticate"], body };
 }
 
-async function tryRow(port: number, { request, realm, status = 200, needs = [], hides = {}, changes }: Row) {
+async function tryRow(port: number, row: Row) {
+  const { request, realm, status = 200, needs = [], conceals = [], hides = {}, changes } = row;
   const check = (who: string, value: unknown) =>
     expect.soft(value, `${namesOf(request).join(" ")} as ${who}`);
   const as = (action: string) => attempt(port, signedBy(lacking(action as Action), request));
@@ -57,6 +58,7 @@ async function tryRow(port: number, { request, realm, status = 200, needs = [], 
   check("nobody", await attempt(port, request)).toMatchObject(challenge);
   check("a wrong secret", await attempt(port, signedBy(ALLOWED, request, "guess"))).toMatchObject(challenge);
   for (const action of needs) check(`lacking ${action}`, await as(action)).toMatchObject({ status: 403 });
+  for (const action of conceals) check(`lacking ${action}`, await as(action)).toMatchObject({ status: 404 });
   for (const [action, hidden] of Object.entries(hides)) {
     check(`lacking ${action}`, await as(action)).toMatchObject({
       status,

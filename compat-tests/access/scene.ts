@@ -101,7 +101,8 @@ export async function setScene(cluster: TestCluster) {
   const reserved = { ...scalar("cpus", 1), reservations: [{ type: "STATIC", role: "the-role" }] } as const;
   const resources = [scalar("cpus", 4), scalar("mem", 1024), scalar("disk", 1024), reserved];
   const agent = await cluster.startStockAgent({ resources });
-  await runFramework(cluster, "the");
+  const { frameworkId } = await runFramework(cluster, "the");
+  agent.sandboxes.write(frameworkId.value, "the-executor", "stdout", "hello");
   // The agent never ends its task, so this one stays REMOVING.
   await (await runFramework(cluster, "leaving")).teardown();
   await waitFor("the agent to be told", () =>
@@ -116,5 +117,5 @@ export async function setScene(cluster: TestCluster) {
     if (status !== 200) throw new Error(`${request.body} got ${status}: ${text}`);
   }
   const spares = [await subscribe(cluster, "spare"), await subscribe(cluster, "spare")];
-  return { agentId: agent.id, spareFrameworkIds: spares.map(({ frameworkId }) => frameworkId) };
+  return { agentId: agent.id, frameworkId, spareFrameworkIds: spares.map(({ frameworkId }) => frameworkId) };
 }

@@ -14,6 +14,8 @@ export interface Row {
   readonly needs?: readonly Action[];
   /** A text that the allowed principal is shown, and one that lacks the action is not. */
   readonly hides?: Partial<Record<Action, string>>;
+  /** A principal that lacks one of these gets 404, as if there were no such thing. */
+  readonly conceals?: readonly Action[];
   /** A foreign web page gets 403. */
   readonly changes?: boolean;
 }
@@ -38,6 +40,7 @@ const change = (request: Request, action: Action, status = 200): Row =>
 export function rowsFor(scene: Scene): Row[] {
   return [
     ...readingRoutes(),
+    ...reports(scene),
     ...readingCalls(),
     ...operations(scene),
     ...changingRoutes(scene),
@@ -76,6 +79,28 @@ function readingRoutes(): Row[] {
     readwrite({ path: "/quota" }, { hides: { get_quotas: "the-role" } }),
     readwrite({ path: "/maintenance/schedule" }, { hides: { get_maintenance_schedules: "the-machine" } }),
     readwrite({ path: "/logging/toggle" }, { needs: ["get_endpoints"] }),
+  ];
+}
+
+function reports({ frameworkId }: Scene): Row[] {
+  const task = `framework_id=${frameworkId.value}&task_id=the-task`;
+  return [
+    readonly("/holdfast/overview", { hides: { view_frameworks: "REMOVING", view_tasks: "TASK_RUNNING" } }),
+    readonly("/holdfast/agents", {
+      hides: { view_frameworks: '"live_tasks":2', view_tasks: '"live_tasks":2' },
+    }),
+    readonly("/holdfast/frameworks", { hides: { ...FRAMEWORKS, view_tasks: '"live_tasks":1' } }),
+    readonly("/holdfast/tasks", { hides: TASKS }),
+    readonly("/holdfast/awaited", { hides: { view_frameworks: "leaving", view_tasks: '"tasks":1' } }),
+    readonly(`/holdfast/reservations?framework_id=${frameworkId.value}`, {
+      hides: ROLES,
+      conceals: ["view_frameworks"],
+    }),
+    readonly(`/holdfast/why?framework_id=${frameworkId.value}`, { conceals: ["view_frameworks"] }),
+    readonly(`/holdfast/logs?${task}`, {
+      needs: ["access_sandboxes"],
+      conceals: ["view_frameworks", "view_tasks"],
+    }),
   ];
 }
 
@@ -135,7 +160,7 @@ function operations({ agentId: agent_id }: Scene): Row[] {
 const QUOTA = { role: "web", guarantee: [scalar("cpus", 1)] };
 const WEIGHTS = [{ role: "web", weight: 3 }];
 
-function changingRoutes({ spareFrameworkIds: [spare] }: Scene): Row[] {
+function changingRoutes({ frameworkId, spareFrameworkIds: [spare] }: Scene): Row[] {
   return [
     change({ ...post("/weights", WEIGHTS), method: "PUT" }, "update_weights"),
     change(post("/quota", QUOTA), "update_quotas"),
@@ -144,6 +169,11 @@ function changingRoutes({ spareFrameworkIds: [spare] }: Scene): Row[] {
     change(post("/machine/up", [MACHINE]), "stop_maintenances"),
     change(post("/maintenance/schedule", SCHEDULE), "update_maintenance_schedules"),
     change({ path: "/logging/toggle?level=1&duration=1ms" }, "get_endpoints"),
+    change(
+      { path: "/holdfast/tasks/kill", body: `frameworkId=${frameworkId.value}&taskId=the-task` },
+      "teardown_frameworks",
+      202,
+    ),
     change({ path: "/master/teardown", body: `frameworkId=${spare?.value}` }, "teardown_frameworks"),
     change({ path: "/holdfast/tombstones/drop", body: `frameworkId=${spare?.value}` }, "teardown_frameworks"),
   ];

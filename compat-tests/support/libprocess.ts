@@ -16,10 +16,15 @@ export interface Message {
   readonly body: Buffer;
 }
 
+export interface Answer {
+  readonly status: number;
+  readonly json?: string | Buffer;
+}
+
 export interface EndpointHandlers {
   onMessage(message: Message): void;
   /** Any HTTP request that is not a libprocess message. */
-  onRequest(path: string, body: Buffer): { status: number; json?: string };
+  onRequest(path: string, body: Buffer): Answer;
 }
 
 /**

@@ -13,8 +13,9 @@ import type {
 import { fromJson, toJson } from "../../src/wire/json.js";
 import { decode, encode } from "../../src/wire/protobuf.js";
 import type { MessageType } from "../../src/wire/schema.js";
-import { AgentEndpoint, type Message, PING, PONG } from "./libprocess.js";
+import { AgentEndpoint, type Answer, type Message, PING, PONG } from "./libprocess.js";
 import { PretendFramework } from "./pretend-framework.js";
+import { PretendSandboxes } from "./pretend-sandboxes.js";
 import { waitFor } from "./wait.js";
 
 /** How often a registration or an unacknowledged update is sent again. Mesos starts at 1 s and 10 s. */
@@ -52,6 +53,7 @@ export interface StockAgentOptions {
 export class StockAgent {
   /** Every message from the master, those that it dropped included. */
   readonly received: Message[] = [];
+  readonly sandboxes = new PretendSandboxes();
   apiStatus: StockAgentOptions["apiStatus"];
   /** How many times it was asked on `/api/v1`, and how many inventories the master has answered. */
   apiRequests = 0;
@@ -234,8 +236,11 @@ export class StockAgent {
     this.#retry();
   }
 
-  #onRequest(path: string, body: Buffer): { status: number; json?: string } {
-    if (!/^(\/slave\(1\))?\/api\/v1$/.test(path)) return { status: 404 };
+  #onRequest(path: string, body: Buffer): Answer {
+    if (!/^(\/slave\(1\))?\/api\/v1$/.test(path)) {
+      if (this.apiStatus !== 200) return { status: this.apiStatus };
+      return this.sandboxes.answer(path);
+    }
     this.apiRequests++;
     if (this.apiStatus !== 200) return { status: this.apiStatus };
     if (fromJson(agentApi.Call, body.toString()).type !== "GET_FRAMEWORKS") return { status: 501 };

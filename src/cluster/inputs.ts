@@ -3,7 +3,7 @@ import type { DrainConfig, MachineID, Offer_Operation, WeightInfo } from "../wir
 import type { QuotaConfig, QuotaRequest } from "../wire/generated/quota.js";
 import type { Call } from "../wire/generated/scheduler.js";
 import type { FromAgent } from "./agent-protocol.js";
-import type { AgentId, FrameworkId } from "./ids.js";
+import type { AgentId, FrameworkId, TaskId } from "./ids.js";
 
 /** How a scheduler is connected. */
 export type SchedulerLink =
@@ -42,6 +42,13 @@ type Change =
   | { readonly type: "createQuota"; readonly request: QuotaRequest }
   | { readonly type: "removeQuota"; readonly role: string }
   | { readonly type: "updateWeights"; readonly weights: readonly WeightInfo[] }
+  | {
+      readonly type: "killTask";
+      readonly frameworkId: FrameworkId;
+      readonly taskId: TaskId;
+      /** Needed only if the id is live on several agents. */
+      readonly agentId: AgentId | undefined;
+    }
   | { readonly type: "dropTombstone"; readonly frameworkId: FrameworkId };
 
 /** Everything that can happen to the cluster, apart from time passing. */

@@ -10,6 +10,7 @@ import { dropTombstone } from "./removal/tombstones.js";
 import { createQuota, removeQuota, updateQuota } from "./roles/quota.js";
 import { updateWeights } from "./roles/weights.js";
 import type { State } from "./state.js";
+import { killForOperator } from "./work/kill.js";
 
 export function takeOperatorCommand(state: State, command: OperatorCommand): Outcome {
   const refusal = denial(state.config.acls, command.principal, needsOfCommand(state, command));
@@ -58,6 +59,8 @@ function carryOut(state: State, command: OperatorCommand): Outcome {
       return removeQuota(state, command.role);
     case "updateWeights":
       return updateWeights(state, command.weights);
+    case "killTask":
+      return killForOperator(state, command);
     case "dropTombstone":
       return dropTombstone(state, command.frameworkId);
   }

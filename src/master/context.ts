@@ -6,6 +6,7 @@ import type { MeteredCluster } from "./metrics/meters.js";
 import type { PeerCounts } from "./metrics/peers.js";
 import type { EventFeed } from "./operator/v1/event-feed.js";
 import type { Verbosity } from "./operator/verbosity.js";
+import type { Sandboxes } from "./sandboxes.js";
 
 /** What the master's routes work with. */
 export interface MasterContext {
@@ -19,4 +20,5 @@ export interface MasterContext {
   readonly log: Logger;
   readonly verbosity: Verbosity;
   readonly events: EventFeed;
+  readonly sandboxes: Sandboxes;
 }

@@ -7,6 +7,7 @@ import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import type { Message, PlainHead, ShortCut } from "../wire/server.js";
+import type { AgentAccess } from "./agent-http.js";
 import { AgentQuestions } from "./agent-questions.js";
 import type { MasterConfig } from "./flags.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
@@ -18,6 +19,7 @@ import { EventFeed } from "./operator/v1/event-feed.js";
 import { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
 import { Repeats } from "./repeats.js";
+import { Sandboxes } from "./sandboxes.js";
 import type { Whitelist } from "./whitelist.js";
 
 export interface ServiceOptions {
@@ -40,6 +42,7 @@ export class Service {
   private readonly loop: Loop;
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
+  private readonly sandboxes: Sandboxes;
   private readonly events: EventFeed;
   private readonly repeats = new Repeats(() => this.loop.read(() => {}));
   private readonly verbosity: Verbosity;
@@ -64,14 +67,16 @@ export class Service {
       whenLeading,
       frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
     });
+    const agentAccess: AgentAccess = {
+      tls: config.tls,
+      credentialFor: (address) =>
+        cluster.state.agents.atAddress(address).some(isConnected) ? config.agentHttpCredential : undefined,
+    };
+    this.sandboxes = new Sandboxes(agentAccess);
     this.questions = new AgentQuestions(
       (question, answer) => post({ type: "agentAnswered", question, answer }),
       log,
-      {
-        tls: config.tls,
-        credentialFor: (address) =>
-          cluster.state.agents.atAddress(address).some(isConnected) ? config.agentHttpCredential : undefined,
-      },
+      agentAccess,
     );
     this.schedulerApi = new SchedulerApi(this.loop, log);
     this.shortCutFor = (head) => schedulerShortCut(this.loop, config, head);
@@ -89,6 +94,7 @@ export class Service {
         log,
         verbosity: this.verbosity,
         events: this.events,
+        sandboxes: this.sandboxes,
       },
       this.schedulerApi,
     );
@@ -102,7 +108,7 @@ export class Service {
   async stop(): Promise<void> {
     await this.loop.stop();
     this.verbosity.revert();
-    await Promise.all([this.peers.close(), this.questions.close()]);
+    await Promise.all([this.peers.close(), this.questions.close(), this.sandboxes.close()]);
   }
 
   private release(effect: Effect): void {

@@ -7,6 +7,7 @@ type ObjectField<Name extends ListName> = Exclude<keyof NonNullable<ACLs[Name]>[
 /** Each list that a master acts on, with the field of a rule that names its objects. The rest are for agents. */
 export const OBJECT_FIELDS = {
   access_mesos_logs: "logs",
+  access_sandboxes: "users",
   create_block_disks: "roles",
   create_mount_disks: "roles",
   create_volumes: "roles",

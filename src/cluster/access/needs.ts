@@ -18,6 +18,8 @@ import type { Action, Need } from "./acls.js";
 
 export function needsOfCommand(state: State, command: OperatorCommand): Need[] {
   switch (command.type) {
+    // Mesos has no list for this. Whoever may end all of a framework's tasks may end one.
+    case "killTask":
     case "teardown": {
       const framework = state.frameworks.get(command.frameworkId);
       return framework ? [{ action: "teardown_frameworks", object: framework.info.principal }] : [];

@@ -62,7 +62,7 @@ export function setWhitelist(state: State, hostnames: ReadonlySet<string>): void
     state.allocator.setAgentOfferable(agent.id, isOfferable(state, agent));
 }
 
-function isOfferable({ whitelist }: State, agent: Agent): boolean {
+export function isOfferable({ whitelist }: State, agent: Agent): boolean {
   return isDependable(agent) && !agent.deactivated && (whitelist?.has(agent.profile.info.hostname) ?? true);
 }
 

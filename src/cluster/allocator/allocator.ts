@@ -238,6 +238,17 @@ export class Allocator {
     return this.checks.explain(agent, this.frameworks.get(frameworkId), role);
   }
 
+  /** Whether the framework's minimum would be met on the agent if these claims ended. */
+  wouldHaveRoom(agentId: AgentId, frameworkId: FrameworkId, role: string, ended: Resources): boolean {
+    const framework = this.frameworks.get(frameworkId);
+    return framework !== undefined && this.checks.hasRoom(this.knownAgent(agentId), framework, role, ended);
+  }
+
+  /** The roles whose guarantees are not met, and for which resources are therefore kept back. */
+  rolesOwedQuota(): string[] {
+    return this.quotas.owedRoles().map(({ name }) => name);
+  }
+
   /** The weight must be above 0. */
   setWeight(roleName: string, weight: number): void {
     this.tree.configure(roleName, (role) => {

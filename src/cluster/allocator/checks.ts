@@ -1,6 +1,6 @@
 import { hasRefinedReservation } from "../../resources/format.js";
 import type { Quantities } from "../../resources/quantities.js";
-import type { Resources } from "../../resources/resources.js";
+import { Resources } from "../../resources/resources.js";
 import type { Agent } from "./agent.js";
 import type { Filters } from "./filters.js";
 import type { Framework } from "./framework.js";
@@ -67,13 +67,18 @@ export class Checks {
     return verdict.reason === "too-little" ? this.explainShortage(agent, account, framework) : verdict;
   }
 
+  /** Whether the claims, less those that have `ended`, leave the framework's minimum. */
+  hasRoom({ books }: Agent, framework: Framework, role: string, ended = Resources.EMPTY): boolean {
+    const unclaimed = books.total.minus(books.claimed.minus(ended).nonShared());
+    return meetsMinimum(unclaimed, this.minimumsOf(framework, role));
+  }
+
   /** Narrows the agent's resources step by step, and blames the step after which too little is left. */
   private explainShortage(agent: Agent, account: Account, framework: Framework): Obstacle {
-    const { total, claimed } = agent.books;
     const { role } = account;
-    const minimums = this.minimumsOf(framework, role.name);
-    if (!meetsMinimum(total, minimums)) return { reason: "agent-too-small" };
-    if (!meetsMinimum(total.minus(claimed.nonShared()), minimums)) return { reason: "claimed" };
+    if (!meetsMinimum(agent.books.total, this.minimumsOf(framework, role.name)))
+      return { reason: "agent-too-small" };
+    if (!this.hasRoom(agent, framework, role.name)) return { reason: "claimed" };
 
     const isEnough = (resources: Resources) => this.isWorthOffering(agent, account, framework, resources);
     if (!isEnough(agent.available)) return { reason: "offered" };

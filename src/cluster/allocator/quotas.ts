@@ -51,6 +51,10 @@ export class Quotas {
     return this.headroom.size > 0;
   }
 
+  owedRoles(): Role[] {
+    return [...this.unmet].filter(([, amounts]) => amounts.size > 0).map(([role]) => role);
+  }
+
   /** To be called when a top-level role's quota, or what it holds, has changed. */
   update(role: Role): void {
     for (const [name, amount] of this.unmet.get(role) ?? []) addTo(this.headroom, name, -amount);

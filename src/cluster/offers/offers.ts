@@ -20,6 +20,7 @@ export interface Offer {
   readonly agent: Agent;
   readonly allocation: Allocation;
   readonly unavailability: Unavailability | undefined;
+  readonly madeMs: number;
   timeout: Timer | undefined;
 }
 
@@ -49,6 +50,7 @@ function addOffer(state: State, allocation: Allocation): Offer {
     agent,
     allocation,
     unavailability,
+    madeMs: state.nowMs,
     timeout: undefined,
   };
   state.offers.set(offer.id, offer);

@@ -7,6 +7,7 @@ import { ExecutorInfo, Offer_Operation, Operation, Task, TaskState } from "../..
 import { Call, Call_Type } from "../../wire/generated/scheduler.js";
 import type { MessageType } from "../../wire/schema.js";
 import { FROM_AGENT, type FromAgent } from "../agent-protocol.js";
+import type { TaskId } from "../ids.js";
 import type { OperatorCommand } from "../inputs.js";
 import type { PuppetAgent } from "./agent.js";
 import { durableFacts } from "./invariants.js";
@@ -84,6 +85,11 @@ export const MOVES = {
     app.accept(agent, dice.chance(0.5) ? withId(operation) : operation);
   },
   kill: ({ app, task }) => app.kill(task),
+  killAsOperator: ({ world, app, task }) =>
+    world.send({
+      type: "operator",
+      command: { type: "killTask", frameworkId: app.id, taskId: task as TaskId, agentId: undefined },
+    }),
   decline: ({ app }) => app.decline(),
   subscribe: ({ app, dice }) => {
     app.acknowledges = dice.chance(0.5);

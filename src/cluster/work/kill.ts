@@ -3,6 +3,7 @@ import type { Call_Kill } from "../../wire/generated/scheduler.js";
 import { send } from "../agents/link.js";
 import type { Framework } from "../frameworks/framework.js";
 import { taskIdOf } from "../ids.js";
+import { ACCEPTED, type OperatorCommand, type Outcome, refuse } from "../inputs.js";
 import { drop, type State } from "../state.js";
 import { cancelLaunch } from "./outbox.js";
 import { reconcile } from "./reconciliation.js";
@@ -26,6 +27,33 @@ export function kill(state: State, framework: Framework, call: Call_Kill): void 
   // No agent will answer for a task that is unknown or out of reach, so the master does.
   if (meant.every((task) => task.told)) reconcile(state, framework, [call]);
   for (const task of meant) killTask(state, task, call.kill_policy);
+}
+
+/** As if its framework had asked, which hears of the end from the agent like any other. */
+export function killForOperator(
+  state: State,
+  { frameworkId, taskId, agentId, principal }: Extract<OperatorCommand, { type: "killTask" }>,
+): Outcome {
+  const copies = state.frameworks.get(frameworkId)?.tasks.get(taskId) ?? [];
+  const [task, another] = copies.filter(
+    ({ claimed, tenancy }) => claimed && (agentId === undefined || tenancy.agent.id === agentId),
+  );
+  if (!task) {
+    const where = agentId === undefined ? "" : ` on agent ${agentId}`;
+    return refuse(
+      "notFound",
+      `Framework ${frameworkId} has no live task ${taskId}${where}. It may have ended.`,
+    );
+  }
+  if (another) return refuse("conflict", `Task ${taskId} is live on several agents. Name one with agentId.`);
+  // A grace period that the framework chose for its own kill stands.
+  killTask(state, task, task.kill?.policy);
+  state.turn.log("info", "An operator is killing a task", {
+    framework: frameworkId,
+    task: taskId,
+    principal,
+  });
+  return ACCEPTED;
 }
 
 /** Asks for a task to be stopped, now or when its agent returns. That frees nothing once it has been sent. */

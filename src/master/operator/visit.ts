@@ -33,17 +33,21 @@ export class Visit {
     return respondWithOutcome(this.exchange, await this.master.loop.submit({ type: "operator", command }));
   }
 
+  /** The first step of a read, alone. It takes no place among the large reads. */
+  take<View>(take: Read<View, unknown>["take"]): Promise<View> {
+    const { loop, config } = this.master;
+    return loop.read((state) =>
+      take(new VisibleSnapshot(new Snapshot(state, config.maxUnreachableTasksPerFramework), this.sight)),
+    );
+  }
+
   async read<View, Answer>(
     { take, show }: Read<View, Answer>,
     contentType: string,
     write: (output: Output, answer: Answer) => Promise<void> | undefined,
   ): Promise<Response> {
-    const { loop, config } = this.master;
     await this.reads.serve(this.exchange.env.outgoing, contentType, async (output) => {
-      const view = await loop.read((state) =>
-        take(new VisibleSnapshot(new Snapshot(state, config.maxUnreachableTasksPerFramework), this.sight)),
-      );
-      await write(output, await show(view, output.pacer));
+      await write(output, await show(await this.take(take), output.pacer));
     });
     return RESPONSE_ALREADY_SENT;
   }

@@ -36,7 +36,16 @@ export const ROUTE_RULES: ReadonlyMap<string, RouteRule> = new Map(
     "/version": PUBLIC,
 
     "/frameworks": READONLY,
+    "/holdfast/agents": READONLY,
+    "/holdfast/awaited": READONLY,
+    "/holdfast/frameworks": READONLY,
+    // It also needs `access_sandboxes`, for the user of the task that it finds.
+    "/holdfast/logs": READONLY,
+    "/holdfast/overview": READONLY,
     "/holdfast/removals": READONLY,
+    "/holdfast/reservations": READONLY,
+    "/holdfast/tasks": READONLY,
+    "/holdfast/why": READONLY,
     "/maintenance/status": READONLY,
     "/roles": READONLY,
     "/slaves": READONLY,
@@ -53,6 +62,7 @@ export const ROUTE_RULES: ReadonlyMap<string, RouteRule> = new Map(
 
     "/create-volumes": READWRITE,
     "/destroy-volumes": READWRITE,
+    "/holdfast/tasks/kill": READWRITE,
     "/holdfast/tombstones/drop": READWRITE,
     "/machine/down": READWRITE,
     "/machine/up": READWRITE,

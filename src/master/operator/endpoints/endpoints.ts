@@ -4,17 +4,24 @@ import { agentIdOf, frameworkIdOf } from "../../../cluster/ids.js";
 import { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
 import { MachineID, type Offer_Operation, Resource, WeightInfo } from "../../../wire/generated/mesos.js";
 import { QuotaRequest, QuotaStatus } from "../../../wire/generated/quota.js";
-import { fromJson, stringifyJson, toJsonValue } from "../../../wire/json.js";
-import { MediaType } from "../../../wire/media.js";
-import { readBody } from "../../../wire/server.js";
+import { fromJson, toJsonValue } from "../../../wire/json.js";
 import { HttpError, requireMethod, respond } from "../../http/exchange.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../../metrics/formats.js";
 import { serveMetrics } from "../../metrics/scrape.js";
 import { servedFiles } from "../log-file.js";
-import { writeJson } from "../output/write-json.js";
 import { quotaStatus, weightInfos } from "../view/roles.js";
-import type { Read, Visit } from "../visit.js";
+import type { Visit } from "../visit.js";
 import { slavesJson } from "./agents.js";
+import {
+  answer,
+  type Endpoint,
+  parameter,
+  queryOf,
+  read,
+  readForm,
+  readText,
+  wrappingOf,
+} from "./answers.js";
 import { parseList, requiredValue } from "./forms.js";
 import { frameworksJson } from "./frameworks.js";
 import { browseJson, download, readJson, toggleLogging } from "./log.js";
@@ -24,11 +31,6 @@ import { stateJson, VERSION_JSON } from "./state.js";
 import { stateSummaryJson } from "./summary.js";
 import { tasksJson } from "./tasks.js";
 import { messageJson } from "./values.js";
-
-/** The largest is a maintenance schedule. One with a window for each of 50,000 machines is half of this. */
-const MAX_TEXT_BYTES = 16 * 1024 * 1024;
-
-type Endpoint = (visit: Visit) => Response | Promise<Response>;
 
 export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
   "/health": ({ exchange }) => respond(exchange, 200),
@@ -162,47 +164,9 @@ async function commandOnFramework(visit: Visit, type: "teardown" | "dropTombston
   return visit.command({ type, frameworkId: frameworkIdOf({ value }) });
 }
 
-function answer(visit: Visit, value: unknown): Response {
-  const { contentType, before, after } = wrappingOf(visit);
-  return respond(visit.exchange, 200, { "Content-Type": contentType }, before + stringifyJson(value) + after);
-}
-
-function read<View>(visit: Visit, steps: Read<View, unknown>): Promise<Response> {
-  const { contentType, before, after } = wrappingOf(visit);
-  return visit.read(steps, contentType, async (output, value) => {
-    await output.body.write(before);
-    await writeJson(output, value);
-    await output.body.write(after);
-  });
-}
-
-/** `?jsonp=NAME` asks for a script that calls NAME with the JSON, as dashboards made for Mesos do. */
-function wrappingOf(visit: Visit) {
-  const callback = parameter(visit, "jsonp");
-  if (callback === undefined) return { contentType: MediaType.json, before: "", after: "" };
-  if (!visit.master.config.jsonp)
-    throw new HttpError(400, "JSONP is off. Leave out 'jsonp', or start the master with --jsonp.");
-  if (!/^[A-Za-z_$][\w$.[\]]{0,199}$/.test(callback))
-    throw new HttpError(400, "'jsonp' must be the name of a function, such as callbacks.first.");
-  return { contentType: "text/javascript", before: `${callback}(`, after: ")" };
-}
-
-function queryOf({ exchange }: Visit): URLSearchParams {
-  return new URL(exchange.req.url).searchParams;
-}
-
-function parameter(visit: Visit, name: string): string | undefined {
-  return queryOf(visit).get(name) ?? undefined;
-}
-
 function methodOf({ exchange }: Visit, ...allowed: string[]): string {
   requireMethod(exchange, ...allowed);
   return exchange.req.method;
-}
-
-async function readForm(visit: Visit): Promise<URLSearchParams> {
-  requireMethod(visit.exchange, "POST");
-  return new URLSearchParams(await readText(visit));
 }
 
 async function readMachines(visit: Visit): Promise<MachineID[]> {
@@ -221,8 +185,4 @@ async function operate(
 
 function resourcesIn(form: URLSearchParams, name: string): Resource[] {
   return parseList(Resource, `'${name}'`, requiredValue(form, name));
-}
-
-async function readText({ exchange }: Visit): Promise<string> {
-  return Buffer.from(await readBody(exchange.env.incoming, MAX_TEXT_BYTES)).toString();
 }

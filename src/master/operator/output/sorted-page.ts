@@ -4,7 +4,7 @@ import type { Pacer } from "./pacer.js";
 const RUN_LENGTH = 2048;
 
 interface Keyed<T> {
-  readonly key: number;
+  readonly key: number | string;
   readonly item: T;
 }
 
@@ -12,14 +12,14 @@ interface Keyed<T> {
 export async function sortedPage<T>(
   pacer: Pacer,
   items: readonly T[],
-  keyOf: (item: T) => number,
+  keyOf: (item: T) => number | string,
   { offset, limit }: { readonly offset: number; readonly limit: number },
 ): Promise<T[]> {
   const starts = Array.from({ length: Math.ceil(items.length / RUN_LENGTH) }, (_, run) => run * RUN_LENGTH);
   const runs: Keyed<T>[][] = [];
   await pacer.each(starts, (start) => {
     const run = items.slice(start, start + RUN_LENGTH).map((item) => ({ key: keyOf(item), item }));
-    runs.push(run.sort((a, b) => a.key - b.key));
+    runs.push(run.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key))));
   });
 
   const sorted: T[] = [];

@@ -44,15 +44,19 @@ export function removalViews(state: State): RemovalView[] {
   });
 }
 
-function awaitedAgents(state: State, framework: Framework): AwaitedAgentView[] {
-  const pending = new Map<Agent, Set<Operation>>();
+/** Every agent that the removal waits for, with the framework's pending operations on it. */
+export function awaitedOperations(state: State, framework: Framework): Map<Agent, Set<Operation>> {
+  const awaited = new Map<Agent, Set<Operation>>();
+  for (const { agent } of framework.tenancies.values()) awaited.set(agent, new Set());
   for (const operation of operationsOf(state, framework.id)) {
-    if (isPending(operation)) addTo(pending, operation.agent, operation);
+    if (isPending(operation)) addTo(awaited, operation.agent, operation);
   }
-  const hosts = Array.from(framework.tenancies.values(), ({ agent }) => agent);
-  return Array.from(new Set([...hosts, ...pending.keys()]), (agent) => {
+  return awaited;
+}
+
+function awaitedAgents(state: State, framework: Framework): AwaitedAgentView[] {
+  return Array.from(awaitedOperations(state, framework), ([agent, operations]) => {
     const work = workOn(state, agent, framework);
-    const operations = pending.get(agent) ?? [];
     return {
       id: agent.id,
       profile: agent.profile,

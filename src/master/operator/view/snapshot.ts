@@ -29,6 +29,7 @@ import type {
 import type { OfferConstraints } from "../../../wire/generated/scheduler.js";
 import { type MetricsView, metricsView } from "../../metrics/cluster.js";
 import type { Sight } from "../../security/sight.js";
+import { Survey } from "../reports/survey.js";
 import { allocationsOf, claimsIn, type Holdings } from "./holdings.js";
 import { type RemovalView, removalViews } from "./removals.js";
 import { type ExecutorView, offersOf, workOf } from "./work.js";
@@ -144,6 +145,10 @@ export class Snapshot {
 
   metrics(withEachFramework: boolean, sight: Sight): MetricsView {
     return metricsView(this.state, withEachFramework, sight);
+  }
+
+  survey(sight: Sight): Survey {
+    return new Survey(this.state, sight);
   }
 
   private frameworkView(framework: Framework): FrameworkView {

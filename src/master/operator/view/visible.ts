@@ -11,6 +11,7 @@ import type { AgentInfo, Operation, Task } from "../../../wire/generated/mesos.j
 import type { MetricsView } from "../../metrics/cluster.js";
 import type { Sight } from "../../security/sight.js";
 import { filtered } from "../output/pieces.js";
+import type { Survey } from "../reports/survey.js";
 import type { RemovalView } from "./removals.js";
 import type {
   AgentsView,
@@ -83,6 +84,10 @@ export class VisibleSnapshot implements Pick<Snapshot, keyof Snapshot> {
   /** The cluster's totals count everything. */
   metrics(withEachFramework: boolean): MetricsView {
     return this.whole.metrics(withEachFramework, this.sight);
+  }
+
+  survey(): Survey {
+    return this.whole.survey(this.sight);
   }
 
   removals(): RemovalView[] {

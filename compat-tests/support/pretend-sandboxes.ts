@@ -1,0 +1,32 @@
+import type { Answer } from "./libprocess.js";
+
+/** A stock agent's `/state` and `/files/read`, for executors whose output the test writes. A command task is its own. */
+export class PretendSandboxes {
+  readonly #executors = new Map<string, { frameworkId: string; id: string }>();
+  readonly #files = new Map<string, Buffer>();
+
+  write(frameworkId: string, executorId: string, file: string, data: string | Buffer): void {
+    const directory = `/sandboxes/${frameworkId}/${executorId}`;
+    this.#executors.set(directory, { frameworkId, id: executorId });
+    const path = `${directory}/${file}`;
+    this.#files.set(path, Buffer.concat([this.#files.get(path) ?? Buffer.alloc(0), Buffer.from(data)]));
+  }
+
+  answer(target: string): Answer {
+    if (target === "/state") {
+      const frameworks = Array.from(this.#executors, ([directory, { frameworkId, id }]) => ({
+        id: frameworkId,
+        executors: [{ id, directory }],
+      }));
+      return { status: 200, json: JSON.stringify({ frameworks }) };
+    }
+    const [, path = "", offset, length] =
+      /^\/files\/read\?path=(.*)&offset=(.*)&length=(.*)$/.exec(target) ?? [];
+    const content = this.#files.get(path);
+    if (!content) return { status: 404 };
+    const start = offset === "-1" ? content.length : Math.min(Number(offset), content.length);
+    const data = content.subarray(start, start + Number(length)).toString("latin1");
+    // The file's bytes go into the string as they are, valid UTF-8 or not.
+    return { status: 200, json: Buffer.from(JSON.stringify({ data, offset: start }), "latin1") };
+  }
+}

@@ -1,0 +1,54 @@
+/** Reading an endpoint's request, and answering it in JSON. */
+import { stringifyJson } from "../../../wire/json.js";
+import { MediaType } from "../../../wire/media.js";
+import { readBody } from "../../../wire/server.js";
+import { HttpError, requireMethod, respond } from "../../http/exchange.js";
+import { writeJson } from "../output/write-json.js";
+import type { Read, Visit } from "../visit.js";
+
+/** The largest is a maintenance schedule. One with a window for each of 50,000 machines is half of this. */
+const MAX_TEXT_BYTES = 16 * 1024 * 1024;
+
+export type Endpoint = (visit: Visit) => Response | Promise<Response>;
+
+export function answer(visit: Visit, value: unknown): Response {
+  const { contentType, before, after } = wrappingOf(visit);
+  return respond(visit.exchange, 200, { "Content-Type": contentType }, before + stringifyJson(value) + after);
+}
+
+export function read<View>(visit: Visit, steps: Read<View, unknown>): Promise<Response> {
+  const { contentType, before, after } = wrappingOf(visit);
+  return visit.read(steps, contentType, async (output, value) => {
+    await output.body.write(before);
+    await writeJson(output, value);
+    await output.body.write(after);
+  });
+}
+
+/** `?jsonp=NAME` asks for a script that calls NAME with the JSON, as dashboards made for Mesos do. */
+export function wrappingOf(visit: Visit) {
+  const callback = parameter(visit, "jsonp");
+  if (callback === undefined) return { contentType: MediaType.json, before: "", after: "" };
+  if (!visit.master.config.jsonp)
+    throw new HttpError(400, "JSONP is off. Leave out 'jsonp', or start the master with --jsonp.");
+  if (!/^[A-Za-z_$][\w$.[\]]{0,199}$/.test(callback))
+    throw new HttpError(400, "'jsonp' must be the name of a function, such as callbacks.first.");
+  return { contentType: "text/javascript", before: `${callback}(`, after: ")" };
+}
+
+export function queryOf({ exchange }: Visit): URLSearchParams {
+  return new URL(exchange.req.url).searchParams;
+}
+
+export function parameter(visit: Visit, name: string): string | undefined {
+  return queryOf(visit).get(name) ?? undefined;
+}
+
+export async function readForm(visit: Visit): Promise<URLSearchParams> {
+  requireMethod(visit.exchange, "POST");
+  return new URLSearchParams(await readText(visit));
+}
+
+export async function readText({ exchange }: Visit): Promise<string> {
+  return Buffer.from(await readBody(exchange.env.incoming, MAX_TEXT_BYTES)).toString();
+}

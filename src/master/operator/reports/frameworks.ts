@@ -1,0 +1,77 @@
+/** `/holdfast/frameworks` */
+import { rolesOf } from "../../../cluster/validation/framework.js";
+import { FRAMEWORK_STATES, type FrameworkRow } from "../../../reports/shapes.js";
+import { HttpError } from "../../http/exchange.js";
+import type { Pacer } from "../output/pacer.js";
+import type { Read } from "../visit.js";
+import { keyFor, type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
+import type { Survey, SurveyedFramework } from "./survey.js";
+import { amountsOf, secondsOf } from "./values.js";
+
+const FRAMEWORKS: Listing<SurveyedFramework> = {
+  states: FRAMEWORK_STATES,
+  idOf: ({ id }) => id,
+  hasName: ({ info }, name) => info.name === name,
+  hasState: ({ state }, name) => state === name,
+  isLive: ({ state }) => state !== "REMOVED",
+  mentions: ({ info }, pattern) =>
+    [info.name, info.user, ...rolesOf(info)].some((text) => pattern.test(text)),
+};
+
+export function frameworksReport(
+  parameters: URLSearchParams,
+): Read<Iterable<SurveyedFramework>, LazyPage<FrameworkRow>> {
+  const [query, paging] = [queryIn(parameters, FRAMEWORKS), pagingIn(parameters)];
+  return {
+    take: (snapshot) => snapshot.survey().frameworksEver(query.id),
+    show: async (frameworks, pacer) =>
+      pageOf(pacer, await select(pacer, frameworks, FRAMEWORKS, query), paging, keyOf, (framework) =>
+        frameworkRow(framework, pacer),
+      ),
+  };
+}
+
+/** One that the reader may not see is as unknown as one that never was. */
+export function requireFramework(survey: Survey, id: string): SurveyedFramework {
+  const [framework] = survey.frameworksEver(id);
+  if (framework) return framework;
+  throw new HttpError(404, `Framework ${id} is not known. /holdfast/frameworks lists the frameworks.`);
+}
+
+/** Removals under way, the oldest first; then the others by name; then the removed, the latest first. */
+function keyOf({ info, cause, removedMs }: SurveyedFramework): string {
+  if (removedMs !== undefined) return keyFor(2, String(Number.MAX_SAFE_INTEGER - Math.round(removedMs)));
+  return cause ? keyFor(0, String(Math.round(cause.began_ms))) : keyFor(1, info.name);
+}
+
+export async function frameworkRow(framework: SurveyedFramework, pacer: Pacer): Promise<FrameworkRow> {
+  const { id, info, state, cause } = framework;
+  let liveTasks = 0;
+  await pacer.each(framework.tasks, ({ claimed }) => {
+    if (claimed) liveTasks++;
+  });
+  return {
+    id,
+    name: info.name,
+    state,
+    user: info.user,
+    principal: info.principal,
+    roles: rolesOf(info),
+    hostname: info.hostname,
+    webui_url: info.webui_url,
+    capabilities: (info.capabilities ?? []).flatMap(({ type }) => type ?? []),
+    failover_timeout: Number.isFinite(info.failover_timeout) ? info.failover_timeout : undefined,
+    registered_at: secondsOf(framework.registeredMs),
+    live_tasks: liveTasks,
+    offers: framework.offerCount,
+    resources: amountsOf(framework.claimed),
+    removal: cause && {
+      reason: cause.reason,
+      principal: cause.principal,
+      began_at: secondsOf(cause.began_ms),
+      finished_at: secondsOf(framework.removedMs),
+      awaited_agents: framework.awaitedAgentCount,
+      has_tombstone: framework.hasTombstone,
+    },
+  };
+}

@@ -1,0 +1,63 @@
+/** `/holdfast/overview` */
+import { Tally } from "../../../cluster/monitoring/tally.js";
+import type { Overview } from "../../../reports/shapes.js";
+import { HOLDFAST_VERSION } from "../../../version.js";
+import { addressOf } from "../../../wire/libprocess/pid.js";
+import type { MasterContext } from "../../context.js";
+import { nowMs } from "../../loop.js";
+import type { Pacer } from "../output/pacer.js";
+import { flatMapped } from "../output/pieces.js";
+import type { Read } from "../visit.js";
+import { splitOf } from "./split.js";
+import type { SurveyedAgent, SurveyedFramework } from "./survey.js";
+import { currentEntriesOf } from "./tasks.js";
+import { secondsOf } from "./values.js";
+
+export function overviewReport({
+  config,
+  info,
+  electedMs,
+}: MasterContext): Read<{ agents: SurveyedAgent[]; frameworks: SurveyedFramework[] }, Overview> {
+  return {
+    take: (snapshot) => ({
+      agents: snapshot.survey().agents(),
+      frameworks: snapshot
+        .survey()
+        .frameworks()
+        .filter(({ state }) => state !== "REMOVED"),
+    }),
+    show: async ({ agents, frameworks }, pacer) => {
+      const removalsMs = frameworks.flatMap(({ cause }) => cause?.began_ms ?? []).sort((a, b) => a - b);
+      return {
+        now: secondsOf(nowMs()),
+        cluster: config.cluster,
+        master: {
+          id: info.id,
+          address: addressOf(info.pid ?? ""),
+          version: HOLDFAST_VERSION,
+          elected_at: secondsOf(electedMs),
+        },
+        resources: await splitOf(pacer, agents),
+        agents: await countBy(pacer, agents, ({ state }) => state.name),
+        frameworks: await countBy(pacer, frameworks, ({ state }) => state),
+        tasks: await countBy(pacer, flatMapped(frameworks, currentEntriesOf), ({ isLive, state }) =>
+          isLive ? state : undefined,
+        ),
+        oldest_removal_began_at: secondsOf(removalsMs[0]),
+      };
+    },
+  };
+}
+
+async function countBy<Item>(
+  pacer: Pacer,
+  items: Iterable<Item>,
+  kindOf: (item: Item) => string | undefined,
+) {
+  const counts = new Tally();
+  await pacer.each(items, (item) => {
+    const kind = kindOf(item);
+    if (kind !== undefined) counts.add(kind);
+  });
+  return Object.fromEntries(counts);
+}

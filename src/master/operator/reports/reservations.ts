@@ -1,0 +1,60 @@
+/** `/holdfast/reservations`: what is reserved for a framework's roles, which its removal does not undo. */
+import { rolesOf } from "../../../cluster/validation/framework.js";
+import type { ReservationRow } from "../../../reports/shapes.js";
+import { reservationsOf } from "../../../resources/format.js";
+import { Resources } from "../../../resources/resources.js";
+import type { Resource } from "../../../wire/generated/mesos.js";
+import type { Sight } from "../../security/sight.js";
+import { requiredValue } from "../endpoints/forms.js";
+import type { Read } from "../visit.js";
+import { requireFramework } from "./frameworks.js";
+import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
+import type { SurveyedAgent } from "./survey.js";
+import { amountsIn } from "./values.js";
+
+export function reservationsReport(
+  parameters: URLSearchParams,
+  sight: Sight,
+): Read<{ roles: Set<string>; agents: SurveyedAgent[] }, LazyPage<ReservationRow>> {
+  const [frameworkId, paging] = [requiredValue(parameters, "framework_id"), pagingIn(parameters)];
+  return {
+    take: (snapshot) => {
+      const survey = snapshot.survey();
+      return { roles: new Set(rolesOf(requireFramework(survey, frameworkId).info)), agents: survey.agents() };
+    },
+    show: async ({ roles, agents }, pacer) => {
+      const rows: ReservationRow[] = [];
+      await pacer.each(agents, (agent) => {
+        if (!agent.books) return;
+        const reserved = agent.total.filterKinds(({ role }) => role !== undefined && roles.has(role));
+        for (const row of rowsOf(agent, reserved.toWire("post-refinement").filter(sight.resource)))
+          rows.push(row);
+      });
+      const keyOf = ({ agent, volume_id }: ReservationRow) =>
+        keyFor(volume_id === undefined ? 1 : 0, agent.hostname);
+      return pageOf(pacer, rows, paging, keyOf, (row) => row);
+    },
+  };
+}
+
+/** One for each volume, and one for all else that one principal has reserved for one role. */
+function rowsOf({ id, profile }: SurveyedAgent, reserved: readonly Resource[]): ReservationRow[] {
+  const groups = new Map<string, { label: ReturnType<typeof labelOf>; parts: Resource[] }>();
+  for (const resource of reserved) {
+    const label = labelOf(resource);
+    const key = JSON.stringify(label);
+    const group = groups.get(key) ?? { label, parts: [] };
+    groups.set(key, group);
+    group.parts.push(resource);
+  }
+  return Array.from(groups.values(), ({ label, parts }) => ({
+    agent: { id, hostname: profile.info.hostname },
+    ...label,
+    resources: amountsIn(Resources.fromWire(parts)),
+  }));
+}
+
+function labelOf(resource: Resource) {
+  const { role = "", type, principal } = reservationsOf(resource).at(-1) ?? {};
+  return { role, dynamic: type === "DYNAMIC", principal, volume_id: resource.disk?.persistence?.id };
+}

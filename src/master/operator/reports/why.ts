@@ -1,0 +1,128 @@
+/** `/holdfast/why`: what keeps each agent from a framework, counted by cause. */
+import type { Agent } from "../../../cluster/agents/agent.js";
+import type { FrameworkId } from "../../../cluster/ids.js";
+import type { Finding } from "../../../cluster/offers/explain.js";
+import { rolesOf } from "../../../cluster/validation/framework.js";
+import type { AgentRef, Holder, OfferCause, OfferExplanation } from "../../../reports/shapes.js";
+import { HttpError } from "../../http/exchange.js";
+import { nowMs } from "../../loop.js";
+import { requiredValue } from "../endpoints/forms.js";
+import type { Pacer } from "../output/pacer.js";
+import type { Read, Visit } from "../visit.js";
+import { frameworkRow, requireFramework } from "./frameworks.js";
+import { splitOf } from "./split.js";
+import type { SurveyedAgent, SurveyedFramework } from "./survey.js";
+import { secondsOf } from "./values.js";
+
+/** The allocator's checks need the live cluster, so they are made for this many agents at a time. */
+const AGENTS_PER_STEP = 1000;
+const MAX_ROLES = 20;
+const MAX_EXAMPLES = 5;
+const MAX_NAMED = 10;
+
+export function whyReport(
+  parameters: URLSearchParams,
+  visit: Visit,
+): Read<{ framework: SurveyedFramework; agents: SurveyedAgent[] }, OfferExplanation> {
+  const [frameworkId, onlyRole] = [requiredValue(parameters, "framework_id"), parameters.get("role")];
+  return {
+    take: (snapshot) => {
+      const survey = snapshot.survey();
+      return { framework: requireFramework(survey, frameworkId), agents: survey.agents() };
+    },
+    show: async ({ framework, agents }, pacer) => {
+      const names = chosenRoles(framework, onlyRole);
+      const roles = [];
+      for (const role of names.slice(0, MAX_ROLES))
+        roles.push({ role, causes: await causesIn(visit, pacer, framework.id, role, agents) });
+      const splits = Object.entries(await splitOf(pacer, agents));
+      return {
+        now: secondsOf(nowMs()),
+        framework: await frameworkRow(framework, pacer),
+        roles,
+        omitted_roles: names.slice(MAX_ROLES),
+        held_by_removals: Object.fromEntries(
+          splits.flatMap(([name, { held }]) => (held > 0 ? [[name, held]] : [])),
+        ),
+      };
+    },
+  };
+}
+
+function chosenRoles({ id, info, cause }: SurveyedFramework, onlyRole: string | null): string[] {
+  const roles = rolesOf(info);
+  if (onlyRole !== null && !roles.includes(onlyRole))
+    throw new HttpError(
+      400,
+      `Framework ${id} does not have the role '${onlyRole}'. Leave out 'role' to see its own.`,
+    );
+  if (cause) return [];
+  return onlyRole === null ? roles : [onlyRole];
+}
+
+async function causesIn(
+  visit: Visit,
+  pacer: Pacer,
+  frameworkId: FrameworkId,
+  role: string,
+  agents: readonly SurveyedAgent[],
+): Promise<OfferCause[]> {
+  const counts = new Map<Finding["reason"], CauseCount>();
+  for (let start = 0; start < agents.length; start += AGENTS_PER_STEP) {
+    pacer.signal.throwIfAborted();
+    const ids = agents.slice(start, start + AGENTS_PER_STEP).map(({ id }) => id);
+    await visit.take((snapshot) => {
+      for (const [agent, finding] of snapshot.survey().findings(frameworkId, role, ids)) {
+        const count = counts.get(finding.reason) ?? new CauseCount(finding.reason);
+        counts.set(finding.reason, count);
+        count.add(agent, finding);
+      }
+    });
+  }
+  return Array.from(counts.values(), (count) => count.result()).sort((a, b) => b.agent_count - a.agent_count);
+}
+
+class CauseCount {
+  private agentCount = 0;
+  private readonly examples: AgentRef[] = [];
+  private readonly holders = new Map<FrameworkId, Holder>();
+  private readonly roles = new Set<string>();
+  private until: OfferCause["until"];
+
+  constructor(private readonly reason: Finding["reason"]) {}
+
+  add({ id, profile }: Agent, { untilMs, holders = [], roles = [] }: Finding): void {
+    if (this.agentCount++ < MAX_EXAMPLES) this.examples.push({ id, hostname: profile.info.hostname });
+    for (const role of roles.slice(0, MAX_NAMED)) this.roles.add(role);
+    if (untilMs !== undefined) {
+      const end = secondsOf(untilMs);
+      const { first = end, last = end } = this.until ?? {};
+      this.until = { first: Math.min(first, end), last: Math.max(last, end) };
+    }
+    // A framework can have several offers of one agent.
+    const counted = new Set<FrameworkId>();
+    for (const { framework, sinceMs } of holders) {
+      const { agent_count = 0, since = Number.POSITIVE_INFINITY } = this.holders.get(framework.id) ?? {};
+      this.holders.set(framework.id, {
+        id: framework.id,
+        name: framework.info.name,
+        agent_count: agent_count + (counted.has(framework.id) ? 0 : 1),
+        since: Math.min(since, secondsOf(sinceMs)),
+      });
+      counted.add(framework.id);
+    }
+  }
+
+  result(): OfferCause {
+    return {
+      reason: this.reason,
+      agent_count: this.agentCount,
+      agents: this.examples,
+      until: this.until,
+      frameworks: [...this.holders.values()]
+        .sort((a, b) => b.agent_count - a.agent_count)
+        .slice(0, MAX_NAMED),
+      roles: [...this.roles].sort().slice(0, MAX_NAMED),
+    };
+  }
+}

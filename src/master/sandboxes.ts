@@ -1,0 +1,154 @@
+/** Reads tasks' output from their agents, for operators who can reach only the master. */
+import type { LogFile } from "../reports/shapes.js";
+import { describeError } from "../system/errors.js";
+import { asBuffer } from "../wire/bytes.js";
+import type { ContainerID, Task } from "../wire/generated/mesos.js";
+import { setNewest } from "./admission/bounded.js";
+import { type AgentAccess, AgentHttp } from "./agent-http.js";
+import { HttpError } from "./http/exchange.js";
+
+/** The most that a stock agent returns from one read. */
+const READ_BYTES = 64 * 1024;
+const MAX_READS_UNDER_WAY = 32;
+/** Finding a sandbox takes the agent's whole state, which a reader that follows a file must not cost each time. */
+const MAX_REMEMBERED = 1000;
+
+export interface Source {
+  readonly address: string;
+  /** The master's credential is not lent to a reader who has shown none. */
+  readonly isSigned: boolean;
+}
+
+/** The parts of an agent's `/state` that lead to a sandbox. It may have sent anything. */
+interface AgentState {
+  readonly frameworks?: readonly ListedFramework[];
+  readonly completed_frameworks?: readonly ListedFramework[];
+}
+
+interface ListedFramework {
+  readonly id?: string;
+  readonly executors?: readonly ListedExecutor[];
+  readonly completed_executors?: readonly ListedExecutor[];
+}
+
+interface ListedExecutor {
+  readonly id?: string;
+  readonly container?: string;
+  readonly directory?: string;
+  readonly type?: string;
+}
+
+export class Sandboxes {
+  private readonly http: AgentHttp;
+  /** By agent, container and task. */
+  private readonly directories = new Map<string, string>();
+  private underWay = 0;
+
+  constructor(access: AgentAccess) {
+    this.http = new AgentHttp(access);
+  }
+
+  /** An offset below zero counts back from the end. Throws an `HttpError`. */
+  async read(
+    source: Source,
+    task: Task,
+    file: LogFile,
+    offset: number,
+  ): Promise<{ offset: number; data: Buffer }> {
+    if (this.underWay >= MAX_READS_UNDER_WAY) {
+      const message = `${MAX_READS_UNDER_WAY} reads of logs are under way already. Try again shortly.`;
+      throw new HttpError(503, message, { "Retry-After": 1 });
+    }
+    this.underWay++;
+    try {
+      const path = `${await this.directoryOf(source, task)}/${file}`;
+      const { offset: size } = await this.readFile(source, path, -1);
+      const start = offset < 0 ? Math.max(0, size + offset) : Math.min(offset, size);
+      return start === size
+        ? { offset: size, data: Buffer.alloc(0) }
+        : await this.readFile(source, path, start);
+    } finally {
+      this.underWay--;
+    }
+  }
+
+  close(): Promise<void> {
+    return this.http.close();
+  }
+
+  private async directoryOf(source: Source, task: Task): Promise<string> {
+    const container = containerOf(task);
+    const key = JSON.stringify([task.agent_id.value, container, task.task_id.value]);
+    const known = this.directories.get(key);
+    if (known !== undefined) return known;
+    const directory = await this.get(source, "/state", (body) =>
+      findIn(JSON.parse(body.toString()), task, container),
+    );
+    if (directory === undefined) throw new HttpError(404, NO_FILE);
+    if (container !== undefined) setNewest(this.directories, key, directory, MAX_REMEMBERED);
+    return directory;
+  }
+
+  /** At -1 it reads nothing, and the offset that comes back is the file's size. */
+  private readFile(source: Source, path: string, offset: number): Promise<{ offset: number; data: Buffer }> {
+    const query = `path=${encodeURIComponent(path)}&offset=${offset}&length=${READ_BYTES}`;
+    return this.get(source, `/files/read?${query}`, (body) => {
+      // An agent puts the file's bytes in the JSON string as they are, valid UTF-8 or not.
+      const piece: { offset?: unknown; data?: unknown } = JSON.parse(body.toString("latin1"));
+      if (typeof piece.offset !== "number" || typeof piece.data !== "string")
+        throw new Error("it is no piece of a file");
+      return { offset: piece.offset, data: Buffer.from(piece.data.slice(0, READ_BYTES), "latin1") };
+    });
+  }
+
+  private async get<T>(
+    { address, isSigned }: Source,
+    path: string,
+    understand: (body: Buffer) => T,
+  ): Promise<T> {
+    const failure = (what: string) => new HttpError(502, `The agent at ${address} ${what}.`);
+    const { status, body, wasSigned } = await this.http
+      .request(address, { path, isSigned })
+      .catch((error: unknown) => {
+        throw failure(`did not answer: ${describeError(error)}`);
+      });
+    if (status === 404) throw new HttpError(404, NO_FILE);
+    if (status === 401 || status === 403) {
+      throw new HttpError(
+        403,
+        wasSigned
+          ? `The agent at ${address} does not let the master's --agent_http_credential read this sandbox.`
+          : `The agent at ${address} asks for a credential. The master sends its --agent_http_credential only for readers who have authenticated, under --authenticate_http_readonly.`,
+      );
+    }
+    if (status !== 200) throw failure(`answered ${status}`);
+    try {
+      return understand(asBuffer(body));
+    } catch {
+      throw failure("gave an answer that is not an agent's");
+    }
+  }
+}
+
+const NO_FILE = "The agent has no such log. The task has not started, or its sandbox has been cleaned up.";
+
+/** Of its executor, which tells apart the runs of an id that is used again. */
+function containerOf({ statuses = [] }: Task): string | undefined {
+  const outermost = ({ value, parent }: ContainerID): string => (parent ? outermost(parent) : value);
+  const id = statuses.findLast((status) => status.container_status?.container_id)?.container_status
+    ?.container_id;
+  return id && outermost(id);
+}
+
+function findIn(state: AgentState, task: Task, container: string | undefined): string | undefined {
+  // A command task's executor has the task's id.
+  const executorId = task.executor_id?.value || task.task_id.value;
+  const frameworks = [...(state.completed_frameworks ?? []), ...(state.frameworks ?? [])];
+  const runs = frameworks
+    .filter(({ id }) => id === task.framework_id.value)
+    .flatMap(({ executors = [], completed_executors = [] }) => [...completed_executors, ...executors])
+    .filter(({ id }) => id === executorId);
+  const run = runs.findLast((each) => container === undefined || each.container === container);
+  if (typeof run?.directory !== "string") return undefined;
+  return run.type === "DEFAULT" ? `${run.directory}/tasks/${task.task_id.value}` : run.directory;
+}

@@ -1,0 +1,276 @@
+/** What the master answers under `/holdfast/`. Times are seconds since the epoch, by the master's clock. */
+import type { TaskState } from "../wire/generated/mesos.js";
+
+/** By resource name, in Mesos's units. Ranges and sets count their members. */
+export type Amounts = Readonly<Record<string, number>>;
+
+/** The parts add up to `total`, except on an agent that reports more work than it has room for. */
+export interface Split {
+  readonly total: number;
+  readonly used: number;
+  /** By frameworks that are REMOVING. */
+  readonly held: number;
+  readonly offered: number;
+  readonly free: number;
+  /** Not in use, on an agent that is not being offered. */
+  readonly unavailable: number;
+}
+
+/** By the name of a scalar resource. Revocable resources are left out. */
+export type Splits = Readonly<Record<string, Split>>;
+
+export interface Paging {
+  readonly offset?: number;
+  /** 100 unless given. */
+  readonly limit?: number;
+}
+
+export interface Query extends Paging {
+  /** Only the one with this id. */
+  readonly id?: string;
+  /** A part of an id or a name, in either case. */
+  readonly search?: string;
+  /** What a person means by this: an id, or else a name, or else the start of an id. Live ones come first. */
+  readonly match?: string;
+  /** `LIVE`, `ENDED`, or the name of a state. */
+  readonly state?: string;
+}
+
+export interface TaskQuery extends Query {
+  readonly framework_id?: string;
+  readonly agent_id?: string;
+}
+
+export interface Page<Row> {
+  readonly now: number;
+  /** How many rows there are on all pages together. */
+  readonly total: number;
+  readonly offset: number;
+  readonly rows: readonly Row[];
+}
+
+export const AGENT_STATES = [
+  "CONNECTED",
+  "DISCONNECTED",
+  "RECOVERED",
+  "UNREACHABLE",
+  "ORPHANED",
+  "LEFT",
+  "GONE",
+] as const;
+export type AgentStateName = (typeof AGENT_STATES)[number];
+
+export const AGENT_SERVICES = ["DEACTIVATED", "DRAINING", "DRAINED"] as const;
+export type AgentService = (typeof AGENT_SERVICES)[number];
+
+export const FRAMEWORK_STATES = [
+  "ACTIVE",
+  "INACTIVE",
+  "DISCONNECTED",
+  "RECOVERED",
+  "REMOVING",
+  "REMOVED",
+] as const;
+export type FrameworkStateName = (typeof FRAMEWORK_STATES)[number];
+
+export interface Overview {
+  readonly now: number;
+  readonly cluster?: string;
+  readonly master: { id: string; address: string; version: string; elected_at: number };
+  /** Of every agent that is not written off. */
+  readonly resources: Splits;
+  readonly agents: Partial<Record<AgentStateName, number>>;
+  /** Those that are not REMOVED. */
+  readonly frameworks: Partial<Record<FrameworkStateName, number>>;
+  /** Those that have not ended. */
+  readonly tasks: Partial<Record<TaskState, number>>;
+  readonly oldest_removal_began_at?: number;
+}
+
+export interface AgentRef {
+  readonly id: string;
+  readonly hostname: string;
+}
+
+export interface FrameworkRef {
+  readonly id: string;
+  readonly name: string;
+}
+
+export interface AgentStanding extends AgentRef {
+  readonly state: AgentStateName;
+  /** When it became unreachable, or was written off. */
+  readonly since?: number;
+  /** When the master will stop waiting for it, if it is unreachable. */
+  readonly orphaned_at?: number;
+  /** How it confirms a shutdown: the bundled agent acknowledges, and a stock one is asked. */
+  readonly confirmation: "acknowledgement" | "asking";
+}
+
+export interface AgentRow extends AgentStanding {
+  readonly address: string;
+  /** Set while an operator keeps it out of offers. */
+  readonly service?: AgentService;
+  readonly version: string;
+  readonly attributes: Readonly<Record<string, number | string>>;
+  readonly registered_at: number;
+  readonly resources: Splits;
+  readonly live_tasks: number;
+}
+
+export interface Removal {
+  readonly reason: "TEARDOWN" | "OPERATOR" | "FAILOVER_TIMEOUT";
+  /** Who asked for it, if they had authenticated. */
+  readonly principal?: string;
+  readonly began_at: number;
+  readonly finished_at?: number;
+  readonly awaited_agents: number;
+  /** Whether its id is still barred. */
+  readonly has_tombstone: boolean;
+}
+
+export interface FrameworkRow extends FrameworkRef {
+  readonly state: FrameworkStateName;
+  readonly user: string;
+  readonly principal?: string;
+  readonly roles: readonly string[];
+  readonly hostname?: string;
+  /** As the framework gave it, so not always a URL. */
+  readonly webui_url?: string;
+  readonly capabilities: readonly string[];
+  readonly failover_timeout?: number;
+  readonly registered_at?: number;
+  readonly live_tasks: number;
+  readonly offers: number;
+  /** A shared volume counts for each of its users. */
+  readonly resources: Amounts;
+  readonly removal?: Removal;
+}
+
+export interface TaskEvent {
+  readonly state: TaskState;
+  readonly at?: number;
+  readonly source?: string;
+  readonly reason?: string;
+  readonly message?: string;
+  readonly healthy?: boolean;
+}
+
+export interface TaskRow {
+  readonly id: string;
+  readonly name: string;
+  readonly state: TaskState;
+  /** Whether it holds its resources. */
+  readonly live: boolean;
+  /** It is live, and has been told to stop. */
+  readonly stopping: boolean;
+  readonly framework: FrameworkRef;
+  /** The hostname is empty for an agent that the master has forgotten. */
+  readonly agent: AgentRef;
+  readonly executor_id?: string;
+  readonly user: string;
+  readonly role?: string;
+  readonly resources: Amounts;
+  /** Oldest first. */
+  readonly history: readonly TaskEvent[];
+}
+
+/** An id used on two agents is two tasks. */
+export interface TaskAddress {
+  readonly framework_id: string;
+  readonly task_id: string;
+  readonly agent_id?: string;
+}
+
+/** One agent that one removal waits for. */
+export interface AwaitedRow {
+  readonly framework: FrameworkRef;
+  readonly began_at: number;
+  readonly agent: AgentStanding;
+  readonly tasks: number;
+  readonly executors: number;
+  readonly operations: number;
+  readonly resources: Amounts;
+}
+
+/** A reservation or a volume in one of a framework's roles. */
+export interface ReservationRow {
+  readonly agent: AgentRef;
+  readonly role: string;
+  /** Made by an operation, and so undone by one. A static one is in the agent's flags. */
+  readonly dynamic: boolean;
+  readonly principal?: string;
+  readonly volume_id?: string;
+  readonly resources: Amounts;
+}
+
+/** What keeps one agent from being offered to a framework in one role. */
+export type OfferReason =
+  | "not-connected"
+  | "suppressed"
+  | "has-offer"
+  | "eligible"
+  | "filtered"
+  | "agent-out-of-reach"
+  | "agent-deactivated"
+  | "agent-not-whitelisted"
+  | "agent-unsettled"
+  | "agent-overcommitted"
+  | "agent-lacks-capability"
+  | "agent-too-small"
+  | "gpu-agent"
+  | "remote-region"
+  | "constraints"
+  | "full"
+  | "held-by-removal"
+  | "offered-elsewhere"
+  | "reserved"
+  | "framework-lacks-capability"
+  | "quota-limit"
+  | "quota-guarantee";
+
+export interface Holder extends FrameworkRef {
+  readonly agent_count: number;
+  /** When its oldest such offer was made, or its removal began. */
+  readonly since: number;
+}
+
+export interface OfferCause {
+  readonly reason: OfferReason;
+  readonly agent_count: number;
+  /** The first five. */
+  readonly agents: readonly AgentRef[];
+  /** When the first and the last of the filters end. */
+  readonly until?: { readonly first: number; readonly last: number };
+  /** Those that have the resources, up to ten. */
+  readonly frameworks: readonly Holder[];
+  /** Those whose reservations, limit or guarantees are in the way, up to ten. */
+  readonly roles: readonly string[];
+}
+
+export interface OfferExplanation {
+  readonly now: number;
+  readonly framework: FrameworkRow;
+  /** Each agent that is not written off counts under one cause in each role. None for a framework that is removed. */
+  readonly roles: readonly { readonly role: string; readonly causes: readonly OfferCause[] }[];
+  /** Roles past the first twenty. Ask for each by name. */
+  readonly omitted_roles: readonly string[];
+  /** What removals hold in the whole cluster, which can be why the offers that do come are too small. */
+  readonly held_by_removals: Amounts;
+}
+
+export type LogFile = "stdout" | "stderr";
+
+export interface LogQuery extends TaskAddress {
+  /** `stdout` unless given. */
+  readonly file?: LogFile;
+  /** Where to begin. Below zero, it counts back from the end. */
+  readonly offset?: number;
+}
+
+export interface LogPiece {
+  /** Where `data` begins. It is less than was asked for if the file has been cut short. */
+  readonly offset: number;
+  /** Up to 64 KiB, in base64. */
+  readonly data: string;
+}
