@@ -23,7 +23,7 @@ const MAX_REDIRECTS = 5;
 const SILENCE_TIMEOUT_MS = 75_000;
 
 /** Just under the longest string that Node can hold. The state of 100,000 tasks is about a fifth of it. */
-const MAX_RESPONSE_BYTES = 500 * 1024 * 1024;
+export const MAX_RESPONSE_BYTES = 500 * 1024 * 1024;
 
 /** A refusal is one sentence. Anything longer is some other server's error page. */
 const MAX_REFUSAL_CHARS = 1000;

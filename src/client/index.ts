@@ -1,4 +1,5 @@
 export type { Credential } from "../flags/credentials.js";
+export type * from "../reports/shapes.js";
 export type { Call as OperatorCall, Response as OperatorResponse } from "../wire/generated/master.js";
 export type {
   FrameworkInfo,
@@ -11,5 +12,6 @@ export type {
 export type { Call as SchedulerCall } from "../wire/generated/scheduler.js";
 export { MasterError } from "./errors.js";
 export type { SchedulerEvent } from "./events.js";
-export { Operator, type OperatorOptions } from "./operator.js";
+export { type DrainOptions, Operator, type OperatorOptions } from "./operator.js";
+export type { EventOptions, OperatorEvent } from "./operator-events.js";
 export { Scheduler, type SchedulerOptions } from "./scheduler.js";

@@ -29,10 +29,19 @@ export function nameOfMaster(master: string): string {
 }
 
 export async function locateMaster(master: string, signal?: AbortSignal): Promise<URL> {
+  return (await locateLeader(master, signal)).url;
+}
+
+/** Only ZooKeeper gives `info`. */
+export async function locateLeader(
+  master: string,
+  signal?: AbortSignal,
+): Promise<{ url: URL; info?: MasterInfo }> {
   const address = parseMaster(master);
-  if (address instanceof URL) return address;
+  if (address instanceof URL) return { url: address };
   try {
-    return urlOf(await findLeader(address, signal));
+    const info = await findLeader(address, signal);
+    return { url: urlOf(info), info };
   } catch (cause) {
     throw new MasterError(
       `Cannot find the leader at ${nameOfMaster(master)}: ${describeError(cause)}`,

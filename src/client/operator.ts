@@ -1,8 +1,28 @@
 import type { Credential } from "../flags/credentials.js";
+import type {
+  AgentRow,
+  AwaitedRow,
+  FrameworkRow,
+  LogPiece,
+  LogQuery,
+  OfferExplanation,
+  Overview,
+  Page,
+  Paging,
+  Query,
+  ReservationRow,
+  TaskAddress,
+  TaskQuery,
+  TaskRow,
+} from "../reports/shapes.js";
 import { Call, Response } from "../wire/generated/master.js";
-import { decodeAs, encodeAs, type MediaType } from "../wire/media.js";
-import { type Format, mediaTypeOf, readBody, send, understand } from "./http.js";
+import { decodeAs, encodeAs } from "../wire/media.js";
+import { type Format, mediaTypeOf, type Request, readBody, send, understand } from "./http.js";
 import { locateMaster, parseMaster } from "./leader.js";
+import { type Connection, type EventOptions, type OperatorEvent, operatorEvents } from "./operator-events.js";
+
+/** A ZooKeeper session for each request would be too many for a caller that polls. */
+const LEADER_KEPT_MS = 5000;
 
 export interface OperatorOptions {
   /** `host:port`, a URL, or a `zk://` address. */
@@ -13,31 +33,140 @@ export interface OperatorOptions {
   readonly format?: Format;
 }
 
-/** The master's v1 operator API. It holds no connection that needs closing. */
+export interface DrainOptions {
+  /** Caps the grace period of each task's kill policy. */
+  readonly maxGracePeriodSeconds?: number;
+  /** Marks the agent gone once it is empty. */
+  readonly markGone?: boolean;
+}
+
+/**
+ * The master's operator API, and Holdfast's reports. It holds no connection that needs closing. Each request
+ * is sent once, and throws a `MasterError` if it fails.
+ */
 export class Operator {
-  readonly #master: string;
-  readonly #mediaType: MediaType;
-  readonly #credential: Credential | undefined;
+  readonly #connection: Connection;
+  #leader: { readonly url: URL; readonly untilMs: number } | undefined;
 
   constructor({ master, format, credential }: OperatorOptions) {
     parseMaster(master);
-    this.#master = master;
-    this.#mediaType = mediaTypeOf(format);
-    this.#credential = credential;
+    this.#connection = { master, mediaType: mediaTypeOf(format), credential };
   }
 
-  /** Sends any call but SUBSCRIBE, or throws a `MasterError`. A call with no result gives `{}`. */
+  /** Sends any call but SUBSCRIBE. A call with no result gives `{}`. */
   async call(
     call: Call & { readonly type: Exclude<Call["type"], "SUBSCRIBE" | undefined> },
   ): Promise<Response> {
-    const mediaType = this.#mediaType;
+    const { mediaType } = this.#connection;
     const headers = { "content-type": mediaType, accept: mediaType };
-    const reply = await send(new URL("api/v1", await locateMaster(this.#master)), {
-      headers,
-      credential: this.#credential,
-      body: encodeAs(mediaType, Call, call),
-    });
-    const body = await readBody(reply);
-    return body.length === 0 ? {} : understand(reply.url, () => decodeAs(mediaType, Response, body));
+    const { url, body } = await this.#request("api/v1", { headers, body: encodeAs(mediaType, Call, call) });
+    return body.length === 0 ? {} : understand(url, () => decodeAs(mediaType, Response, body));
   }
+
+  /** SUBSCRIBED with the whole state, and then each change. Once begun, it subscribes again whenever it must. */
+  events(options: EventOptions = {}): AsyncGenerator<OperatorEvent, void> {
+    return operatorEvents(this.#connection, options);
+  }
+
+  overview(): Promise<Overview> {
+    return this.#report("overview", {});
+  }
+
+  agents(query: Query = {}): Promise<Page<AgentRow>> {
+    return this.#report("agents", query);
+  }
+
+  frameworks(query: Query = {}): Promise<Page<FrameworkRow>> {
+    return this.#report("frameworks", query);
+  }
+
+  tasks(query: TaskQuery = {}): Promise<Page<TaskRow>> {
+    return this.#report("tasks", query);
+  }
+
+  /** The agents that removals are waiting for. */
+  awaited(query: Paging & { readonly framework_id?: string } = {}): Promise<Page<AwaitedRow>> {
+    return this.#report("awaited", query);
+  }
+
+  /** What is reserved for a framework's roles, which its removal does not undo. */
+  reservations(query: Paging & { readonly framework_id: string }): Promise<Page<ReservationRow>> {
+    return this.#report("reservations", query);
+  }
+
+  /** What keeps each agent from being offered to a framework. */
+  why(query: { readonly framework_id: string; readonly role?: string }): Promise<OfferExplanation> {
+    return this.#report("why", query);
+  }
+
+  /** Up to 64 KiB of a task's output. `data` is empty at the end of the file. */
+  async readLog(query: LogQuery): Promise<{ offset: number; data: Buffer }> {
+    const { offset, data } = await this.#report<LogPiece>("logs", query);
+    return { offset, data: Buffer.from(data, "base64") };
+  }
+
+  /** Resolves once the removal is stored. The framework is REMOVING until its agents confirm. */
+  async teardown(frameworkId: string): Promise<void> {
+    await this.call({ type: "TEARDOWN", teardown: { framework_id: { value: frameworkId } } });
+  }
+
+  /** Resolves once the kill is stored. The task ends later, and its framework hears of that as usual. */
+  killTask({ framework_id, task_id, agent_id }: TaskAddress): Promise<void> {
+    return this.#post("tasks/kill", { frameworkId: framework_id, taskId: task_id, agentId: agent_id });
+  }
+
+  /** Lets a removed framework's id be used again. */
+  dropTombstone(frameworkId: string): Promise<void> {
+    return this.#post("tombstones/drop", { frameworkId });
+  }
+
+  async drainAgent(agentId: string, { maxGracePeriodSeconds, markGone }: DrainOptions = {}): Promise<void> {
+    const max_grace_period =
+      maxGracePeriodSeconds === undefined ? undefined : durationOf(maxGracePeriodSeconds);
+    await this.call({
+      type: "DRAIN_AGENT",
+      drain_agent: { agent_id: { value: agentId }, max_grace_period, mark_gone: markGone },
+    });
+  }
+
+  async reactivateAgent(agentId: string): Promise<void> {
+    await this.call({ type: "REACTIVATE_AGENT", reactivate_agent: { agent_id: { value: agentId } } });
+  }
+
+  /** Releases what the agent holds, on your word that its machine is off. */
+  async markAgentGone(agentId: string): Promise<void> {
+    await this.call({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: { value: agentId } } });
+  }
+
+  async #report<T>(name: string, query: object): Promise<T> {
+    const { url, body } = await this.#request(`holdfast/${name}?${formOf(query)}`);
+    return understand(url, () => JSON.parse(body.toString()));
+  }
+
+  async #post(name: string, form: object): Promise<void> {
+    const headers = { "content-type": "application/x-www-form-urlencoded" };
+    await this.#request(`holdfast/${name}`, { headers, body: Buffer.from(formOf(form)) });
+  }
+
+  async #request(path: string, request?: Request): Promise<{ url: URL; body: Buffer }> {
+    const { master, credential } = this.#connection;
+    if (!this.#leader || performance.now() > this.#leader.untilMs)
+      this.#leader = { url: await locateMaster(master), untilMs: performance.now() + LEADER_KEPT_MS };
+    try {
+      const reply = await send(new URL(path, this.#leader.url), { ...request, credential });
+      return { url: reply.url, body: await readBody(reply) };
+    } catch (error) {
+      this.#leader = undefined;
+      throw error;
+    }
+  }
+}
+
+function formOf(fields: object): string {
+  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
+  return String(new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])));
+}
+
+function durationOf(seconds: number) {
+  return { seconds: Math.floor(seconds), nanos: Math.floor((seconds % 1) * 1e9) };
 }

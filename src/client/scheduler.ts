@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Credential } from "../flags/credentials.js";
 import type {
   Filters,
@@ -13,11 +12,8 @@ import { MasterError } from "./errors.js";
 import type { SchedulerEvent } from "./events.js";
 import { type Format, mediaTypeOf } from "./http.js";
 import { LeaderWatch, locateMaster } from "./leader.js";
+import { mayPass, pauseBeforeRetry } from "./retry.js";
 import { EventStream } from "./stream.js";
-
-/** The pause before resubscribing doubles up to Mesos's advised limit, and is jittered to spread a crowd. */
-const FIRST_RETRY_MS = 100;
-const MAX_RETRY_MS = 15_000;
 
 export interface SchedulerOptions {
   /** `host:port`, a URL, or a `zk://` address. */
@@ -176,11 +172,11 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
 
   async #resubscribe(): Promise<SchedulerEvent | undefined> {
     const framework = { ...this.#options.framework, id: this.frameworkId };
-    for (let pauseMs = FIRST_RETRY_MS; ; pauseMs = Math.min(pauseMs * 2, MAX_RETRY_MS)) {
+    for (let failures = 0; ; failures++) {
       const { url, deposed } = this.#leader;
       const signal = AbortSignal.any([this.#closing.signal, deposed]);
       try {
-        await sleep(pauseMs * (0.5 + Math.random() / 2), undefined, { signal });
+        await pauseBeforeRetry(failures, signal);
         const { stream, first } = await connect(url, this.#options, framework, signal);
         this.#stream = stream;
         this.#deposed = deposed;
@@ -188,8 +184,7 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
       } catch (error) {
         if (this.#isClosed) return undefined;
         if (deposed.aborted) return this.#resubscribe();
-        const mayPass = error instanceof MasterError && (error.status === undefined || error.status >= 500);
-        if (!mayPass) throw error;
+        if (!mayPass(error)) throw error;
       }
     }
   }

@@ -1,30 +1,17 @@
 import type { Credential } from "../flags/credentials.js";
 import type { FrameworkInfo } from "../wire/generated/mesos.js";
 import { Call, Event } from "../wire/generated/scheduler.js";
-import { decodeAs, encodeAs, type MediaType } from "../wire/media.js";
-import { RecordReader } from "../wire/recordio.js";
-import { MasterError } from "./errors.js";
+import { encodeAs, type MediaType } from "../wire/media.js";
 import { isKnownEvent, type SchedulerEvent } from "./events.js";
-import { noAnswer, type Reply, type Request, readBody, send, understand } from "./http.js";
-
-/** Mesos's interval, used until SUBSCRIBED names one. */
-const DEFAULT_HEARTBEAT_MS = 15_000;
-
-/** As Mesos advises: fewer would drop a subscription to a master that is only busy. */
-const MISSED_HEARTBEATS = 5;
-
-/** `setTimeout` fires at once when given more. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
+import { type Reply, type Request, readBody, send } from "./http.js";
+import { RecordStream } from "./records.js";
 
 /** One subscription's response, and the calls that go with its stream id. */
 export class EventStream {
   readonly #reply: Reply;
   readonly #mediaType: MediaType;
   readonly #credential: Credential | undefined;
-  readonly #chunks: AsyncIterator<Uint8Array>;
-  readonly #reader = new RecordReader();
-  #records: Iterator<Uint8Array> = [].values();
-  #silenceLimitMs = DEFAULT_HEARTBEAT_MS * MISSED_HEARTBEATS;
+  readonly #events: RecordStream<Event>;
 
   static async open(
     master: URL,
@@ -51,42 +38,12 @@ export class EventStream {
     this.#credential = credential;
     this.#reply = reply;
     this.#mediaType = mediaType;
-    // A break while nobody is reading is kept by the body, and reported by the next read.
-    this.#chunks = reply.body.on("error", () => {})[Symbol.asyncIterator]();
+    this.#events = new RecordStream(reply, mediaType, Event);
   }
 
   /** Throws a `MasterError` once the stream has ended, broken or fallen silent. */
-  async read(): Promise<SchedulerEvent> {
-    const { url } = this.#reply;
-    for (;;) {
-      const record = this.#records.next();
-      if (record.done) {
-        const chunk = await this.#readChunk();
-        this.#records = understand(url, () => this.#reader.push(chunk)).values();
-        continue;
-      }
-      const event = understand(url, () => decodeAs(this.#mediaType, Event, record.value));
-      const heartbeatSeconds = event.subscribed?.heartbeat_interval_seconds ?? 0;
-      if (heartbeatSeconds > 0) {
-        this.#silenceLimitMs = Math.min(heartbeatSeconds * 1000 * MISSED_HEARTBEATS, MAX_TIMER_MS);
-      }
-      if (isKnownEvent(event)) return event;
-    }
-  }
-
-  /** Only time spent waiting counts as silence, so a slow handler is not taken for a lost master. */
-  async #readChunk(): Promise<Uint8Array> {
-    const { url, body } = this.#reply;
-    const giveUp = () => body.destroy(new Error(`it missed ${MISSED_HEARTBEATS} heartbeats`));
-    const watchdog = setTimeout(giveUp, this.#silenceLimitMs);
-    const chunk = await this.#chunks
-      .next()
-      .catch((error: unknown) => {
-        throw noAnswer(url, error);
-      })
-      .finally(() => clearTimeout(watchdog));
-    if (chunk.done) throw new MasterError(`${url.host} closed the event stream`);
-    return chunk.value;
+  read(): Promise<SchedulerEvent> {
+    return this.#events.read(isKnownEvent);
   }
 
   async call(call: Call, signal?: AbortSignal): Promise<void> {
@@ -99,6 +56,6 @@ export class EventStream {
   }
 
   close(): void {
-    this.#reply.body.destroy();
+    this.#events.close();
   }
 }
