@@ -23,10 +23,10 @@ async function expectOneLine(program: Program, cause: string): Promise<void> {
 }
 
 describe("holdfast", () => {
-  test.each(["local", "run", "master", "agent"])(
+  test.each(["local", "run", "master", "agent", "why", "agent drain"])(
     "%s --help has an example and the flags",
     async (command) => {
-      expect(await succeed([...HOLDFAST, command, "--help"])).toMatch(
+      expect(await succeed([...HOLDFAST, ...command.split(" "), "--help"])).toMatch(
         new RegExp(`Example:\n  holdfast ${command} .*\n\nFlags:\n  --`),
       );
     },
@@ -34,6 +34,7 @@ describe("holdfast", () => {
 
   test.each([
     [["mastr"], "Did you mean master?"],
+    [["drain"], "Did you mean agent drain?"],
     [["master"], "--work_dir=PATH is required"],
     [["master", "--work_dir=unused", "--modules={}"], "--modules is not supported"],
     [["run", "echo", "hello"], "Put the command after --"],

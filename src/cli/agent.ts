@@ -10,6 +10,7 @@ export const command: Command = {
   description: [
     "Starts an agent that runs tasks as plain processes. After Ctrl-C or SIGTERM its tasks run on, for the",
     "next start to find. SIGUSR1 stops them, and takes the agent out of the cluster.",
+    "To manage a running one, see holdfast agent drain, agent reactivate and agent gone.",
   ].join("\n"),
   example: "holdfast agent --master=10.0.0.5:5050 --work_dir=/var/lib/holdfast-agent",
   flags: AGENT_FLAGS,

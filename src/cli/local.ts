@@ -117,7 +117,9 @@ State and sandboxes are in ${workDir}
 
 In another terminal, try:
   ${holdfast} run${masterFlag} -- echo hello
-  curl http://${address}/state
+  ${holdfast} status${masterFlag}
+
+Or open the console: http://${address}/
 
 Ctrl-C stops the cluster and its tasks.`;
 }

@@ -1,12 +1,12 @@
 import { userInfo } from "node:os";
 import { basename } from "node:path";
 import { MasterError } from "../client/errors.js";
-import { nameOfMaster } from "../client/leader.js";
 import { Scheduler } from "../client/scheduler.js";
 import { parseFlags } from "../flags/parse.js";
-import { describeError, FatalError, fatal } from "../system/errors.js";
+import { FatalError, fatal } from "../system/errors.js";
+import { credentialIn, explainSilence, explainUnauthenticated } from "./access.js";
 import { type Command, tell } from "./command.js";
-import { credentialIn, RUN_FLAGS, type RunConfig } from "./run/flags.js";
+import { RUN_FLAGS, type RunConfig } from "./run/flags.js";
 import { Session } from "./run/session.js";
 import { commandOf, outcomeOf, statusForSignal } from "./run/task.js";
 import { hangUpWithNpm, onStopRequest } from "./signals.js";
@@ -46,7 +46,6 @@ async function subscribe(
   { master, role, user, credential }: RunConfig,
   taskName: string,
 ): Promise<Scheduler> {
-  const host = nameOfMaster(master);
   const framework = {
     name: `holdfast run: ${taskName}`,
     user: user ?? ownUser(),
@@ -58,16 +57,9 @@ async function subscribe(
   try {
     return await Scheduler.subscribe({ master, framework, credential, onDisconnected });
   } catch (error) {
-    if (error instanceof MasterError && error.status === 401) {
-      const cure = "Give --credential, or set HOLDFAST_PRINCIPAL and HOLDFAST_SECRET.";
-      const cause = credential
-        ? `refuses the principal ${credential.principal} with that secret.`
-        : `asks who you are. ${cure}`;
-      throw new FatalError(`The master at ${host} ${cause}`);
-    }
-    if (!(error instanceof MasterError) || error.status !== undefined) throw error;
-    const cure = "Start one with `holdfast local`, or name yours with --master or MESOS_MASTER.";
-    throw new FatalError(`No master answers at ${host}: ${describeError(error.cause ?? error)}. ${cure}`);
+    if (!(error instanceof MasterError)) throw error;
+    if (error.status === 401) throw new FatalError(explainUnauthenticated(master, credential));
+    throw error.status === undefined ? new FatalError(explainSilence(master, error)) : error;
   }
 }
 

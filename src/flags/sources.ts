@@ -72,6 +72,25 @@ export function fromArguments(table: FlagTable, args: readonly string[]): Map<Fl
   return given;
 }
 
+/** Parts a command's operands from its flags and their values. Whatever follows `--` is an operand. */
+export function splitOperands(
+  table: FlagTable,
+  args: readonly string[],
+): { operands: string[]; rest: string[] } {
+  const names = byName(table);
+  const [operands, rest]: [string[], string[]] = [[], []];
+  const queue = [...args];
+  for (let argument = queue.shift(); argument !== undefined; argument = queue.shift()) {
+    if (argument === "--") operands.push(...queue.splice(0));
+    else if (!argument.startsWith("-")) operands.push(argument);
+    else {
+      const entry = names.get(argument.slice(2).toLowerCase().replaceAll("-", "_"));
+      rest.push(argument, ...(entry && !isSwitch(entry) ? queue.splice(0, 1) : []));
+    }
+  }
+  return { operands, rest };
+}
+
 function takeValue(queue: string[], origin: string): string {
   const next = queue.shift();
   if (next === undefined || next.startsWith("--")) {

@@ -22,7 +22,10 @@ function readableValue(value: unknown): string {
   return typeof value === "string" && /^[^\s"=]+$/.test(value) ? value : JSON.stringify(value);
 }
 
-/** Escapes control characters, so that a name chosen by a framework cannot drive a terminal or forge a line. */
+/** Escapes control characters, so that a name chosen by a framework cannot drive a terminal, or forge or reverse a line. */
 export function printable(text: string): string {
-  return text.replace(/\p{Cc}/gu, (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`);
+  return text.replace(
+    /[\p{Cc}\p{Bidi_Control}]/gu,
+    (control) => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
 }

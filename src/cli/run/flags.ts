@@ -1,8 +1,6 @@
-import { type Credential, credential } from "../../flags/credentials.js";
-import type { Environment } from "../../flags/sources.js";
 import { type ConfigOf, type FlagTable, flag, optional } from "../../flags/table.js";
 import { boolean, number, refine, text, type ValueType } from "../../flags/values.js";
-import { FatalError } from "../../system/errors.js";
+import { CREDENTIAL, MASTER } from "../access.js";
 
 type Variables = ReadonlyMap<string, string>;
 
@@ -31,9 +29,7 @@ const amount = refine(number, (value) => value >= 0.001, "expected at least 0.00
 
 export const RUN_FLAGS = {
   settings: {
-    master: flag("master", { ...text, placeholder: "HOST:PORT" }, "127.0.0.1:5050", "The master's address.", {
-      variables: ["MESOS_MASTER"],
-    }),
+    master: MASTER,
     cpus: flag("cpus", amount, "0.1", "CPUs to claim."),
     memMb: flag("mem", { ...amount, placeholder: "MB" }, "64", "Memory to claim, in megabytes."),
     name: optional("name", text, "The task's name. Without it, the program's."),
@@ -41,25 +37,9 @@ export const RUN_FLAGS = {
     shell: flag("shell", boolean, "false", "Join the words after -- and run them with sh -c."),
     role: flag("role", text, "*", "The role to take offers in."),
     user: optional("user", text, "The user to run as. Without it, your own."),
-    credential: optional(
-      "credential",
-      credential,
-      "A file with the principal and secret to authenticate as.",
-      {
-        variables: ["HOLDFAST_CREDENTIAL"],
-      },
-    ),
+    credential: CREDENTIAL,
   },
   variablePrefix: false,
 } satisfies FlagTable;
-
-/** A secret has no flag of its own, since any user of the machine can read a process's arguments. */
-export function credentialIn(env: Environment): Credential | undefined {
-  const { HOLDFAST_PRINCIPAL: principal, HOLDFAST_SECRET: secret } = env;
-  if (principal && secret) return { principal, secret };
-  if (principal || secret)
-    throw new FatalError("Set both HOLDFAST_PRINCIPAL and HOLDFAST_SECRET, or neither.");
-  return undefined;
-}
 
 export type RunConfig = ConfigOf<typeof RUN_FLAGS>;

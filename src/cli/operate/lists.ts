@@ -1,0 +1,150 @@
+/** `holdfast agents`, `frameworks`, `tasks` and `removals`. */
+import { flag, optional, type ValuesOf } from "../../flags/table.js";
+import { boolean, integer, text } from "../../flags/values.js";
+import { formatAmount, formatAmounts, formatCount, formatDuration } from "../../reports/format.js";
+import type { AgentRow, AwaitedRow, Page, Query } from "../../reports/shapes.js";
+import { explainWait } from "../../reports/words.js";
+import { tell } from "../command.js";
+import { JSON_OUTPUT, operatorCommand } from "./command.js";
+import { queryFor, TASK_SCOPE } from "./find.js";
+import { type Columns, print, printJson, printTable, shortened } from "./print.js";
+
+const TABLE_ROWS = 100;
+const EVERY_ROW = 2 ** 31 - 1;
+
+const OUTPUT = {
+  limit: optional(
+    "limit",
+    integer(1, EVERY_ROW),
+    `The most rows to print. Without it, ${TABLE_ROWS} in a table and all in JSON.`,
+  ),
+  json: JSON_OUTPUT,
+};
+
+const CHOICE = {
+  search: optional("search", text, "Only those with this in an id or a name."),
+  state: optional("state", { ...text, placeholder: "STATE" }, "Only those in this state, or LIVE, or ENDED."),
+  all: flag("all", boolean, "false", "Also those that have ended."),
+};
+
+type Output = ValuesOf<typeof OUTPUT>;
+
+function limitOf({ limit, json }: Output): number {
+  return limit ?? (json ? EVERY_ROW : TABLE_ROWS);
+}
+
+function queryOf(config: ValuesOf<typeof CHOICE> & Output): Query {
+  const state = config.state?.toUpperCase() ?? (config.all ? undefined : "LIVE");
+  return { search: config.search, state, limit: limitOf(config) };
+}
+
+function show<Row>({ rows, total }: Page<Row>, { json }: Output, none: string, columns: Columns<Row>): void {
+  if (json) printJson(rows);
+  else if (rows.length === 0) print(none);
+  else printTable(columns, rows);
+  if (rows.length < total)
+    tell(`These are the first ${formatCount(rows.length)} of ${formatCount(total)}. --limit shows more.`);
+}
+
+const ageOf = (now: number, time: number | undefined) =>
+  time === undefined ? "" : formatDuration(now - time);
+
+const claimedOf =
+  (name: string) =>
+  ({ resources }: AgentRow) => {
+    const split = resources[name];
+    return split && `${formatAmount(name, split.used + split.held)} / ${formatAmount(name, split.total)}`;
+  };
+
+export const agents = operatorCommand({
+  name: "agents",
+  description: "Lists the agents, those in trouble first, with what is claimed of each.",
+  example: "holdfast agents --state=unreachable",
+  settings: { ...CHOICE, ...OUTPUT },
+  async run(operator, config) {
+    const page = await operator.agents(queryOf(config));
+    show(page, config, "No agents.", {
+      HOSTNAME: ({ hostname }) => shortened(hostname),
+      STATE: ({ state, since, service }) =>
+        [state, since !== undefined && `for ${ageOf(page.now, since)}`, service].filter(Boolean).join(" "),
+      TASKS: ({ live_tasks }) => formatCount(live_tasks),
+      CPUS: claimedOf("cpus"),
+      MEM: claimedOf("mem"),
+      ADDRESS: ({ address }) => address,
+      ID: ({ id }) => id,
+    });
+  },
+});
+
+export const frameworks = operatorCommand({
+  name: "frameworks",
+  description: "Lists the frameworks, those that are being removed first.",
+  example: "holdfast frameworks --all --search=spark",
+  settings: { ...CHOICE, ...OUTPUT },
+  async run(operator, config) {
+    show(await operator.frameworks(queryOf(config)), config, "No frameworks.", {
+      NAME: ({ name }) => shortened(name),
+      STATE: ({ state }) => state,
+      ROLES: ({ roles }) => shortened(roles.join(",")),
+      TASKS: ({ live_tasks }) => formatCount(live_tasks),
+      OFFERS: ({ offers }) => formatCount(offers),
+      HOLDING: ({ resources }) => formatAmounts(resources),
+      ID: ({ id }) => id,
+    });
+  },
+});
+
+export const tasks = operatorCommand({
+  name: "tasks",
+  description: "Lists the tasks, the newest first.",
+  example: "holdfast tasks --framework=marathon --state=failed",
+  settings: { ...TASK_SCOPE, ...CHOICE, ...OUTPUT },
+  async run(operator, config) {
+    const query = { ...queryOf(config), ...(await queryFor(operator, config)) };
+    const state = query.state?.replace(/^(?!TASK_|LIVE$|ENDED$)/, "TASK_");
+    const page = await operator.tasks({ ...query, state });
+    show(page, config, state === "LIVE" ? "No live tasks. --all shows those that have ended." : "No tasks.", {
+      ID: ({ id }) => id,
+      NAME: ({ name }) => shortened(name),
+      STATE: ({ state, stopping }) => `${state.replace("TASK_", "")}${stopping ? " (stopping)" : ""}`,
+      AGE: ({ history }) => ageOf(page.now, history[0]?.at),
+      FRAMEWORK: ({ framework }) => shortened(framework.name),
+      AGENT: ({ agent }) => shortened(agent.hostname || agent.id),
+      RESOURCES: ({ resources }) => formatAmounts(resources),
+    });
+  },
+});
+
+export const removals = operatorCommand({
+  name: "removals",
+  description: "Lists each agent that a removal is waiting for, what it holds, and the way out.",
+  example: "holdfast removals",
+  settings: OUTPUT,
+  async run(operator, config) {
+    const page = await operator.awaited({ limit: limitOf(config) });
+    show(page, config, "No removal is waiting for anything.", awaitedColumns(page.now));
+    if (!config.json) printWaysOut(page);
+  },
+});
+
+export function awaitedColumns(now: number): Columns<AwaitedRow> {
+  return {
+    FRAMEWORK: ({ framework }) => shortened(framework.name),
+    WAITING: ({ began_at }) => ageOf(now, began_at),
+    AGENT: ({ agent }) => shortened(agent.hostname),
+    WHY: ({ agent }) => explainWait(agent, now).title,
+    TASKS: ({ tasks }) => formatCount(tasks),
+    HOLDING: ({ resources }) => formatAmounts(resources),
+  };
+}
+
+/** One of each kind, for the first agent that it applies to. */
+export function printWaysOut({ rows, now }: Page<AwaitedRow>): void {
+  for (const mayBeDead of [true, false]) {
+    const agent = rows.find((row) => explainWait(row.agent, now).mayBeDead === mayBeDead)?.agent;
+    if (!agent) continue;
+    print("", `${shortened(agent.hostname)}: ${explainWait(agent, now).detail}`);
+    // Not the hostname: a person will paste this line into a shell, and the agent chose that text.
+    if (mayBeDead && /^[\w.-]+$/.test(agent.id)) print(`  holdfast agent gone ${agent.id}`);
+  }
+}

@@ -1,0 +1,35 @@
+/** Everything that these commands print goes through here, so that no name can carry an escape to the terminal. */
+import { printable } from "../../log/readable.js";
+
+/** One long name must not push every other column off the screen. */
+const MAX_NAME_CHARS = 48;
+
+export function print(...lines: readonly string[]): void {
+  printLines(lines);
+}
+
+function printLines(lines: readonly string[]): void {
+  process.stdout.write(lines.map((line) => `${printable(line)}\n`).join(""));
+}
+
+/** What `printable` adds is JSON's own kind of escape, so the value is unchanged. */
+export function printJson(value: unknown): void {
+  printLines(JSON.stringify(value, undefined, 2).split("\n"));
+}
+
+/** Headings, each with how to fill its cell. Columns that are empty in every row are left out. */
+export type Columns<Row> = Readonly<Record<string, (row: Row) => string | undefined>>;
+
+export function printTable<Row>(columns: Columns<Row>, rows: readonly Row[]): void {
+  const filled = Object.entries(columns)
+    .map(([heading, cellOf]) => [heading, ...rows.map((row) => printable(cellOf(row) ?? ""))])
+    .filter((cells) => cells.some((cell, index) => index > 0 && cell !== ""));
+  const widths = filled.map((cells) => cells.reduce((widest, cell) => Math.max(widest, cell.length), 0));
+  const lineAt = (index: number) =>
+    filled.map((cells, column) => (cells[index] || "-").padEnd(widths[column] ?? 0)).join("  ");
+  printLines(Array.from({ length: rows.length + 1 }, (_, index) => lineAt(index).trimEnd()));
+}
+
+export function shortened(name: string): string {
+  return name.length > MAX_NAME_CHARS ? `${name.slice(0, MAX_NAME_CHARS - 3)}...` : name;
+}

@@ -1,0 +1,55 @@
+import { formatAmount, formatCounts, formatDuration, inUsualOrder, plural } from "../../reports/format.js";
+import type { Split } from "../../reports/shapes.js";
+import { JSON_OUTPUT, operatorCommand } from "./command.js";
+import { print, printJson, printTable } from "./print.js";
+
+const part =
+  (key: keyof Split) =>
+  ([name, split]: [string, Split]) =>
+    formatAmount(name, split[key]);
+
+export const status = operatorCommand({
+  name: "status",
+  description:
+    "Shows the cluster at a glance: what it has, how its resources are divided, and what is stuck.",
+  example: "holdfast status --master=10.0.0.5:5050",
+  settings: { json: JSON_OUTPUT },
+  async run(operator, { json }) {
+    const overview = await operator.overview();
+    if (json) {
+      printJson(overview);
+      return;
+    }
+    const { now, cluster, master, agents, frameworks, tasks, oldest_removal_began_at } = overview;
+    if (cluster) print(`Cluster     ${cluster}`);
+    print(
+      `Master      ${master.address}, Holdfast ${master.version}, leading for ${formatDuration(now - master.elected_at)}`,
+      `Agents      ${formatCounts(agents)}`,
+      `Frameworks  ${formatCounts(frameworks)}`,
+      `Tasks       ${formatCounts(tasks)}`,
+    );
+    const splits = inUsualOrder(overview.resources);
+    if (splits.length > 0) {
+      print("");
+      const isAnyUnavailable = splits.some(([, { unavailable }]) => unavailable > 0);
+      printTable<[string, Split]>(
+        {
+          RESOURCE: ([name]) => name,
+          TOTAL: part("total"),
+          USED: part("used"),
+          HELD: part("held"),
+          OFFERED: part("offered"),
+          FREE: part("free"),
+          ...(isAnyUnavailable && { UNAVAILABLE: part("unavailable") }),
+        },
+        splits,
+      );
+    }
+    if (oldest_removal_began_at === undefined) return;
+    const age = formatDuration(now - oldest_removal_began_at);
+    print(
+      "",
+      `${plural(frameworks.REMOVING ?? 0, "removal")} under way, for up to ${age}. See holdfast removals.`,
+    );
+  },
+});

@@ -1,0 +1,87 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Operator } from "../../client/operator.js";
+import { flag, optional } from "../../flags/table.js";
+import { boolean, duration, refine } from "../../flags/values.js";
+import { formatList, plural } from "../../reports/format.js";
+import type { AwaitedRow, FrameworkRow } from "../../reports/shapes.js";
+import { WARNINGS } from "../../reports/words.js";
+import { tell } from "../command.js";
+import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
+import { confirm, YES } from "./confirm.js";
+import { Exit } from "./exit.js";
+import { findFramework } from "./find.js";
+import { poll } from "./polling.js";
+import { print, printJson, shortened } from "./print.js";
+
+const MAX_NAMED = 5;
+
+/** A timer that is set for longer fires at once. */
+const timeout = refine(duration, (ms) => ms < 2 ** 31, "expected at most 24days");
+
+export const teardown = operatorCommand({
+  name: "teardown",
+  operand: "FRAMEWORK",
+  description: [
+    "Removes a framework and stops its tasks. It stays REMOVING, with its resources, until its agents confirm.",
+    "For one that is being removed already, it only reports or waits.",
+  ].join("\n"),
+  example: "holdfast teardown spark-etl --wait --timeout=5mins",
+  settings: {
+    wait: flag("wait", boolean, "false", "Wait for the removal to finish, and say which agents are left."),
+    timeoutMs: optional("timeout", timeout, "Wait, but no longer than this. The removal goes on."),
+    yes: YES,
+    json: JSON_OUTPUT,
+  },
+  async run(operator, { wait, timeoutMs, json, yes }, match) {
+    const found = await findFramework(operator, match);
+    const name = `${shortened(found.name)} (${found.id})`;
+    if (!found.removal) {
+      await confirm(
+        { yes },
+        `Tear down ${name}, which has ${plural(found.live_tasks, "task")}?`,
+        WARNINGS.teardown,
+      );
+      await change(operator.teardown(found.id));
+    }
+
+    const waits = wait || timeoutMs !== undefined;
+    const waiting = waits ? waitForRemoval(operator, found.id) : undefined;
+    await (timeoutMs === undefined ? waiting : Promise.race([waiting, giveUpAfter(timeoutMs, name)]));
+
+    const now = await lookUp(operator, found);
+    if (json) printJson(now);
+    else if (now.state === "REMOVED") print(`${name} is REMOVED, and its resources are free.`);
+    else
+      print(
+        `${name} is REMOVING, and waits for ${plural(now.removal?.awaited_agents ?? 0, "agent")}. See holdfast removals.`,
+      );
+  },
+});
+
+/** One that has been forgotten, since its tombstone was dropped, is removed. */
+async function lookUp(operator: Operator, before: FrameworkRow): Promise<FrameworkRow> {
+  const [framework] = (await operator.frameworks({ id: before.id })).rows;
+  return framework ?? { ...before, state: "REMOVED", live_tasks: 0, offers: 0, resources: {} };
+}
+
+async function giveUpAfter(timeoutMs: number, name: string): Promise<never> {
+  await sleep(timeoutMs);
+  throw new Exit("timedOut", `${name} is still REMOVING. holdfast removals shows the way out.`);
+}
+
+function waitForRemoval(operator: Operator, id: string): Promise<void> {
+  let told = "";
+  return poll(async () => {
+    const { total, rows } = await operator.awaited({ framework_id: id, limit: MAX_NAMED });
+    if (total === 0)
+      return (await operator.frameworks({ id, state: "REMOVING" })).total === 0 ? "done" : "idle";
+    const line = `Waiting for ${plural(total, "agent")}: ${formatList(rows.map(describe), total)}.`;
+    if (line !== told) tell(line);
+    told = line;
+    return "idle";
+  });
+}
+
+function describe({ agent: { hostname, state } }: AwaitedRow): string {
+  return state === "CONNECTED" ? shortened(hostname) : `${shortened(hostname)} (${state})`;
+}
