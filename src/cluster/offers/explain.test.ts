@@ -70,12 +70,12 @@ describe("why an agent is not offered to a framework", () => {
   });
 
   it("names the quota in the way: its own limit, or another role's guarantee", () => {
-    const scene = idle({ ...inRoles(["dev/web"]), config: needing("cpus:1") });
+    const scene = idle({ ...inRoles(["dev"]), config: needing("cpus:1") });
     setQuota(scene.world, "dev", "", "cpus:0;mem:0");
-    expect(findingFor(scene, "dev/web")).toMatchObject({ reason: "quota-limit", roles: ["dev"] });
+    expect(findingFor(scene, "dev")).toMatchObject({ reason: "quota-limit", roles: ["dev"] });
     setQuota(scene.world, "prod", "cpus:4;mem:100000");
     setQuota(scene.world, "dev", "");
-    expect(findingFor(scene, "dev/web")).toMatchObject({ reason: "quota-guarantee", roles: ["prod"] });
+    expect(findingFor(scene, "dev")).toMatchObject({ reason: "quota-guarantee", roles: ["prod"] });
   });
 
   it("is its offer constraints", () => {
