@@ -63,7 +63,7 @@ function hashOfSources() {
 function removeStaleOutput() {
   for (const path of filesIn("dist")) {
     const source = path.replace(/^dist\/(.*)\.(js|d\.ts)$/, "src/$1.ts");
-    if (!existsSync(source)) rmSync(path);
+    if (!existsSync(source) && !path.startsWith("dist/ui/")) rmSync(path);
   }
 }
 

@@ -50,6 +50,9 @@ export function rowsFor(scene: Scene): Row[] {
 
 function readingRoutes(): Row[] {
   return [
+    ...["/", "/console/main.js", "/console/main.css", "/console/icon.svg"].map((path) => ({
+      request: { path },
+    })),
     { request: { path: "/health" } },
     { request: { path: "/version" } },
     { request: { path: "/redirect" }, status: 307 },

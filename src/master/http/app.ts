@@ -8,6 +8,7 @@ import { StoppedError } from "../loop.js";
 import { addOperatorRoutes } from "../operator/routes.js";
 import { admit } from "../security/gate.js";
 import { ROUTE_RULES, requireRules } from "../security/rules.js";
+import { addConsoleRoutes } from "./console.js";
 import { type App, type Exchange, HttpError, respondWithText, STOPPING } from "./exchange.js";
 import type { SchedulerApi } from "./scheduler-api.js";
 
@@ -23,8 +24,9 @@ export function createRequestHandler(context: MasterContext, schedulerApi: Sched
     (app) => {
       app.all("/api/v1/scheduler", (exchange) => schedulerApi.serve(exchange));
       addOperatorRoutes(app, context);
+      addConsoleRoutes(app);
     },
-    (exchange) => respondWithText(exchange, 404, "There is no such endpoint. Try /state or /api/v1."),
+    (exchange) => respondWithText(exchange, 404, "There is no such endpoint. Try /, /state or /api/v1."),
   );
 }
 
@@ -56,6 +58,7 @@ export function serveRoutes(
 function routeFor(path: string, routes: ReadonlySet<string>): string {
   const segments = path.split("/").filter((segment) => segment !== "");
   if (segments[0] === "master") segments.shift();
+  if (segments.length === 0) return "/";
   for (let length = Math.min(segments.length, MAX_ROUTE_SEGMENTS); length > 0; length--) {
     const route = `/${segments.slice(0, length).join("/")}`;
     if (routes.has(route)) return route;

@@ -31,6 +31,10 @@ const endpoint = (path: string): Need => ({ action: "get_endpoints", object: pat
 
 export const ROUTE_RULES: ReadonlyMap<string, RouteRule> = new Map(
   Object.entries<RouteRule>({
+    "/": PUBLIC,
+    "/console/icon.svg": PUBLIC,
+    "/console/main.css": PUBLIC,
+    "/console/main.js": PUBLIC,
     "/health": PUBLIC,
     "/redirect": PUBLIC,
     "/version": PUBLIC,

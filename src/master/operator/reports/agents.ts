@@ -11,10 +11,11 @@ import type { SurveyedAgent } from "./survey.js";
 import { secondsOf, standingOf } from "./values.js";
 
 const AGENTS: Listing<SurveyedAgent> = {
-  states: [...AGENT_STATES, ...AGENT_SERVICES],
+  states: [...AGENT_STATES, ...AGENT_SERVICES, "OUT_OF_SERVICE"],
   idOf: ({ id }) => id,
   hasName: ({ profile, pid }, name) => profile.info.hostname === name || addressOf(pid) === name,
-  hasState: ({ state, service }, name) => state.name === name || service === name,
+  hasState: ({ state, service }, name) =>
+    name === "OUT_OF_SERVICE" ? service !== undefined : state.name === name || service === name,
   isLive: ({ books }) => books !== undefined,
   mentions: ({ profile, pid }, pattern) =>
     pattern.test(profile.info.hostname) || pattern.test(addressOf(pid)),

@@ -1,0 +1,16 @@
+// Bundles the web console into the few files that the master serves, so that a page needs nothing from outside.
+import { readFileSync } from "node:fs";
+import { build } from "esbuild";
+
+const preactLicence = readFileSync("node_modules/preact/LICENSE", "utf8");
+
+await build({
+  entryPoints: ["main.tsx", "main.css", "index.html", "icon.svg"].map((name) => `src/ui/${name}`),
+  outdir: "dist/ui",
+  loader: { ".html": "copy", ".svg": "copy" },
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: "es2023",
+  banner: { js: `/*! Includes Preact.\n\n${preactLicence}*/` },
+});

@@ -1,0 +1,124 @@
+import { type ComponentType, render } from "preact";
+import { useEffect, useRef } from "preact/hooks";
+import { formatCount } from "../reports/format.js";
+import type { FrameworkRow, Overview, Page } from "../reports/shapes.js";
+import { useReport } from "./live.js";
+import { AgentPage, AgentsPage } from "./pages/agents.js";
+import { FrameworkPage } from "./pages/framework.js";
+import { FrameworksPage } from "./pages/frameworks.js";
+import { MaintenancePage } from "./pages/maintenance.js";
+import { OverviewPage } from "./pages/overview.js";
+import { RemovalsPage } from "./pages/removals.js";
+import { RolesPage } from "./pages/roles.js";
+import { TaskPage, TasksPage } from "./pages/tasks.js";
+import { Heading } from "./parts/layout.js";
+import { ConnectionTrouble } from "./parts/loaded.js";
+import { addressOf, useRoute } from "./route.js";
+import { ThemePicker } from "./theme.js";
+
+const CLUSTER_NAME_KEPT_MS = 60_000;
+
+const SECTIONS = {
+  "": "Overview",
+  removals: "Removals",
+  agents: "Agents",
+  frameworks: "Frameworks",
+  tasks: "Tasks",
+  roles: "Roles",
+  maintenance: "Maintenance",
+};
+
+/** The ids that say what a page is about. */
+interface Subject {
+  readonly id?: string;
+  readonly framework?: string;
+  readonly agent?: string;
+}
+
+const PAGES = new Map<string, ComponentType<Subject>>([
+  ["", OverviewPage],
+  ["removals", RemovalsPage],
+  ["agents", AgentsPage],
+  ["agent", AgentPage],
+  ["frameworks", FrameworksPage],
+  ["framework", FrameworkPage],
+  ["tasks", TasksPage],
+  ["task", TaskPage],
+  ["roles", RolesPage],
+  ["maintenance", MaintenancePage],
+]);
+
+function Console() {
+  const { page, fields } = useRoute();
+  const removals = useReport<Page<FrameworkRow>>("frameworks", { state: "REMOVING", limit: 0 });
+  const cluster = useReport<Overview>("overview", {}, CLUSTER_NAME_KEPT_MS).data?.cluster;
+  const { id, framework, agent } = fields;
+  const subject = addressOf(page, { id, framework, agent });
+  const main = useFocusOnChange(subject);
+  const Shown = PAGES.get(page) ?? NoSuchPage;
+  return (
+    <>
+      <button type="button" class="skip" onClick={() => main.current?.focus()}>
+        Skip to content
+      </button>
+      <header>
+        <a class="brand" href="#/">
+          <img src="console/icon.svg" alt="" width="24" height="24" />
+          Holdfast {cluster && <span class="quiet">{cluster}</span>}
+        </a>
+        <nav aria-label="Sections">
+          {Object.entries(SECTIONS).map(([section, label]) => (
+            <a
+              key={section}
+              href={addressOf(section)}
+              aria-current={[page, `${page}s`].includes(section) && "page"}
+            >
+              {label}
+              {section === "removals" && !!removals.data?.total && (
+                <span class="count">{formatCount(removals.data.total)}</span>
+              )}
+            </a>
+          ))}
+        </nav>
+        <ThemePicker />
+      </header>
+      <main ref={main} tabIndex={-1}>
+        <ConnectionTrouble error={removals.error} />
+        <Shown key={subject} id={id} framework={framework} agent={agent} />
+      </main>
+    </>
+  );
+}
+
+/** As after loading a page, the keyboard and a screen reader begin at the top of what is new. */
+function useFocusOnChange(subject: string) {
+  const main = useRef<HTMLElement>(null);
+  const shown = useRef(subject);
+  useEffect(() => {
+    if (shown.current === subject) return;
+    shown.current = subject;
+    main.current?.focus({ preventScroll: true });
+    scrollTo(0, 0);
+  }, [subject]);
+  return main;
+}
+
+function NoSuchPage() {
+  return (
+    <>
+      <Heading title="No such page" />
+      <p class="empty">
+        There is nothing at this address. Go to the <a href="#/">overview</a>.
+      </p>
+    </>
+  );
+}
+
+addEventListener("keydown", (event) => {
+  const search = document.querySelector<HTMLInputElement>("input[type=search]");
+  if (event.key !== "/" || event.ctrlKey || event.metaKey || event.target === search || !search) return;
+  event.preventDefault();
+  search.select();
+});
+
+render(<Console />, document.body.appendChild(document.createElement("div")));

@@ -1,0 +1,94 @@
+import { formatCount, formatDuration, plural } from "../../reports/format.js";
+import type { Overview } from "../../reports/shapes.js";
+import { useReport } from "../live.js";
+import { Empty, Facts, Heading, Section } from "../parts/layout.js";
+import { Loaded } from "../parts/loaded.js";
+import { SplitCards } from "../parts/split.js";
+import { Ago, Badge } from "../parts/values.js";
+import { addressOf } from "../route.js";
+
+export function OverviewPage() {
+  return (
+    <>
+      <Heading title="Overview" />
+      <Loaded live={useReport<Overview>("overview")}>{(overview) => <Summary {...overview} />}</Loaded>
+    </>
+  );
+}
+
+function Summary({ now, master, resources, agents, frameworks, tasks, oldest_removal_began_at }: Overview) {
+  return (
+    <>
+      {oldest_removal_began_at !== undefined && (
+        <p class="notice held">
+          <span>
+            <strong>{plural(frameworks.REMOVING ?? 0, "removal")} under way,</strong> for up to{" "}
+            {formatDuration(now - oldest_removal_began_at)}. Resources are held until the agents confirm.
+          </span>
+          <a href={addressOf("removals")}>See what is being waited for</a>
+        </p>
+      )}
+      <Section title="Resources">
+        {Object.keys(resources).length > 0 ? (
+          <SplitCards splits={resources} />
+        ) : (
+          <Empty>
+            No agent has registered. Start one with <code>holdfast agent --master={master.address}</code>, or
+            point a stock agent there.
+          </Empty>
+        )}
+      </Section>
+      <Section title="Cluster">
+        <div class="cards">
+          <Counts title="Agents" page="agents" counts={agents} />
+          <Counts title="Frameworks" page="frameworks" counts={frameworks} />
+          <Counts title="Live tasks" page="tasks" counts={tasks} />
+        </div>
+      </Section>
+      <Section title="Master">
+        <Facts
+          of={{
+            Address: master.address,
+            Version: master.version,
+            Elected: <Ago time={master.elected_at} now={now} />,
+            Id: <code>{master.id}</code>,
+          }}
+        />
+      </Section>
+    </>
+  );
+}
+
+function Counts({
+  title,
+  page,
+  counts,
+}: {
+  title: string;
+  page: string;
+  counts: Readonly<Record<string, number>>;
+}) {
+  const entries = Object.entries(counts).sort(([, a], [, b]) => b - a);
+  return (
+    <figure class="card resource" aria-label={title}>
+      <figcaption>
+        <a href={addressOf(page)}>
+          <strong>{title}</strong>
+        </a>
+        <span>{formatCount(entries.reduce((sum, [, count]) => sum + count, 0))}</span>
+      </figcaption>
+      <dl>
+        {entries.map(([state, count]) => (
+          <div key={state}>
+            <dt>
+              <a href={addressOf(page, { state })}>
+                <Badge state={state} />
+              </a>
+            </dt>
+            <dd>{formatCount(count)}</dd>
+          </div>
+        ))}
+      </dl>
+    </figure>
+  );
+}

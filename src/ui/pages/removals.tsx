@@ -1,0 +1,46 @@
+import { formatDuration } from "../../reports/format.js";
+import type { FrameworkRow } from "../../reports/shapes.js";
+import { explainRemoval } from "../../reports/words.js";
+import { AwaitedList } from "../parts/awaited.js";
+import { Heading, Section } from "../parts/layout.js";
+import { ReportList } from "../parts/list.js";
+import { Ago, FrameworkLink } from "../parts/values.js";
+
+export function RemovalsPage() {
+  return (
+    <>
+      <Heading title="Removals" />
+      <p class="lead">
+        A framework that is torn down keeps its resources on each agent until that agent confirms that its
+        work has stopped.
+      </p>
+      <Section title="Under way">
+        <AwaitedList />
+      </Section>
+      <Section title="Finished">
+        <ReportList<FrameworkRow>
+          report="frameworks"
+          noun="finished removals"
+          scope={{ state: "REMOVED" }}
+          keyOf={({ id }) => id}
+          empty="None yet."
+          columns={(now) => [
+            {
+              heading: "Framework",
+              kind: "name",
+              cell: (framework) => <FrameworkLink framework={framework} />,
+            },
+            { heading: "Why", kind: "prose", cell: ({ removal }) => removal && explainRemoval(removal) },
+            { heading: "Finished", cell: ({ removal }) => <Ago time={removal?.finished_at} now={now} /> },
+            {
+              heading: "Took",
+              kind: "number",
+              cell: ({ removal }) =>
+                removal && formatDuration((removal.finished_at ?? now) - removal.began_at),
+            },
+          ]}
+        />
+      </Section>
+    </>
+  );
+}

@@ -1,0 +1,77 @@
+import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { RequestError } from "../api.js";
+import { refresh } from "../live.js";
+
+export interface ActionProps {
+  readonly label: string;
+  readonly question: string;
+  readonly warning: string;
+  readonly isHarmless?: boolean;
+  run(): Promise<void>;
+}
+
+/** A button that changes the cluster, once its dialog is confirmed. */
+export function Action(props: ActionProps) {
+  // The dialog acts on what it first showed, whatever an update puts in the button's place.
+  const [asked, setAsked] = useState<ActionProps | undefined>(undefined);
+  return (
+    <>
+      <button type="button" onClick={() => setAsked(props)}>
+        {props.label}…
+      </button>
+      {asked && <Confirmation {...asked} onClose={() => setAsked(undefined)} />}
+    </>
+  );
+}
+
+function Confirmation({
+  label,
+  question,
+  warning,
+  isHarmless,
+  run,
+  onClose,
+}: ActionProps & { onClose(): void }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const [titleId, [isBusy, setBusy], [failure, setFailure]] = [useId(), useState(false), useState("")];
+  useEffect(() => dialog.current?.showModal(), []);
+  const confirm = async () => {
+    if (isBusy) return;
+    setBusy(true);
+    try {
+      await run();
+      dialog.current?.close();
+    } catch (error) {
+      if (!(error instanceof RequestError)) throw error;
+      setFailure(`${error.message}${error.status === undefined ? " The change may have been made." : ""}`);
+    } finally {
+      setBusy(false);
+      refresh();
+    }
+  };
+  return (
+    <dialog ref={dialog} aria-labelledby={titleId} onClose={onClose}>
+      <h2 id={titleId}>{question}</h2>
+      <p>{warning}</p>
+      {failure && (
+        <p class="notice bad" role="alert">
+          {failure}
+        </p>
+      )}
+      <div class="actions">
+        {/* It comes first, and so has the focus: a stray Enter changes nothing. */}
+        <button type="button" onClick={() => dialog.current?.close()}>
+          Cancel
+        </button>
+        <button
+          type="button"
+          class={isHarmless ? "primary" : "danger"}
+          aria-disabled={isBusy}
+          onClick={confirm}
+        >
+          {label}
+        </button>
+      </div>
+    </dialog>
+  );
+}

@@ -1,0 +1,86 @@
+/** The agents that removals wait for, and the way out. */
+import { formatAmounts, formatDuration, formatTime, plural } from "../../reports/format.js";
+import type { AgentStanding, AwaitedRow } from "../../reports/shapes.js";
+import { explainWait, WARNINGS } from "../../reports/words.js";
+import { call } from "../api.js";
+import { addressOf } from "../route.js";
+import { Action } from "./action.js";
+import { ReportList } from "./list.js";
+import type { Column } from "./table.js";
+import { AgentLink, FrameworkLink } from "./values.js";
+
+export function MarkGone({ agent: { id, hostname, state } }: { agent: AgentStanding }) {
+  return (
+    <Action
+      label="Mark gone"
+      question={`Mark ${hostname} as gone?`}
+      warning={`${state === "CONNECTED" ? "It is connected, so its machine is on. " : ""}${WARNINGS.gone}`}
+      run={() => call({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: { value: id } } })}
+    />
+  );
+}
+
+export function AwaitedList({ frameworkId }: { frameworkId?: string }) {
+  return (
+    <ReportList<AwaitedRow>
+      report="awaited"
+      noun="awaited agents"
+      place="awaited"
+      scope={{ framework_id: frameworkId }}
+      keyOf={({ framework, agent }) => `${framework.id} ${agent.id}`}
+      columns={(now) => columnsAt(now).slice(frameworkId === undefined ? 0 : 1)}
+      empty="No removal is waiting for anything."
+    />
+  );
+}
+
+function columnsAt(now: number): Column<AwaitedRow>[] {
+  return [
+    { heading: "Framework", kind: "name", cell: ({ framework }) => <FrameworkLink framework={framework} /> },
+    { heading: "Waiting for", kind: "name", cell: ({ agent }) => <AgentLink agent={agent} /> },
+    {
+      heading: "For",
+      cell: ({ began_at }) => (
+        <span title={`Since ${formatTime(began_at)}`}>{formatDuration(now - began_at)}</span>
+      ),
+    },
+    { heading: "Holding", cell: (row) => <Holding {...row} /> },
+    {
+      heading: "Why",
+      kind: "prose",
+      cell: ({ agent }) => {
+        const { title, detail, mayBeDead } = explainWait(agent, now);
+        return (
+          <>
+            <strong class={mayBeDead ? "bad" : undefined}>{title}</strong>
+            <div class="quiet">{detail}</div>
+          </>
+        );
+      },
+    },
+    {
+      heading: "Way out",
+      kind: "action",
+      cell: ({ agent }) =>
+        explainWait(agent, now).mayBeDead ? <MarkGone agent={agent} /> : <span class="quiet">Wait</span>,
+    },
+  ];
+}
+
+function Holding({ framework, agent, tasks, executors, operations, resources }: AwaitedRow) {
+  const others = [
+    executors > 0 && plural(executors, "executor"),
+    operations > 0 && plural(operations, "operation"),
+  ];
+  return (
+    <>
+      <div>{formatAmounts(resources) || "No resources"}</div>
+      <div class="quiet">
+        <a href={addressOf("tasks", { framework: framework.id, agent: agent.id, state: "LIVE" })}>
+          {plural(tasks, "task")}
+        </a>
+        {others.map((text) => text && `, ${text}`)}
+      </div>
+    </>
+  );
+}
