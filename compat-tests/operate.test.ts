@@ -65,7 +65,7 @@ test("a stuck teardown is shown, explained, and ended by marking its agent gone"
   await waiter.says(/Waiting for 2 agents: agent-2 \(DISCONNECTED\) and agent-1\./);
 
   expect(await output("status")).toMatch(
-    /RESOURCE +TOTAL +USED +HELD.*\ncpus +4 +0 +4 +0 +0\n.*1 removal under way/s,
+    /RESOURCE +TOTAL +USED +HELD.*\ncpus +4 +0 +4 +0 +0\n.*1 removal has been waiting/s,
   );
   expect(await output("tasks")).toMatch(
     /^ID .*\n([ab] +[ab] +RUNNING \(stopping\) .* doomed +agent-\d +cpus 2, mem 1 GB\n){2}$/,

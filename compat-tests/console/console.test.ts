@@ -203,7 +203,7 @@ describe.skipIf(lacksChromium)("the console", () => {
     await confirm(page, "Drain");
     await page.getByRole("dialog").waitFor({ state: "detached" });
     await goTo(page, "Maintenance");
-    await reads(region(page, "Scheduled windows"), "rack-9 draining 2096-10-02 07:06:40 UTC 1h");
+    await reads(region(page, "Scheduled windows"), "rack-9 scheduled 2096-10-02 07:06:40 UTC 1h");
     await reads(region(page, "Agents out of service"), "agent-1 draining connected 1");
     expect(faults).toEqual([]);
   });

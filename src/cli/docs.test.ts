@@ -3,6 +3,7 @@ import { expect, test } from "vitest";
 import { AGENT_FLAGS } from "../agent/flags.js";
 import { type FlagTable, flagsOf } from "../flags/table.js";
 import { MASTER_FLAGS } from "../master/flags.js";
+import { COMMANDS } from "./commands.js";
 import { command as importer } from "./import.js";
 import { command as local } from "./local.js";
 import { command as registry } from "./registry.js";
@@ -33,5 +34,21 @@ test.each<[string, string, FlagTable]>([
     expect(shown, setting.name).toBe(
       setting.default ? `\`${setting.default}\`` : setting.required ? "required" : "",
     );
+  }
+});
+
+test("docs/cli.md lists every other command with exactly its flags, and each has an example of its own", async () => {
+  const rows = section("cli.md", "Commands for a running cluster");
+  for (const [name, { load }] of COMMANDS) {
+    const { usage, example, flags } = await load();
+    expect(example).toContain(`holdfast ${name}`);
+    if (["local", "run", "master", "agent", "import", "registry"].includes(name)) continue;
+    const row = rows.find((line) => line.startsWith(`| \`${usage.replace(" [FLAGS]", "")}\` |`));
+    const listed =
+      row
+        ?.split(" | ")
+        .at(-1)
+        ?.match(/(?<=`--)\w+/g) ?? [];
+    expect([...listed, "master", "credential"], name).toEqual(flagsOf(flags).map((flag) => flag.name));
   }
 });

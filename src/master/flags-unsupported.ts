@@ -19,7 +19,7 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("framework_sorter", ONLY_DRF),
   ignored("offer_constraints_re2_max_mem", "the size of a regular expression's program bounds its memory"),
   ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
-  ignored("webui_dir", "Mesos's web pages are not served"),
+  ignored("webui_dir", "the master serves its own console"),
 
   refused("firewall_rules", "no endpoint would be disabled"),
   refused("max_executors_per_agent", "executors would not be limited", { alias: "max_executors_per_slave" }),

@@ -1,6 +1,6 @@
 /** The reports in sentences, the same at a terminal and in the console. Names in them come from frameworks. */
 import { formatDuration, formatList, plural } from "./format.js";
-import type { AgentStanding, Holder, OfferCause, OfferReason, Removal } from "./shapes.js";
+import type { AgentStanding, Holder, OfferCause, OfferReason, Overview, Removal } from "./shapes.js";
 
 export interface Explanation {
   /** A few words, for a table. */
@@ -17,7 +17,7 @@ const CAUSES: Readonly<Record<OfferReason, Words>> = {
   "has-offer": [
     "Offered to it",
     ({ frameworks: [own] }, now) =>
-      `It has yet to answer${own ? `, after up to ${formatDuration(now - own.since)}` : ""}.`,
+      own ? `It has had the oldest of these offers for ${formatDuration(now - own.since)}.` : "",
   ],
   eligible: ["About to be offered", "Nothing is in the way but its turn."],
   filtered: [
@@ -81,6 +81,19 @@ function holders(frameworks: readonly Holder[], now: number): string {
 
 function roleNames(roles: readonly string[], unseen = "another role"): string {
   return formatList(roles) || unseen;
+}
+
+/** Nothing if no removal is under way. */
+export function summarizeRemovals({
+  now,
+  frameworks,
+  oldest_removal_began_at,
+}: Overview): string | undefined {
+  if (oldest_removal_began_at === undefined) return undefined;
+  const [count = 0, age] = [frameworks.REMOVING, formatDuration(now - oldest_removal_began_at)];
+  return count === 1
+    ? `1 removal has been waiting for ${age}.`
+    : `${plural(count, "removal")} are waiting, the oldest for ${age}.`;
 }
 
 /** Who or what began a removal: `Torn down by the operator ops`. */

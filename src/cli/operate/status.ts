@@ -1,5 +1,6 @@
-import { formatAmount, formatCounts, formatDuration, inUsualOrder, plural } from "../../reports/format.js";
+import { formatAmount, formatCounts, formatDuration, inUsualOrder } from "../../reports/format.js";
 import type { Split } from "../../reports/shapes.js";
+import { summarizeRemovals } from "../../reports/words.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { print, printJson, printTable } from "./print.js";
 
@@ -20,7 +21,7 @@ export const status = operatorCommand({
       printJson(overview);
       return;
     }
-    const { now, cluster, master, agents, frameworks, tasks, oldest_removal_began_at } = overview;
+    const { now, cluster, master, agents, frameworks, tasks } = overview;
     if (cluster) print(`Cluster     ${cluster}`);
     print(
       `Master      ${master.address}, Holdfast ${master.version}, leading for ${formatDuration(now - master.elected_at)}`,
@@ -45,11 +46,7 @@ export const status = operatorCommand({
         splits,
       );
     }
-    if (oldest_removal_began_at === undefined) return;
-    const age = formatDuration(now - oldest_removal_began_at);
-    print(
-      "",
-      `${plural(frameworks.REMOVING ?? 0, "removal")} under way, for up to ${age}. See holdfast removals.`,
-    );
+    const removals = summarizeRemovals(overview);
+    if (removals) print("", `${removals} See holdfast removals.`);
   },
 });

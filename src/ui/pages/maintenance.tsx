@@ -65,7 +65,7 @@ export function MaintenancePage() {
                   ),
                 },
                 { heading: "IP", cell: ({ id }) => id.ip },
-                { heading: "Mode", cell: ({ isDown }) => <Badge state={isDown ? "DOWN" : "DRAINING"} /> },
+                { heading: "Mode", cell: ({ isDown }) => <Badge state={isDown ? "DOWN" : "SCHEDULED"} /> },
                 { heading: "Starts", cell: ({ window }) => formatTime(secondsOf(window.start)) },
                 {
                   heading: "Lasts",

@@ -1,5 +1,6 @@
-import { formatCount, formatDuration, plural } from "../../reports/format.js";
+import { formatCount } from "../../reports/format.js";
 import type { Overview } from "../../reports/shapes.js";
+import { summarizeRemovals } from "../../reports/words.js";
 import { useReport } from "../live.js";
 import { Empty, Facts, Heading, Section } from "../parts/layout.js";
 import { Loaded } from "../parts/loaded.js";
@@ -16,14 +17,15 @@ export function OverviewPage() {
   );
 }
 
-function Summary({ now, master, resources, agents, frameworks, tasks, oldest_removal_began_at }: Overview) {
+function Summary(overview: Overview) {
+  const { now, master, resources, agents, frameworks, tasks } = overview;
+  const removals = summarizeRemovals(overview);
   return (
     <>
-      {oldest_removal_began_at !== undefined && (
+      {removals && (
         <p class="notice held">
           <span>
-            <strong>{plural(frameworks.REMOVING ?? 0, "removal")} under way,</strong> for up to{" "}
-            {formatDuration(now - oldest_removal_began_at)}. Resources are held until the agents confirm.
+            <strong>{removals}</strong> Resources are held until the agents confirm.
           </span>
           <a href={addressOf("removals")}>See what is being waited for</a>
         </p>

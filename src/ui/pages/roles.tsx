@@ -1,4 +1,4 @@
-import { formatAmount, formatAmounts, formatCount, inUsualOrder } from "../../reports/format.js";
+import { formatAmount, formatCount, inUsualOrder } from "../../reports/format.js";
 import type { Amounts } from "../../reports/shapes.js";
 import { get } from "../api.js";
 import { useLive } from "../live.js";
@@ -23,6 +23,9 @@ export function RolesPage() {
   return (
     <>
       <Heading title="Roles and quota" />
+      <p class="lead">
+        A role's figures include the roles below it, and leave out agents that are unreachable.
+      </p>
       <Loaded live={live}>
         {({ roles }) => (
           <WholeList
@@ -43,14 +46,26 @@ export function RolesPage() {
                   </a>
                 ),
               },
-              { heading: "Claimed", kind: "prose", cell: ({ allocated }) => formatAmounts(allocated) },
-              { heading: "Offered", kind: "prose", cell: ({ offered }) => formatAmounts(offered) },
-              { heading: "Reserved", kind: "prose", cell: ({ reserved }) => formatAmounts(reserved) },
+              { heading: "Claimed", cell: ({ allocated }) => <Stacked amounts={allocated} /> },
+              { heading: "Offered", cell: ({ offered }) => <Stacked amounts={offered} /> },
+              { heading: "Reserved", cell: ({ reserved }) => <Stacked amounts={reserved} /> },
               { heading: "Quota", cell: ({ quota }) => <Quota {...quota} /> },
             ]}
           />
         )}
       </Loaded>
+    </>
+  );
+}
+
+function Stacked({ amounts }: { amounts: Amounts }) {
+  return (
+    <>
+      {inUsualOrder(amounts).map(([name, amount]) => (
+        <div key={name}>
+          {name} {formatAmount(name, amount)}
+        </div>
+      ))}
     </>
   );
 }

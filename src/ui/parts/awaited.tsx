@@ -37,9 +37,9 @@ export function AwaitedList({ frameworkId }: { frameworkId?: string }) {
 function columnsAt(now: number): Column<AwaitedRow>[] {
   return [
     { heading: "Framework", kind: "name", cell: ({ framework }) => <FrameworkLink framework={framework} /> },
-    { heading: "Waiting for", kind: "name", cell: ({ agent }) => <AgentLink agent={agent} /> },
+    { heading: "Agent", kind: "name", cell: ({ agent }) => <AgentLink agent={agent} /> },
     {
-      heading: "For",
+      heading: "Waited",
       cell: ({ began_at }) => (
         <span title={`Since ${formatTime(began_at)}`}>{formatDuration(now - began_at)}</span>
       ),
