@@ -138,3 +138,17 @@ describe("many silent agents", () => {
     expect(agents.map(({ claims }) => claims.length)).toEqual([0, 0, 1]);
   });
 });
+
+describe("many old records of agents", () => {
+  it("are pruned a slice at a time, but for that of one that returns meanwhile", () => {
+    const world = new World({ sliceSize: 0, registryGcIntervalMs: 4 * HOUR });
+    const agents = [addAgent(world), addAgent(world), addAgent(world)] as const;
+    for (const agent of agents) agent.reachable = false;
+    world.advance(4 * HOUR - 1);
+    world.nowMs++;
+    world.takeOneTurn();
+    expect(agents.map(({ state }) => state)).toEqual([undefined, "ORPHANED", "ORPHANED"]);
+    agents[2].reregister();
+    expect(agents.map(({ state }) => state)).toEqual([undefined, undefined, "CONNECTED"]);
+  });
+});

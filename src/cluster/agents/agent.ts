@@ -87,6 +87,8 @@ export class AgentTable {
   private readonly byPid = new Map<string, Agent>();
   private readonly byAddress = new Map<string, Set<Agent>>();
   private readonly byState = new Map<AgentState["name"], Set<Agent>>();
+  /** They own no pid, but may register from their old one. */
+  private readonly orphansByPid = new Map<string, Set<Agent>>();
 
   get(id: AgentId): Agent | undefined {
     return this.byId.get(id);
@@ -105,6 +107,10 @@ export class AgentTable {
     return this.byPid.get(pid);
   }
 
+  orphanedAt(pid: string): Agent[] {
+    return [...(this.orphansByPid.get(pid) ?? [])];
+  }
+
   atAddress(address: string): Agent[] {
     return [...(this.byAddress.get(address) ?? [])];
   }
@@ -121,6 +127,7 @@ export class AgentTable {
   delete(agent: Agent): void {
     this.releasePid(agent);
     deleteFrom(this.byState, agent.state.name, agent);
+    deleteFrom(this.orphansByPid, agent.pid, agent);
     this.byId.delete(agent.id);
   }
 
@@ -128,12 +135,15 @@ export class AgentTable {
     deleteFrom(this.byState, agent.state.name, agent);
     agent.state = next;
     addTo(this.byState, next.name, agent);
+    if (next.name === "ORPHANED") addTo(this.orphansByPid, agent.pid, agent);
+    else deleteFrom(this.orphansByPid, agent.pid, agent);
   }
 
   takePid(agent: Agent, pid: string): void {
     const previousOwner = this.byPid.get(pid);
     if (previousOwner) this.releasePid(previousOwner);
     this.releasePid(agent);
+    deleteFrom(this.orphansByPid, agent.pid, agent);
     agent.pid = pid;
     this.byPid.set(pid, agent);
     addTo(this.byAddress, addressOf(pid), agent);

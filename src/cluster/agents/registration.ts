@@ -39,7 +39,7 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
   const own = check(state, pid, message);
   if (!own) return;
   const isSender = (agent: Agent) => agent.pid === pid && isSameProcess(agent, message);
-  const previous = state.agents.atPid(pid) ?? [...state.agents.inState("ORPHANED")].find(isSender);
+  const previous = state.agents.atPid(pid) ?? state.agents.orphanedAt(pid).find(isSender);
 
   if (previous && (isConnected(previous) || isSender(previous))) {
     // The answer was lost or has crossed this, and a second id would make it exit. If it is a new process

@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import type { AgentId } from "../ids.js";
-import { addAgent, run, running } from "../testing/scenes.js";
+import { addAgent, idle, run, running } from "../testing/scenes.js";
 import { HOUR, MINUTE, type World } from "../testing/world.js";
 
 const GONE = "t1 TASK_GONE_BY_OPERATOR REASON_AGENT_REMOVED_BY_OPERATOR";
@@ -232,5 +232,20 @@ describe("a task id on two agents", () => {
     expect([agent.heard(), other.heard()]).toEqual([["kill t1"], []]);
     agent.update(app, "t1", "TASK_KILLED");
     expect([agent.claims, other.claims]).toEqual([[], ["task t1"]]);
+  });
+});
+
+describe("an orphaned agent that never had its id", () => {
+  it("is given the same one when it registers again, unless it is a new process", () => {
+    const { world, agent } = idle();
+    const { id } = agent;
+    const registerAfterOrphaning = () => {
+      agent.becomeOrphaned();
+      agent.reachable = true;
+      return agent.register().id;
+    };
+    expect(registerAfterOrphaning()).toBe(id);
+    agent.resourceVersion = world.uuid();
+    expect(registerAfterOrphaning()).not.toBe(id);
   });
 });

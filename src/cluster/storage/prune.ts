@@ -1,5 +1,6 @@
 import type { Agent } from "../agents/agent.js";
 import { forgetAgent } from "../agents/write-off.js";
+import { soon } from "../backlog.js";
 import type { FrameworkId } from "../ids.js";
 import { removeTombstone } from "../removal/tombstones.js";
 import type { State } from "../state.js";
@@ -24,7 +25,11 @@ function pruneAgents(state: State, candidates: Agent[]): void {
   const newestFirst = candidates.sort((a, b) => sinceMs(b) - sinceMs(a));
   for (const [index, agent] of newestFirst.entries()) {
     const tooOld = state.nowMs - sinceMs(agent) > registryMaxAgentAgeMs;
-    if (tooOld || index >= registryMaxAgentCount) forgetAgent(state, agent);
+    if (!tooOld && index < registryMaxAgentCount) continue;
+    const fate = agent.state;
+    soon(state, agent, () => {
+      if (agent.state === fate) forgetAgent(state, agent);
+    });
   }
 }
 
