@@ -3,6 +3,7 @@ import type {
   AgentID,
   AgentInfo,
   AgentInfo_Capability_Type,
+  NetworkInfo,
   ResourceProviderInfo,
   UUID,
 } from "../../wire/generated/mesos.js";
@@ -79,6 +80,8 @@ export interface Agent {
   readonly acknowledgedEnds: Map<string, RecentAcknowledgement>;
   /** What it had when it was written off, to be stopped if it returns. */
   readonly writtenOff: Map<FrameworkId, WrittenOffWork>;
+  /** From a status of one of its tasks, for the next ones to share. */
+  lastNetworks: readonly NetworkInfo[] | undefined;
   readonly display: AgentDisplay;
 }
 
@@ -184,6 +187,7 @@ export function addAgent(state: State, id: AgentId, pid: string, profile: Profil
     recentAcknowledgements: new Map(),
     acknowledgedEnds: new Map(),
     writtenOff: new Map(),
+    lastNetworks: undefined,
     display: new AgentDisplay(),
   };
   state.agents.add(agent);

@@ -3,6 +3,7 @@ import type { ApplyOperationMessage, ReregisterSlaveMessage } from "../../wire/g
 import {
   type AgentInfo,
   AgentInfo_Capability_Type,
+  type ContainerStatus,
   type ExecutorInfo,
   type FrameworkInfo,
   type OperationState,
@@ -36,6 +37,7 @@ export interface AgentOptions {
 export interface UpdateOptions {
   readonly latest?: TaskState;
   readonly source?: TaskStatus_Source;
+  readonly container?: ContainerStatus;
 }
 
 /** An agent that remembers its launches and answers pings, and otherwise does only what a test says. */
@@ -150,7 +152,7 @@ export class PuppetAgent extends Transcript implements Peer {
     const update = {
       framework_id: { value: framework.id },
       slave_id: { value: this.id },
-      status: { task_id: { value: id }, state, source },
+      status: { task_id: { value: id }, state, source, container_status: options.container },
       timestamp: this.world.nowMs / 1000,
       uuid,
       latest_state: latest,

@@ -1,8 +1,8 @@
 /**
- * Copies of the two messages that the master handles most. Naming each field is several times faster than a spread
+ * Copies of the messages that the master handles most. Naming each field is several times faster than a spread
  * or `Object.assign`, and gives all copies one hidden class, whichever fields their senders set.
  */
-import type { TaskStatus, Task as WireTask } from "../../wire/generated/mesos.js";
+import type { ContainerStatus, TaskStatus, Task as WireTask } from "../../wire/generated/mesos.js";
 import { type AnyMessage, UNKNOWN_FIELDS } from "../../wire/schema.js";
 
 /** No field is optional, so one that is added to the schema fails to compile here. */
@@ -48,6 +48,15 @@ export function copyOfStatus(status: TaskStatus): Copy<TaskStatus> {
     unreachable_time: status.unreachable_time,
     check_status: status.check_status,
     limitation: status.limitation,
+  });
+}
+
+export function copyOfContainerStatus(status: ContainerStatus): Copy<ContainerStatus> {
+  return withUnknownFieldsOf(status, {
+    network_infos: status.network_infos,
+    cgroup_info: status.cgroup_info,
+    executor_pid: status.executor_pid,
+    container_id: status.container_id,
   });
 }
 

@@ -60,7 +60,7 @@ export function takeInventory(
   }
   releaseWrittenOff(agent);
   rescindUnbackedOffers(state, agent);
-  if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, listing);
+  if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, agent, listing);
 
   const questions: ReconcileTasksMessage[] = [];
   for (const tenancy of agent.tenancies.values()) {
@@ -200,7 +200,7 @@ function takeListedTask(state: State, task: Task, reported: WireTask, role: stri
   }
   markSeen(state, task);
   if (task.state !== reportedState && reported.statuses?.length)
-    task.statuses = keptStatuses(task.description, reported.statuses);
+    task.statuses = keptStatuses(task.tenancy.agent, task.description, reported.statuses);
   if (deliveringState && uuid && isUuid(uuid))
     task.delivering = { state: deliveringState, uuid: keptUuid(task.statuses, uuid), listed: true };
   // An agent that has restarted lists no delivery, and what the master remembers may be long acknowledged.
@@ -278,9 +278,9 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
 }
 
 /** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
-function takeHistory(state: State, { history }: Listing): void {
+function takeHistory(state: State, agent: Agent, { history }: Listing): void {
   for (const task of history) {
     const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
-    completed?.add(amended(task, { statuses: keptStatuses(task, task.statuses) }));
+    completed?.add(amended(task, { statuses: keptStatuses(agent, task, task.statuses) }));
   }
 }

@@ -96,7 +96,7 @@ export function restoreTask(state: State, tenancy: Tenancy, role: string, report
     claimed: false,
     description,
     state: reported.state,
-    statuses: keptStatuses(description, reported.statuses),
+    statuses: keptStatuses(tenancy.agent, description, reported.statuses),
     delivering: undefined,
     progress: SEEN,
     told: undefined,
@@ -114,7 +114,7 @@ export function restoreTask(state: State, tenancy: Tenancy, role: string, report
 /** Health checks repeat a state many times, so only the newest status of each run is kept. */
 export function recordStatus(task: Task, status: TaskStatus): void {
   const { statuses } = task;
-  const kept = keptStatus(task.description, status);
+  const kept = keptStatus(task.tenancy.agent, task.description, status);
   if (statuses.length === 0) task.statuses = [kept];
   else if (statuses.at(-1)?.state === status.state) task.statuses = statuses.with(-1, kept);
   else task.statuses = statuses.toSpliced(statuses.length, 0, kept);
