@@ -23,6 +23,19 @@ describe("a teardown on many agents", () => {
     expect(app.state).toBe("REMOVING");
   });
 
+  it("does only one slice in the turn that begins it", () => {
+    const world = new World({ sliceSize: 10 });
+    const agents = Array.from({ length: 12 }, () => addAgent(world, { acknowledgesShutdown: true }));
+    const app = addScheduler(world);
+    for (const agent of agents) run(app, agent, `on-${agent.id}`);
+    const toldInOneTurn = () => {
+      world.takeOneTurn();
+      return agents.flatMap((agent) => agent.heard()).length;
+    };
+    world.gather(() => app.teardown());
+    expect([toldInOneTurn(), toldInOneTurn(), toldInOneTurn()]).toEqual([2, 5, 5]);
+  });
+
   it("reaches the rest after a restart", () => {
     const { world, agents, app } = crowd({ acknowledgesShutdown: true });
     world.crashAfterCommitOf(() => app.teardown());

@@ -4,8 +4,8 @@
  */
 import type { State } from "./state.js";
 
-/** In units of `Turn.load`. About 20 ms, with the encoding of its writes and effects. */
-const DEFAULT_SLICE_SIZE = 2000;
+/** In units of `Turn.load`. About 15 ms, with the encoding of its writes and effects. */
+const DEFAULT_SLICE_SIZE = 1200;
 
 type Job = () => void;
 
@@ -14,8 +14,10 @@ export type Backlog = Map<object, Job>;
 
 /** Does the job now if this turn has room and none is waiting. Otherwise it replaces any of the same subject. */
 export function soon(state: State, subject: object, job: Job): void {
-  if (state.backlog.size === 0 && state.turn.load < sliceSize(state)) job();
-  else later(state, subject, job);
+  if (state.backlog.size === 0 && state.turn.load < sliceSize(state)) {
+    state.turn.hasBegunSlice = true;
+    job();
+  } else later(state, subject, job);
 }
 
 /** Leaves the job for the end of this turn at the earliest. */
@@ -31,8 +33,9 @@ export function finishJobOf({ backlog }: State, subject: object): void {
   job();
 }
 
-/** Each turn does a slice of the backlog, however busy its inputs have kept it. */
+/** Each turn does one slice, however busy its inputs have kept it. The jobs that it did at once count as that. */
 export function workOffBacklog(state: State): void {
+  if (state.turn.hasBegunSlice) return;
   const limit = state.turn.load + sliceSize(state);
   for (const subject of state.backlog.keys()) {
     finishJobOf(state, subject);

@@ -17,6 +17,8 @@ export class Turn {
   readonly unsettledRemovals = new Set<Framework>();
   /** Those whose drain may have moved on, or that may be due inverse offers. */
   readonly unsettledAgents = new Set<Agent>();
+  /** Whether it has done a job that might have gone to the backlog. */
+  hasBegunSlice = false;
 
   constructor(readonly number: number) {}
 
