@@ -7,28 +7,38 @@ export interface Span {
   readonly endMs: number;
 }
 
-/** The pauses that end the collections of the whole heap during `work`. They fall on whichever code is running. */
-export async function fullCollectionsDuring(work: () => Promise<void> | void): Promise<Span[]> {
-  const pauses: Span[] = [];
-  const note = (entries: readonly PerformanceEntryWithDetail[]) => {
-    for (const { startTime, duration, detail } of entries) {
-      if ((detail as NodeGCPerformanceDetail).kind === constants.NODE_PERFORMANCE_GC_MAJOR)
-        pauses.push({ startMs: startTime, endMs: startTime + duration });
-    }
-  };
-  const observer = new PerformanceObserver((list) => note(list.getEntries()));
+export interface Pause extends Span {
+  /** Whether it ends a collection of the whole heap. */
+  readonly isFull: boolean;
+}
+
+interface Entry {
+  readonly startTime: number;
+  readonly duration: number;
+  readonly detail?: unknown;
+}
+
+/** The garbage collector's pauses during `work`. They fall on whichever code is running. */
+export async function pausesDuring(work: () => Promise<void> | void): Promise<Pause[]> {
+  const entries: Entry[] = [];
+  const observer = new PerformanceObserver((list) => entries.push(...list.getEntries()));
   const startMs = performance.now();
   observer.observe({ type: "gc" });
   await work();
   // Node reports a collection from its event loop.
   await setImmediate();
-  note(observer.takeRecords());
+  entries.push(...observer.takeRecords());
   observer.disconnect();
-  return pauses.filter((pause) => pause.startMs >= startMs);
+  return entries.map(pauseOf).filter((pause) => pause.startMs >= startMs);
 }
 
-interface PerformanceEntryWithDetail {
-  readonly startTime: number;
-  readonly duration: number;
-  readonly detail?: unknown;
+function pauseOf({ startTime, duration, detail }: Entry): Pause {
+  const isFull = (detail as NodeGCPerformanceDetail).kind === constants.NODE_PERFORMANCE_GC_MAJOR;
+  return { startMs: startTime, endMs: startTime + duration, isFull };
+}
+
+export function pausedMsIn(span: Span, pauses: readonly Pause[]): number {
+  const overlapMs = ({ startMs, endMs }: Span) =>
+    Math.min(endMs, span.endMs) - Math.max(startMs, span.startMs);
+  return pauses.reduce((sum, pause) => sum + Math.max(0, overlapMs(pause)), 0);
 }

@@ -34,6 +34,7 @@ const CAPABILITIES = [
 interface Machine {
   readonly number: number;
   readonly address: string;
+  readonly pid: string;
   id: AgentID | undefined;
   isLost: boolean;
   /** The serial numbers of its running tasks. */
@@ -62,8 +63,15 @@ export class Fleet implements Peer {
     for (let left = count; left > 0; left--) {
       const number = this.machines.size;
       const address = `10.${number >> 16}.${(number >> 8) & 255}.${number & 255}:5051`;
-      const machine = { number, address, id: undefined, isLost: false, tasks: new Map() };
-      this.machines.set(pidOf(machine), machine);
+      const machine = {
+        number,
+        address,
+        pid: `slave(1)@${address}`,
+        id: undefined,
+        isLost: false,
+        tasks: new Map(),
+      };
+      this.machines.set(machine.pid, machine);
       this.registering.add(machine);
     }
   }
@@ -72,7 +80,7 @@ export class Fleet implements Peer {
   lose(count: number): void {
     for (const machine of [...this.machines.values()].slice(0, count)) {
       machine.isLost = true;
-      this.rig.post({ type: "connectionClosed", pid: pidOf(machine) });
+      this.rig.post({ type: "connectionClosed", pid: machine.pid });
       this.rig.post({ type: "linkBroken", address: machine.address });
     }
   }
@@ -91,7 +99,7 @@ export class Fleet implements Peer {
     for (const machine of this.holdsRegistrations ? [] : this.registering) {
       if (registered++ === REGISTRATIONS_PER_TURN) break;
       this.registering.delete(machine);
-      this.rig.postMessage(pidOf(machine), registrationOf(machine));
+      this.rig.postMessage(machine.pid, registrationOf(machine));
     }
     return answered.length + registered > 0;
   }
@@ -109,7 +117,7 @@ export class Fleet implements Peer {
     else if (name === "runTask") this.run(machine, body);
     else if (name === "shutdownFramework") this.stop(machine, body.framework_id.value);
     else if (name === "ping") {
-      this.rig.postMessage(pidOf(machine), { name: "pong", body: {} }, fromActor);
+      this.rig.postMessage(machine.pid, { name: "pong", body: {} }, fromActor);
       if (!body.connected) this.registering.add(machine);
     } else if (name === "acknowledge") {
       this.acknowledged++;
@@ -143,11 +151,9 @@ export class Fleet implements Peer {
     const { executor_id, timestamp = 0, uuid } = status;
     const framework_id = { value: frameworkId };
     const update = { framework_id, executor_id, slave_id, status, timestamp, uuid, latest_state: state };
-    this.rig.postMessage(pidOf(machine), { name: "statusUpdate", body: { update, pid: pidOf(machine) } });
+    this.rig.postMessage(machine.pid, { name: "statusUpdate", body: { update, pid: machine.pid } });
   }
 }
-
-const pidOf = ({ address }: Machine): string => `slave(1)@${address}`;
 
 function registrationOf({ number, id, tasks: running }: Machine): FromAgent {
   const resources = [

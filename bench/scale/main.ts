@@ -6,9 +6,10 @@
  *
  * Each agent runs 20 tasks. `growth` compares CPU per task with that at a tenth of the size. `upheaval` restarts
  * the master, tears down two frameworks on a tenth as many agents again, and loses a fifth of the agents at once.
- * `churn` runs short tasks on a small cluster.
+ * `churn` runs short tasks on a small cluster. Pauses for GC are by the clock, so other load lengthens them.
  */
 import { parseArgs } from "node:util";
+import { pausedMsIn } from "./collector.js";
 import { heapBytes, type Meter, type Stall } from "./meter.js";
 import { Rig } from "./rig.js";
 import { Scenario, type Size } from "./scenario.js";
@@ -47,18 +48,19 @@ function cost({ spentMs, totalMs }: Meter, count: number, unit = "task"): string
   return `${each(totalMs)} µs of CPU per ${unit} (${parts.join(", ")})`;
 }
 
-function stall({ stalls, fullCollections, totalMs }: Meter): string {
-  const longest = stalls.toSorted((a, b) => b.ms - a.ms).slice(0, 3);
-  const describeStall = ({ ms, writes, effects, startMs, endMs }: Stall) => {
-    const wasCollected = fullCollections.some((pause) => pause.startMs < endMs && pause.endMs > startMs);
-    return `${ms.toFixed(0)} ms (${writes} writes, ${effects} effects${wasCollected ? ", a full collection" : ""})`;
-  };
-  const over = stalls.filter(({ ms }) => ms > STALL_AIM_MS).length;
-  const pauses = fullCollections.map(({ startMs, endMs }) => `${(endMs - startMs).toFixed(0)} ms`);
+function stall({ stalls, pauses, totalMs }: Meter): string {
+  const sorted = stalls.toSorted((a, b) => b.ms - a.ms);
+  const describeTurn = (turn: Stall) =>
+    `${turn.ms.toFixed(0)} ms (${turn.writes} writes, ${turn.effects} effects, GC ${pausedMsIn(turn, pauses).toFixed(0)} ms)`;
+  const over = sorted.filter(({ ms }) => ms > STALL_AIM_MS);
+  const ownFault = over.filter((turn) => turn.ms - pausedMsIn(turn, pauses) > STALL_AIM_MS);
+  const full = pauses
+    .filter(({ isFull }) => isFull)
+    .map(({ startMs, endMs }) => `${(endMs - startMs).toFixed(0)} ms`);
   return [
-    `${over} of ${stalls.length} turns over the aim, ${(totalMs / 1000).toFixed(1)} s of CPU`,
-    `longest: ${longest.map(describeStall).join(", ")}`,
-    `full collections, by the clock: ${pauses.join(", ") || "none"}`,
+    `${over.length} of ${stalls.length} turns over the aim, ${ownFault.length} without GC, ${(totalMs / 1000).toFixed(1)} s of CPU`,
+    `longest: ${sorted.slice(0, 3).map(describeTurn).join(", ")}`,
+    `full collections: ${full.join(", ") || "none"}`,
   ].join("\n    ");
 }
 

@@ -1,4 +1,4 @@
-import type { Span } from "./collector.js";
+import type { Pause, Span } from "./collector.js";
 
 /** Where the master's time goes: the core, the codecs of its messages, and the registry with its thread. */
 export type Part = "core" | "codecs" | "registry";
@@ -26,7 +26,7 @@ export interface Stall extends Span {
 export class Meter {
   readonly spentMs: Record<Part, number> = { core: 0, codecs: 0, registry: 0 };
   readonly stalls: Stall[] = [];
-  fullCollections: readonly Span[] = [];
+  pauses: readonly Pause[] = [];
   private stallMs = 0;
 
   get totalMs(): number {

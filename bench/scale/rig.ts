@@ -12,7 +12,7 @@ import { Call, Event } from "../../dist/wire/generated/scheduler.js";
 import { fromJson, toJson } from "../../dist/wire/json.js";
 import { decode, encode } from "../../dist/wire/protobuf.js";
 import type { MessageType } from "../../dist/wire/schema.js";
-import { fullCollectionsDuring } from "./collector.js";
+import { pausesDuring } from "./collector.js";
 import { CONFIG } from "./config.js";
 import { Meter } from "./meter.js";
 
@@ -89,7 +89,7 @@ export class Rig {
   async measure(work: () => Promise<void> | void): Promise<Meter> {
     const meter = new Meter();
     this.meter = meter;
-    meter.fullCollections = await fullCollectionsDuring(work);
+    meter.pauses = await pausesDuring(work);
     this.meter = new Meter();
     return meter;
   }
