@@ -102,12 +102,15 @@ function piledUp(state: State, agentCount: number): string | undefined {
   return found && `the master keeps ${found[1]} ${found[0]} too many`;
 }
 
+/** A turn may prune only one agent, and no run leaves this many. */
+const MAX_PRUNING_TURNS = 50;
+
 /** Lets the age limit pass at a stroke. Only what an absent agent may still run is to be remembered then. */
 export function checkPruning(cluster: Cluster, nowMs: number): void {
   const { state } = cluster;
   const durationMs = 2 * state.config.registryMaxAgentAgeMs;
   cluster.apply({ type: "stalled", durationMs }, nowMs + durationMs);
-  cluster.endTurn(nowMs + durationMs);
+  for (let turns = 0; turns < MAX_PRUNING_TURNS; turns++) cluster.endTurn(nowMs + durationMs);
   const mayRun = new Set<FrameworkId>();
   for (const agent of state.agents.values()) {
     for (const id of agent.writtenOff.keys()) mayRun.add(id);

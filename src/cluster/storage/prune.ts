@@ -14,7 +14,8 @@ export function schedulePruning(state: State): void {
     pruneAgents(state, [...orphaned, ...agents.inState("LEFT")]);
     pruneAgents(state, [...agents.inState("GONE")]);
     pruneWrittenOffIds(state);
-    pruneTombstones(state);
+    // After the agents, which may be all that keeps a tombstone.
+    soon(state, state.tombstones, () => pruneTombstones(state));
     schedulePruning(state);
   });
 }
