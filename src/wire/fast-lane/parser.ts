@@ -26,8 +26,7 @@ const MAX_HEADERS = 32;
 /** Up to eight hex digits, and a line end. */
 const MAX_CHUNK_LINE_BYTES = 10;
 
-const REQUEST_LINE = /^POST (\/[\w.~%()/-]*) HTTP\/1\.1$/;
-const HEADER = /^([\w-]+):([ -~]*)$/;
+const HEAD = /^POST (\/[\w.~%()/-]*) HTTP\/1\.1(?:\r\n[\w-]+:[ -~]*)*$/;
 /** A head that has not ended. A bare line feed or a control character ends the wait for the rest. */
 const HEAD_SO_FAR = /^(?:P|PO|POS|POST ?|POST \/(?:[ -~]|\r\n)*\r?)$/;
 const DECIMAL = /^\d{1,9}$/;
@@ -35,14 +34,14 @@ const CHUNK_LINE = /^([\da-fA-F]{1,8})\r\n/;
 const CHUNK_LINE_SO_FAR = /^[\da-fA-F]{0,8}\r?$/;
 
 /** Each of these changes how the request is read or answered, or shows that a browser sent it. */
-const UNUSUAL_HEADERS = [
+const UNUSUAL_HEADERS = new Set([
   "content-encoding",
   "expect",
   "upgrade",
   "proxy-connection",
   "origin",
   "sec-fetch-site",
-];
+]);
 /** Where a second one would leave the request's end, or the connection's, in doubt. */
 const SINGLE_HEADERS = new Set(["content-length", "transfer-encoding", "connection"]);
 
@@ -112,18 +111,17 @@ export class PlainParser<Route> {
 }
 
 function parseHead(text: string): PlainHead | undefined {
-  const [requestLine = "", ...lines] = text.split("\r\n");
-  const path = REQUEST_LINE.exec(requestLine)?.[1];
+  const path = HEAD.exec(text)?.[1];
+  const lines = text.split("\r\n").slice(1);
   if (path === undefined || lines.length > MAX_HEADERS) return undefined;
   const headers = new Map<string, string>();
   for (const line of lines) {
-    const [, givenName, value] = HEADER.exec(line) ?? [];
-    if (givenName === undefined || value === undefined) return undefined;
-    const name = givenName.toLowerCase();
-    if (SINGLE_HEADERS.has(name) && (headers.has(name) || value.endsWith(" "))) return undefined;
-    headers.set(name, value.trim());
+    const colon = line.indexOf(":");
+    const name = line.slice(0, colon).toLowerCase();
+    if (UNUSUAL_HEADERS.has(name)) return undefined;
+    if (SINGLE_HEADERS.has(name) && (headers.has(name) || line.endsWith(" "))) return undefined;
+    headers.set(name, line.slice(colon + 1).trim());
   }
-  if (UNUSUAL_HEADERS.some((name) => headers.has(name))) return undefined;
   if ((headers.get("connection")?.toLowerCase() ?? "keep-alive") !== "keep-alive") return undefined;
   return { path, headers };
 }
