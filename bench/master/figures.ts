@@ -20,7 +20,7 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? Number.NaN) + (sorted[Math.ceil(middle)] ?? Number.NaN)) / 2;
 }
 
-const round = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
+export const round = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
 /** In Markdown: the median of the runs with their range, and beside a stock master's, the ratio and its aim. */
 export function formatTable(runs: readonly Figures[], stockRuns: readonly Figures[]): string {

@@ -13,7 +13,8 @@ const USAGE = `Usage: npm run bench -- [FLAGS]
   --runs=N          Runs of each master, in turn (3)
   --master=COMMAND  The master to measure (this checkout's)
   --stock=COMMAND   A master to compare it with, such as /usr/sbin/mesos-master
-  --zk              Give each master a ZooKeeper server`;
+  --zk              Give each master a ZooKeeper server
+  --reports         Also time the requests behind the console's pages`;
 
 function refuse(problem: string): never {
   console.error(`${problem}\n\n${USAGE}`);
@@ -29,6 +30,7 @@ function readOptions() {
         master: { type: "string" },
         stock: { type: "string" },
         zk: { type: "boolean", default: false },
+        reports: { type: "boolean", default: false },
       },
     }).values;
   } catch (error) {
@@ -52,7 +54,8 @@ const stockCommand = splitCommand(options.stock);
 const [own, stock]: [Figures[], Figures[]] = [[], []];
 for (let run = 1; run <= runs; run++) {
   console.error(`Run ${run} of ${runs}...`);
-  own.push(await runOnce({ command, agents, withZooKeeper: options.zk }));
+  const onReports = options.reports ? (table: string) => console.log(`${table}\n`) : undefined;
+  own.push(await runOnce({ command, agents, withZooKeeper: options.zk, onReports }));
   if (stockCommand) stock.push(await runOnce({ command: stockCommand, agents, withZooKeeper: options.zk }));
 }
 console.log(formatTable(own, stock));

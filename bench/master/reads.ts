@@ -34,11 +34,14 @@ export class Reader {
   }
 }
 
-/** Reads `/state` while another connection asks for `/health` again and again. The slowest of those is the stall. */
-export async function readState(port: number): Promise<{ tookMs: number; stallMs: number; parts: Buffer[] }> {
-  const [state, health] = [new Reader(port), new Reader(port)];
+/** Reads a path while another connection asks for `/health` again and again. The slowest of those is the stall. */
+export async function readWhileProbing(
+  port: number,
+  path: string,
+): Promise<{ tookMs: number; stallMs: number; parts: Buffer[] }> {
+  const [reader, health] = [new Reader(port), new Reader(port)];
   try {
-    await Promise.all([state.get("/health"), health.get("/health")]);
+    await Promise.all([reader.get("/health"), health.get("/health")]);
     let isReading = true;
     let stallMs = 0;
     const probe = async () => {
@@ -47,13 +50,13 @@ export async function readState(port: number): Promise<{ tookMs: number; stallMs
         await new Promise((resolve) => setTimeout(resolve, 1));
       }
     };
-    const reading = state.get("/state").finally(() => {
+    const reading = reader.get(path).finally(() => {
       isReading = false;
     });
     const [result] = await Promise.all([reading, probe()]);
     return { ...result, stallMs };
   } finally {
-    state.close();
+    reader.close();
     health.close();
   }
 }

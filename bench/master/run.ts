@@ -8,7 +8,8 @@ import { ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { Agent } from "./agent.js";
 import { type Figures, median } from "./figures.js";
 import { Progress } from "./progress.js";
-import { readState } from "./reads.js";
+import { readWhileProbing } from "./reads.js";
+import { timeReports } from "./reports.js";
 import { Scheduler } from "./scheduler.js";
 import { SCHEDULERS, TASKS_PER_AGENT } from "./shape.js";
 import { cpuMsOf, peakMegabytesOf } from "./usage.js";
@@ -22,9 +23,11 @@ export interface RunOptions {
   readonly command: readonly string[];
   readonly agents: number;
   readonly withZooKeeper: boolean;
+  /** Also times the reports, and hands over their table. */
+  readonly onReports?: (table: string) => void;
 }
 
-export async function runOnce({ command, agents, withZooKeeper }: RunOptions): Promise<Figures> {
+export async function runOnce({ command, agents, withZooKeeper, onReports }: RunOptions): Promise<Figures> {
   const cluster = new TestCluster();
   let master: Master | undefined;
   try {
@@ -42,7 +45,7 @@ export async function runOnce({ command, agents, withZooKeeper }: RunOptions): P
     });
     const run = new Run(master, agents);
     cluster.defer(() => run.close());
-    return await run.measure();
+    return await run.measure(onReports);
   } catch (error) {
     console.error(`--- the end of the master's log ---\n${master?.log.slice(-2000)}`);
     throw error;
@@ -70,7 +73,7 @@ class Run {
     this.#taskCount = agentCount * TASKS_PER_AGENT;
   }
 
-  async measure(): Promise<Figures> {
+  async measure(onReports: RunOptions["onReports"]): Promise<Figures> {
     await Promise.all(this.#agents.map((agent) => agent.listen()));
     await this.master.start();
     const registerMs = await timed(() => this.#admitAgents("registered"));
@@ -79,6 +82,7 @@ class Run {
     const reofferMs = await this.#timeReoffers();
     await this.#checkCounts();
     const peakBefore = peakMegabytesOf(this.master.pid);
+    onReports?.(await timeReports(this.master.port, this.#taskCount));
     const restartMs = await this.#restart();
     await this.#checkCounts();
     const peakMegabytes = Math.max(peakBefore, peakMegabytesOf(this.master.pid));
@@ -113,7 +117,7 @@ class Run {
   async #readState(): Promise<Pick<Figures, "stateMs" | "stallMs">> {
     const reads = [];
     for (let count = 1; count <= STATE_READS; count++) {
-      const { parts, ...times } = await readState(this.master.port);
+      const { parts, ...times } = await readWhileProbing(this.master.port, "/state");
       reads.push(times);
       // Only the last is parsed: the load's own garbage collection would count as the master's stall.
       if (count === STATE_READS) this.#checkState(JSON.parse(Buffer.concat(parts).toString()) as State);
