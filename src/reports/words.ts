@@ -40,11 +40,11 @@ const CAUSES: Readonly<Record<OfferReason, Words>> = {
     ({ frameworks }, now) => `The agent has yet to confirm the shutdown of ${holders(frameworks, now)}.`,
   ],
   "offered-elsewhere": [
-    "Offered to another framework",
+    "Offered elsewhere",
     ({ frameworks }, now) =>
-      `No answer yet from ${holders(frameworks, now)}. The master's --offer_timeout takes such offers back.`,
+      `No answer yet from ${holders(frameworks, now)}. The master's --offer_timeout, if set, takes such offers back.`,
   ],
-  reserved: ["Reserved for another role", ({ roles }) => `What is free is reserved for ${roleNames(roles)}.`],
+  reserved: ["Reserved for another role", ({ roles }) => `What is left is reserved for ${roleNames(roles)}.`],
   "framework-lacks-capability": [
     "Needs a capability",
     "What is free is revocable, shared or has a refined reservation, which it has not declared that it takes.",

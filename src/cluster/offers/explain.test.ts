@@ -2,6 +2,7 @@ import { describe, expect, it } from "vitest";
 import { Quantities } from "../../resources/quantities.js";
 import type { OperatorCommand } from "../inputs.js";
 import { addAgent, addScheduler, idle, inRoles, run, running, type Scene } from "../testing/scenes.js";
+import { taskInfo } from "../testing/scheduler.js";
 import { SECOND, World } from "../testing/world.js";
 import { offerJudge } from "./explain.js";
 
@@ -67,6 +68,26 @@ describe("why an agent is not offered to a framework", () => {
       reason: "reserved",
       roles: ["db"],
     });
+  });
+
+  it("looks past another role's reservation to who has the part that it could be offered", () => {
+    const scene = idle({ resources: "cpus:1;mem:32;cpus(db):4;mem(db):1024", config: needing("cpus:1") });
+    const waiting = { ...scene, app: addScheduler(scene.world) };
+    expect(findingFor(waiting)).toMatchObject({ reason: "offered-elsewhere", holders: [scene.app.id] });
+    run(scene.app, scene.agent, "t1");
+    expect(findingFor(waiting)).toMatchObject({ reason: "reserved", roles: ["db"] });
+    scene.app.teardown();
+    expect(findingFor(waiting)).toMatchObject({ reason: "held-by-removal", holders: [scene.app.id] });
+  });
+
+  it("blames no offer or removal for what is reserved for another role", () => {
+    const scene = idle({ resources: "cpus(db):1;mem(db):32", ...inRoles(["db"]) });
+    const waiting = { ...scene, app: addScheduler(scene.world) };
+    expect(findingFor(waiting)).toMatchObject({ reason: "reserved", roles: ["db"] });
+    const task = { ...taskInfo(scene.agent, "t1"), resources: scene.app.offers[0]?.resources };
+    scene.app.accept(scene.agent, { type: "LAUNCH", launch: { task_infos: [task] } });
+    scene.app.teardown();
+    expect(findingFor(waiting).reason).toBe("full");
   });
 
   it("names the quota in the way: its own limit, or another role's guarantee", () => {

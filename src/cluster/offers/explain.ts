@@ -1,9 +1,10 @@
 /** Why an agent is not offered to a framework: the allocator's own verdict, and who or what is behind it. */
+import { Quantities } from "../../resources/quantities.js";
 import { Resources } from "../../resources/resources.js";
 import { ancestorsOf } from "../../resources/roles.js";
 import { type Agent, isConnected, isDependable } from "../agents/agent.js";
-import type { Obstacle } from "../allocator/types.js";
-import { type Framework, isRemoving } from "../frameworks/framework.js";
+import type { Books, Obstacle } from "../allocator/types.js";
+import type { Framework } from "../frameworks/framework.js";
 import type { State } from "../state.js";
 import { claimsOf } from "../work/claims.js";
 import type { Offer } from "./offers.js";
@@ -35,6 +36,7 @@ export interface Finding {
 export function offerJudge(state: State, framework: Framework, role: string): (agent: Agent) => Finding {
   const topRole = [role, ...ancestorsOf(role)].find((name) => !name.includes("/")) ?? role;
   const owedRoles = state.allocator.rolesOwedQuota().filter((name) => name !== topRole);
+  const isEnough = minimumTest(state, framework, role);
   return (agent) => {
     const offers = [...agent.offers];
     const own = offers.filter((offer) => offer.framework === framework && offer.allocation.role === role);
@@ -49,11 +51,15 @@ export function offerJudge(state: State, framework: Framework, role: string): (a
       case "agent-not-offerable":
         return { reason: whyNotOfferable(agent) };
       case "claimed":
-        return whoClaims(state, agent, framework, role);
+        return whoStandsBetween(state, agent, role, isEnough) ?? { reason: "full" };
       case "offered":
-        return { reason: "offered-elsewhere", holders: offers.map(holderOf) };
       case "reserved":
-        return { reason: "reserved", roles: reservingRoles(state.allocator.books(agent.id).free, role) };
+        return (
+          whoStandsBetween(state, agent, role, isEnough) ?? {
+            reason: "reserved",
+            roles: reservingRoles(state.allocator.books(agent.id), role),
+          }
+        );
       case "quota-limit":
         return { reason: "quota-limit", roles: [topRole] };
       case "quota-headroom":
@@ -76,20 +82,45 @@ function whyNotOfferable(agent: Agent): Finding["reason"] {
   return isDependable(agent) ? "agent-not-whitelisted" : "agent-unsettled";
 }
 
-/** Removals are to blame only if their end would make room. */
-function whoClaims(state: State, agent: Agent, asker: Framework, role: string): Finding {
-  const leaving = [...agent.tenancies.values()].filter(
-    ({ framework, claimCount }) => claimCount > 0 && isRemoving(framework),
-  );
-  const held = Resources.sum(claimsOf(leaving, []).map(({ resources }) => resources));
-  if (held.isEmpty || !state.allocator.wouldHaveRoom(agent.id, asker.id, role, held))
-    return { reason: "full" };
-  const holders = leaving.flatMap(({ framework }) =>
-    framework.state.name === "REMOVING" ? { framework, sinceMs: framework.state.cause.began_ms } : [],
-  );
-  return { reason: "held-by-removal", holders };
+/** Whether the part of some resources that the role may have is worth an offer to the framework. */
+function minimumTest(state: State, { info }: Framework, role: string): (resources: Resources) => boolean {
+  const own = info.offer_filters?.get(role)?.min_allocatable_resources;
+  const minimums = own
+    ? (own.quantities ?? []).map(({ quantities }) => Quantities.fromMap(quantities))
+    : state.config.minAllocatableResources;
+  return (resources) => {
+    const part = resources.allocatableTo(role);
+    const isMet = (minimum: Quantities) =>
+      [...minimum.entries()].every(([name, amount]) => part.quantityOf(name) >= amount);
+    return !part.isEmpty && (minimums.length === 0 || minimums.some(isMet));
+  };
 }
 
-function reservingRoles(free: Resources, role: string): string[] {
-  return [...free.minus(free.allocatableTo(role)).reservations().keys()];
+/** Offers and removals are to blame only if their end would make room for this role. */
+function whoStandsBetween(
+  state: State,
+  agent: Agent,
+  role: string,
+  isEnough: (resources: Resources) => boolean,
+): Finding | undefined {
+  const { total, claimed } = state.allocator.books(agent.id);
+  const isOfUse = (resources: Resources) => !resources.allocatableTo(role).isEmpty;
+  const makesRoom = (ended: Resources) => isEnough(total.minus(claimed.minus(ended).nonShared()));
+  const offers = [...agent.offers].filter(({ allocation }) => isOfUse(allocation.resources));
+  if (offers.length > 0 && makesRoom(Resources.EMPTY))
+    return { reason: "offered-elsewhere", holders: offers.map(holderOf) };
+
+  const removals = [...agent.tenancies.values()].flatMap((tenancy) => {
+    const { framework } = tenancy;
+    if (framework.state.name !== "REMOVING") return [];
+    const held = Resources.sum(claimsOf([tenancy], []).map(({ resources }) => resources));
+    return isOfUse(held) ? { held, holder: { framework, sinceMs: framework.state.cause.began_ms } } : [];
+  });
+  if (removals.length === 0 || !makesRoom(Resources.sum(removals.map(({ held }) => held)))) return undefined;
+  return { reason: "held-by-removal", holders: removals.map(({ holder }) => holder) };
+}
+
+function reservingRoles({ free, offered }: Books, role: string): string[] {
+  const unclaimed = free.plus(offered);
+  return [...unclaimed.minus(unclaimed.allocatableTo(role)).reservations().keys()];
 }
