@@ -29,7 +29,8 @@ export async function openConsole(
   path = "/",
   options: BrowserContextOptions = {},
 ): Promise<Tab> {
-  const context = await browser.newContext({ baseURL: `http://${cluster.master.address}`, ...options });
+  const baseURL = options.baseURL ?? `http://${cluster.master.address}`;
+  const context = await browser.newContext({ ...options, baseURL });
   cluster.defer(() => context.close());
   context.setDefaultTimeout(PATIENCE_MS);
   const page = await context.newPage();

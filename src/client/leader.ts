@@ -12,6 +12,9 @@ import { DEFAULT_SESSION_TIMEOUT_MS, findLeader, followLeader } from "../zookeep
 import { MasterError } from "./errors.js";
 import { masterUrl } from "./http.js";
 
+/** Watching takes a ZooKeeper session, which a request that is answered at once is not worth. */
+const UNWATCHED_MS = 1000;
+
 /** Throws a `MasterError` if the text is no address. */
 export function parseMaster(master: string): URL | ZooKeeperAddress {
   if (!isZooKeeperAddress(master.trim())) return masterUrl(master);
@@ -32,11 +35,13 @@ export async function locateMaster(master: string, signal?: AbortSignal): Promis
   return (await locateLeader(master, signal)).url;
 }
 
-/** Only ZooKeeper gives `info`. */
-export async function locateLeader(
-  master: string,
-  signal?: AbortSignal,
-): Promise<{ url: URL; info?: MasterInfo }> {
+export interface Leader {
+  readonly url: URL;
+  /** Only ZooKeeper gives it. */
+  readonly info?: MasterInfo;
+}
+
+export async function locateLeader(master: string, signal?: AbortSignal): Promise<Leader> {
   const address = parseMaster(master);
   if (address instanceof URL) return { url: address };
   try {
@@ -93,5 +98,26 @@ export class LeaderWatch {
   /** Aborts when the master at `url` is no longer the leader. */
   get deposed(): AbortSignal {
     return this.change.signal;
+  }
+}
+
+/** Runs a request with a signal that aborts if another master is elected while it waits. */
+export async function unlessDeposed<T>(
+  master: string,
+  { url, info }: Leader,
+  request: (signal?: AbortSignal) => Promise<T>,
+): Promise<T> {
+  if (!info) return request();
+  const [deposed, finished] = [new AbortController(), new AbortController()];
+  const watch = setTimeout(() => {
+    new LeaderWatch(master, url, info, finished.signal).deposed.addEventListener("abort", () =>
+      deposed.abort(new Error("another master has been elected")),
+    );
+  }, UNWATCHED_MS);
+  try {
+    return await request(deposed.signal);
+  } finally {
+    clearTimeout(watch);
+    finished.abort();
   }
 }

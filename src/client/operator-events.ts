@@ -51,15 +51,17 @@ export async function* operatorEvents(
   try {
     const { url, info } = await locateLeader(connection.master, ended);
     const leader = new LeaderWatch(connection.master, url, info, ended);
-    let stream = await subscribe(connection, url, AbortSignal.any([ended, leader.deposed]));
+    let subscription = await subscribe(connection, url, AbortSignal.any([ended, leader.deposed]));
     while (!ended.aborted) {
+      const { stream, first } = subscription;
       try {
-        yield await stream.read(isKnown);
+        yield first;
+        while (!ended.aborted) yield await stream.read(isKnown);
       } catch (error) {
         stream.close();
         if (ended.aborted || !mayPass(error)) throw error;
         onDisconnected?.(error);
-        stream = await resubscribe(connection, leader, ended);
+        subscription = await resubscribe(connection, leader, ended);
       }
     }
   } catch (error) {
@@ -92,7 +94,14 @@ async function subscribe({ mediaType, credential }: Connection, master: URL, sig
     isStream: true,
   });
   // The first record is the whole state.
-  return new RecordStream(reply, mediaType, Event, MAX_RESPONSE_BYTES);
+  const stream = new RecordStream(reply, mediaType, Event, MAX_RESPONSE_BYTES);
+  try {
+    // A stream that breaks before that is a failed attempt, after which the pauses must grow.
+    return { stream, first: await stream.read(isKnown) };
+  } catch (error) {
+    stream.close();
+    throw error;
+  }
 }
 
 function isKnown(event: Event): event is OperatorEvent {

@@ -44,6 +44,18 @@ test("masters that redirect in a circle, and servers that are no master, end in 
   );
 });
 
+test("events from a server that is no master end in an error, not in a loop of subscriptions", async () => {
+  let requests = 0;
+  const stop = new AbortController();
+  const master = await serve((_, response) => {
+    if (++requests > 1) stop.abort();
+    response.end("<html>");
+  });
+  await expect(new Operator({ master }).events({ signal: stop.signal }).next()).rejects.toThrow(
+    "Cannot understand",
+  );
+});
+
 test.each([
   ["host", "http://host:5050/"],
   ["host:80", "http://host/"],

@@ -5,6 +5,7 @@ import { boolean, duration, refine } from "../../flags/values.js";
 import { formatList, plural } from "../../reports/format.js";
 import type { AwaitedRow, FrameworkRow } from "../../reports/shapes.js";
 import { WARNINGS } from "../../reports/words.js";
+import { FatalError } from "../../system/errors.js";
 import { tell } from "../command.js";
 import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
 import { confirm, YES } from "./confirm.js";
@@ -44,11 +45,11 @@ export const teardown = operatorCommand({
       await change(operator.teardown(found.id));
     }
 
-    const waits = wait || timeoutMs !== undefined;
-    const waiting = waits ? waitForRemoval(operator, found.id) : undefined;
-    await (timeoutMs === undefined ? waiting : Promise.race([waiting, giveUpAfter(timeoutMs, name)]));
-
-    const now = await lookUp(operator, found);
+    const waits = found.state !== "REMOVED" && (wait || timeoutMs !== undefined);
+    const looking = waits ? waitForRemoval(operator, found) : lookUp(operator, found);
+    const now = await (!waits || timeoutMs === undefined
+      ? looking
+      : Promise.race([looking, giveUpAfter(timeoutMs, name)]));
     if (json) printJson(now);
     else if (now.state === "REMOVED") print(`${name} is REMOVED, and its resources are free.`);
     else
@@ -61,6 +62,9 @@ export const teardown = operatorCommand({
 /** One that has been forgotten, since its tombstone was dropped, is removed. */
 async function lookUp(operator: Operator, before: FrameworkRow): Promise<FrameworkRow> {
   const [framework] = (await operator.frameworks({ id: before.id })).rows;
+  // Its id was freed and taken again, or the master lost its registry.
+  if (framework && !framework.removal)
+    throw new FatalError(`${before.id} is ${framework.state} again, and is not being removed.`);
   return framework ?? { ...before, state: "REMOVED", live_tasks: 0, offers: 0, resources: {} };
 }
 
@@ -69,17 +73,19 @@ async function giveUpAfter(timeoutMs: number, name: string): Promise<never> {
   throw new Exit("timedOut", `${name} is still REMOVING. holdfast removals shows the way out.`);
 }
 
-function waitForRemoval(operator: Operator, id: string): Promise<void> {
-  let told = "";
-  return poll(async () => {
-    const { total, rows } = await operator.awaited({ framework_id: id, limit: MAX_NAMED });
-    if (total === 0)
-      return (await operator.frameworks({ id, state: "REMOVING" })).total === 0 ? "done" : "idle";
+async function waitForRemoval(operator: Operator, before: FrameworkRow): Promise<FrameworkRow> {
+  let [framework, told] = [before, ""];
+  await poll(async () => {
+    framework = await lookUp(operator, before);
+    if (framework.state === "REMOVED") return "done";
+    const { total, rows } = await operator.awaited({ framework_id: before.id, limit: MAX_NAMED });
+    if (total === 0) return "idle";
     const line = `Waiting for ${plural(total, "agent")}: ${formatList(rows.map(describe), total)}.`;
     if (line !== told) tell(line);
     told = line;
     return "idle";
   });
+  return framework;
 }
 
 function describe({ agent: { hostname, state } }: AwaitedRow): string {
