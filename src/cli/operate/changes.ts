@@ -7,7 +7,14 @@ import { WARNINGS } from "../../reports/words.js";
 import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
 import { confirm, YES } from "./confirm.js";
 import { Exit } from "./exit.js";
-import { addressOf, findAgent, findFramework, findTask, TASK_SCOPE } from "./find.js";
+import {
+  addressOf,
+  findAgent,
+  findAgentOrOrphan,
+  findRemovedFramework,
+  findTask,
+  TASK_SCOPE,
+} from "./find.js";
 import { print, printJson, shortened } from "./print.js";
 
 const CONFIRMED = { yes: YES, json: JSON_OUTPUT };
@@ -44,7 +51,7 @@ export const dropTombstone = operatorCommand({
   example: "holdfast tombstone drop my-fixed-id",
   settings: CONFIRMED,
   async run(operator, config, match) {
-    const { id, name } = await findFramework(operator, match);
+    const { id, name } = await findRemovedFramework(operator, match);
     await confirm(config, `Drop the tombstone of ${shortened(name)} (${id})?`, WARNINGS.dropTombstone);
     await change(operator.dropTombstone(id));
     report(config, { framework_id: id }, `The id ${id} can be used again.`);
@@ -98,7 +105,7 @@ export const gone = operatorCommand({
   example: "holdfast agent gone node-7",
   settings: CONFIRMED,
   async run(operator, config, match) {
-    const agent = await findAgent(operator, match);
+    const agent = await findAgentOrOrphan(operator, match);
     await confirm(config, `Mark as gone ${withTasks(agent)}?`, WARNINGS.gone);
     await change(operator.markAgentGone(agent.id));
     report(config, { agent_id: agent.id }, `Marked ${agentName(agent)} as gone.`);

@@ -94,6 +94,9 @@ export async function change(sent: Promise<void>): Promise<void> {
     await sent;
   } catch (error) {
     if (!(error instanceof MasterError) || error.status !== undefined) throw error;
-    throw new Exit("noMaster", `${error.message}. The change may have been made. It is safe to try again.`);
+    throw new Exit(
+      "noMaster",
+      `${error.message}. The change may have been made. Try again by id: a name may have passed to a successor.`,
+    );
   }
 }

@@ -19,15 +19,39 @@ export const TASK_SCOPE = {
 };
 
 type TaskScope = ValuesOf<typeof TASK_SCOPE>;
+type Found<Row> = Pick<Page<Row>, "total" | "rows">;
 
 export async function findFramework(operator: Operator, match: string): Promise<FrameworkRow> {
-  const page = await operator.frameworks({ match, limit: MAX_CANDIDATES });
-  return theOne(page, "framework", match, ({ id }) => id, "Give its id.");
+  return theFramework(await operator.frameworks({ match, limit: MAX_CANDIDATES }), match);
+}
+
+/** Its successor usually has the same name. If none is removed, the master says why the live one will not do. */
+export async function findRemovedFramework(operator: Operator, match: string): Promise<FrameworkRow> {
+  const best = await operator.frameworks({ match, limit: MAX_CANDIDATES });
+  if (best.rows[0]?.id === match) return theFramework(best, match);
+  const removed = await operator.frameworks({ match, state: "REMOVED", limit: MAX_CANDIDATES });
+  return theFramework(removed.rows[0]?.name === match ? removed : best, match);
 }
 
 export async function findAgent(operator: Operator, match: string): Promise<AgentRow> {
-  const page = await operator.agents({ match, limit: MAX_CANDIDATES });
-  return theOne(page, "agent", match, ({ id, address }) => `${id} at ${address}`, "Give its id.");
+  return theAgent(await operator.agents({ match, limit: MAX_CANDIDATES }), match);
+}
+
+/** An orphaned agent is as likely to be meant as the live one that has taken its name. */
+export async function findAgentOrOrphan(operator: Operator, match: string): Promise<AgentRow> {
+  const agent = await findAgent(operator, match);
+  if (agent.id === match || agent.state === "ORPHANED") return agent;
+  const { total, rows } = await operator.agents({ match, state: "ORPHANED", limit: MAX_CANDIDATES });
+  return theAgent({ total: total + 1, rows: [agent, ...rows] }, match);
+}
+
+function theFramework(found: Found<FrameworkRow>, match: string): FrameworkRow {
+  return theOne(found, "framework", match, ({ id }) => id, "Give its id.");
+}
+
+function theAgent(found: Found<AgentRow>, match: string): AgentRow {
+  const describe = ({ id, address, state }: AgentRow) => `${id} at ${address} (${state})`;
+  return theOne(found, "agent", match, describe, "Give its id.");
 }
 
 export async function findTask(operator: Operator, match: string, scope: TaskScope): Promise<TaskRow> {
@@ -48,7 +72,7 @@ export function addressOf({ id, framework, agent }: TaskRow): TaskAddress {
 }
 
 function theOne<Row>(
-  { total, rows }: Page<Row>,
+  { total, rows }: Found<Row>,
   noun: string,
   match: string,
   describe: (row: Row) => string,

@@ -80,7 +80,12 @@ function distanceOf<Item>(listing: Listing<Item>, item: Item, text: string): num
   const ended = listing.isLive(item) ? 0 : 1;
   if (id === text) return ended;
   if (listing.hasName(item, text)) return 2 + ended;
-  return id.startsWith(text) ? 4 + ended : Number.POSITIVE_INFINITY;
+  return abbreviates(text, id) ? 4 + ended : Number.POSITIVE_INFINITY;
+}
+
+/** `web.1` is a whole id, perhaps of a task that is forgotten, and must not fall on `web.10`. */
+function abbreviates(text: string, id: string): boolean {
+  return id.startsWith(text) && !/^\d+$/.test(id.slice(text.length - 1));
 }
 
 /** Makes rows only for the items on the page, each as it is written. */
