@@ -190,14 +190,20 @@ describe.skipIf(lacksChromium)("the console", () => {
     const operator = new Operator({ master: (await cluster.startMaster()).address });
     await cluster.startStockAgent();
     await run(cluster, ["t"], { role: "web" });
-    const limits = new Map([["mem", { value: 2048 }]]);
+    const limits = new Map([
+      ["mem", { value: 2048 }],
+      ["constructor", { value: 1 }],
+    ]);
     await operator.call({ type: "UPDATE_QUOTA", update_quota: { quota_configs: [{ role: "web", limits }] } });
     const unavailability = { start: { nanoseconds: 4e18 }, duration: { nanoseconds: 3600e9 } };
     const schedule = { windows: [{ machine_ids: [{ hostname: "rack-9" }], unavailability }] };
     await operator.call({ type: "UPDATE_MAINTENANCE_SCHEDULE", update_maintenance_schedule: { schedule } });
     const { page, faults } = await openConsole(browser, cluster, "/master/#/roles");
 
-    await reads(page.getByRole("table"), /web 1 1 cpus 0.01, mem 1 MB .*mem 1 MB \(limit 2 GB\)/);
+    await reads(
+      page.getByRole("table"),
+      /web 1 1 cpus 0.01, mem 1 MB .*mem 1 MB \(limit 2 GB\) constructor 0 \(limit 1\)/,
+    );
     await goTo(page, "Agents");
     await page.getByRole("link", { name: "agent-1" }).click();
     await confirm(page, "Drain");

@@ -75,7 +75,9 @@ function Quota({ guarantee, limit, consumed }: Role["quota"]) {
   return (
     <>
       {names.map((name) => {
-        const [least, most, used = 0] = [guarantee[name], limit[name], consumed[name]];
+        const [least, most, used = 0] = [guarantee, limit, consumed].map((amounts) =>
+          Object.hasOwn(amounts, name) ? amounts[name] : undefined,
+        );
         const bounds = [
           least !== undefined && `guarantee ${formatAmount(name, least)}`,
           most !== undefined && `limit ${formatAmount(name, most)}`,
