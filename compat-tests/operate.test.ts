@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { expect } from "vitest";
 import { hasProgram } from "../src/agent/testing/fixture.js";
 import { Program } from "../src/cli/testing/program.js";
+import { Operator } from "../src/client/index.js";
 import { DrainSlaveMessage } from "../src/wire/generated/internal.js";
 import { lacking, runFramework, secretOf, startGuardedMaster } from "./access/scene.js";
 import type { TestCluster } from "./support/cluster.js";
@@ -112,6 +113,39 @@ test("a task is named by a unique prefix, and its log is followed until a kill e
 
   expect(await follower.result).toMatchObject({ status: 0, stdout: `${numbers(1)}later\n` });
   await fails(["kill", "web.1a", "--yes"], 2, "is TASK_KILLED");
+});
+
+test("a log that is followed begins again when a new task takes the id", async ({ cluster }) => {
+  await cluster.startMaster();
+  const agent = await cluster.startStockAgent();
+  const { frameworkId } = await run(cluster, ["t"]);
+  agent.sandboxes.write(frameworkId, "t", "stdout", "old\n");
+  const follower = commandsOf(cluster).start("logs", "t", "--follow");
+  await follower.says(/old/);
+
+  agent.sandboxes.complete();
+  agent.sandboxes.write(frameworkId, "t", "stdout", "new and longer\n");
+
+  await follower.says(/longer/);
+  expect(follower.stdout).toBe("old\nnew and longer\n");
+});
+
+test("a change that is meant for what has ended does not fall on its live namesake", async ({ cluster }) => {
+  const master = await cluster.startMaster({
+    agent_reregister_timeout: "1secs",
+    agent_orphan_timeout: "1ms",
+  });
+  const { json, fails } = commandsOf(cluster);
+  const removed = await cluster.subscribe({ name: "app" });
+  await removed.call({ type: "TEARDOWN" });
+  await cluster.subscribe({ name: "app" });
+  expect(await json("tombstone", "drop", "app", "--yes")).toEqual({ framework_id: removed.frameworkId });
+
+  await (await cluster.startStockAgent({ hostname: "node" })).stop();
+  const operator = new Operator({ master: master.address });
+  await waitFor("the orphaning", async () => (await operator.agents({ state: "ORPHANED" })).total > 0);
+  await cluster.startStockAgent({ hostname: "node" });
+  await fails(["agent", "gone", "node", "--yes"], 2, "matches 2 agents");
 });
 
 test("an agent is drained and reactivated", async ({ cluster }) => {

@@ -84,16 +84,17 @@ describe.concurrent("reports", () => {
     const operator = await start(cluster);
     await cluster.startStockAgent();
     const ids = Array.from({ length: 25 }, (_, index) => `web.${index}`);
-    await run(cluster, [...ids, "webx1"]);
+    await run(cluster, [...ids, "webx1", "weby10"]);
     const found = async (query: object) => (await operator.tasks(query)).rows.map(({ id }) => id);
 
     const pages = await Promise.all([0, 10, 20, 30].map((offset) => found({ offset, limit: 10 })));
-    expect(pages.map((page) => page.length)).toEqual([10, 10, 6, 0]);
+    expect(pages.map((page) => page.length)).toEqual([10, 10, 7, 0]);
     expect(pages.flat()).toEqual(await found({}));
-    expect(await operator.tasks({ limit: 0 })).toMatchObject({ total: 26, rows: [] });
+    expect(await operator.tasks({ limit: 0 })).toMatchObject({ total: 27, rows: [] });
     expect(await found({ search: "WEB.1" })).toHaveLength(11);
     expect(await found({ match: "web.1" })).toEqual(["web.1"]);
     expect(await found({ match: "webx" })).toEqual(["webx1"]);
+    expect(await found({ match: "weby1" })).toEqual([]);
     expect(await found({ agent_id: "another" })).toEqual([]);
   });
 
@@ -181,6 +182,17 @@ describe.concurrent("logs", () => {
     }
   });
 
+  test("a task that has yet to start is not given the log of an earlier one with its id", async ({
+    cluster,
+  }) => {
+    const operator = await start(cluster);
+    const agent = await cluster.startStockAgent();
+    const { frameworkId: framework_id } = await run(cluster, ["t"]);
+    agent.sandboxes.write(framework_id, "t", "stdout", "of the earlier one");
+    agent.sandboxes.complete();
+    await expect(operator.readLog({ framework_id, task_id: "t" })).rejects.toMatchObject({ status: 404 });
+  });
+
   test("a stock agent's arrive byte for byte, from any offset, and its failures are explained", async ({
     cluster,
   }) => {
@@ -193,8 +205,8 @@ describe.concurrent("logs", () => {
     agent.sandboxes.write(framework_id, "t", "stdout", bytes);
 
     expect(Buffer.concat([(await read()).data, (await read(65_536)).data]).equals(bytes)).toBe(true);
-    expect(await read(-3)).toEqual({ offset: 69_997, data: bytes.subarray(-3) });
-    expect(await read(80_000)).toEqual({ offset: 70_000, data: Buffer.alloc(0) });
+    expect(await read(-3)).toMatchObject({ offset: 69_997, data: bytes.subarray(-3) });
+    expect(await read(80_000)).toMatchObject({ offset: 70_000, data: Buffer.alloc(0) });
 
     agent.apiStatus = 401;
     await expect(read()).rejects.toThrow("--agent_http_credential");

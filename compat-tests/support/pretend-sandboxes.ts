@@ -2,21 +2,28 @@ import type { Answer } from "./libprocess.js";
 
 /** A stock agent's `/state` and `/files/read`, for executors whose output the test writes. A command task is its own. */
 export class PretendSandboxes {
-  readonly #executors = new Map<string, { frameworkId: string; id: string }>();
+  readonly #executors = new Map<string, { frameworkId: string; id: string; list: string }>();
   readonly #files = new Map<string, Buffer>();
+  #run = 0;
 
   write(frameworkId: string, executorId: string, file: string, data: string | Buffer): void {
-    const directory = `/sandboxes/${frameworkId}/${executorId}`;
-    this.#executors.set(directory, { frameworkId, id: executorId });
+    const directory = `/sandboxes/${frameworkId}/${executorId}/${this.#run}`;
+    this.#executors.set(directory, { frameworkId, id: executorId, list: "executors" });
     const path = `${directory}/${file}`;
     this.#files.set(path, Buffer.concat([this.#files.get(path) ?? Buffer.alloc(0), Buffer.from(data)]));
   }
 
+  /** Lists every executor as ended. What is written from now on goes to new sandboxes. */
+  complete(): void {
+    for (const executor of this.#executors.values()) executor.list = "completed_executors";
+    this.#run++;
+  }
+
   answer(target: string): Answer {
     if (target === "/state") {
-      const frameworks = Array.from(this.#executors, ([directory, { frameworkId, id }]) => ({
+      const frameworks = Array.from(this.#executors, ([directory, { frameworkId, id, list }]) => ({
         id: frameworkId,
-        executors: [{ id, directory }],
+        [list]: [{ id, directory }],
       }));
       return { status: 200, json: JSON.stringify({ frameworks }) };
     }

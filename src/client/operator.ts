@@ -18,8 +18,9 @@ import type {
 import { Call, Response } from "../wire/generated/master.js";
 import { decodeAs, encodeAs } from "../wire/media.js";
 import { type Format, mediaTypeOf, type Request, readBody, send, understand } from "./http.js";
-import { locateMaster, parseMaster } from "./leader.js";
+import { type Leader, locateLeader, parseMaster, unlessDeposed } from "./leader.js";
 import { type Connection, type EventOptions, type OperatorEvent, operatorEvents } from "./operator-events.js";
+import { mayPass } from "./retry.js";
 
 /** A ZooKeeper session for each request would be too many for a caller that polls. */
 const LEADER_KEPT_MS = 5000;
@@ -46,7 +47,7 @@ export interface DrainOptions {
  */
 export class Operator {
   readonly #connection: Connection;
-  #leader: { readonly url: URL; readonly untilMs: number } | undefined;
+  #leader: (Leader & { readonly untilMs: number }) | undefined;
 
   constructor({ master, format, credential }: OperatorOptions) {
     parseMaster(master);
@@ -100,9 +101,9 @@ export class Operator {
   }
 
   /** Up to 64 KiB of a task's output. `data` is empty at the end of the file. */
-  async readLog(query: LogQuery): Promise<{ offset: number; data: Buffer }> {
-    const { offset, data } = await this.#report<LogPiece>("logs", query);
-    return { offset, data: Buffer.from(data, "base64") };
+  async readLog(query: LogQuery): Promise<Omit<LogPiece, "data"> & { readonly data: Buffer }> {
+    const piece = await this.#report<LogPiece>("logs", query);
+    return { ...piece, data: Buffer.from(piece.data, "base64") };
   }
 
   /** Resolves once the removal is stored. The framework is REMOVING until its agents confirm. */
@@ -151,12 +152,15 @@ export class Operator {
   async #request(path: string, request?: Request): Promise<{ url: URL; body: Buffer }> {
     const { master, credential } = this.#connection;
     if (!this.#leader || performance.now() > this.#leader.untilMs)
-      this.#leader = { url: await locateMaster(master), untilMs: performance.now() + LEADER_KEPT_MS };
+      this.#leader = { ...(await locateLeader(master)), untilMs: performance.now() + LEADER_KEPT_MS };
+    const leader = this.#leader;
     try {
-      const reply = await send(new URL(path, this.#leader.url), { ...request, credential });
-      return { url: reply.url, body: await readBody(reply) };
+      return await unlessDeposed(master, leader, async (signal) => {
+        const reply = await send(new URL(path, leader.url), { ...request, credential, signal });
+        return { url: reply.url, body: await readBody(reply) };
+      });
     } catch (error) {
-      this.#leader = undefined;
+      if (mayPass(error)) this.#leader = undefined;
       throw error;
     }
   }

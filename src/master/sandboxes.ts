@@ -1,4 +1,6 @@
 /** Reads tasks' output from their agents, for operators who can reach only the master. */
+import { createHash } from "node:crypto";
+import { isTerminal } from "../cluster/work/status.js";
 import type { LogFile } from "../reports/shapes.js";
 import { describeError } from "../system/errors.js";
 import { asBuffer } from "../wire/bytes.js";
@@ -17,6 +19,11 @@ export interface Source {
   readonly address: string;
   /** The master's credential is not lent to a reader who has shown none. */
   readonly isSigned: boolean;
+}
+
+interface Piece {
+  readonly offset: number;
+  readonly data: Buffer;
 }
 
 /** The parts of an agent's `/state` that lead to a sandbox. It may have sent anything. */
@@ -40,7 +47,7 @@ interface ListedExecutor {
 
 export class Sandboxes {
   private readonly http: AgentHttp;
-  /** By agent, container and task. */
+  /** By agent, framework, container and task. */
   private readonly directories = new Map<string, string>();
   private underWay = 0;
 
@@ -54,19 +61,19 @@ export class Sandboxes {
     task: Task,
     file: LogFile,
     offset: number,
-  ): Promise<{ offset: number; data: Buffer }> {
+  ): Promise<Piece & { readonly run: string }> {
     if (this.underWay >= MAX_READS_UNDER_WAY) {
       const message = `${MAX_READS_UNDER_WAY} reads of logs are under way already. Try again shortly.`;
       throw new HttpError(503, message, { "Retry-After": 1 });
     }
     this.underWay++;
     try {
-      const path = `${await this.directoryOf(source, task)}/${file}`;
+      const directory = await this.directoryOf(source, task);
+      const path = `${directory}/${file}`;
       const { offset: size } = await this.readFile(source, path, -1);
       const start = offset < 0 ? Math.max(0, size + offset) : Math.min(offset, size);
-      return start === size
-        ? { offset: size, data: Buffer.alloc(0) }
-        : await this.readFile(source, path, start);
+      const data = start === size ? Buffer.alloc(0) : (await this.readFile(source, path, start)).data;
+      return { offset: start, data, run: createHash("sha256").update(directory).digest("hex").slice(0, 16) };
     } finally {
       this.underWay--;
     }
@@ -78,7 +85,7 @@ export class Sandboxes {
 
   private async directoryOf(source: Source, task: Task): Promise<string> {
     const container = containerOf(task);
-    const key = JSON.stringify([task.agent_id.value, container, task.task_id.value]);
+    const key = JSON.stringify([task.agent_id.value, task.framework_id.value, container, task.task_id.value]);
     const known = this.directories.get(key);
     if (known !== undefined) return known;
     const directory = await this.get(source, "/state", (body) =>
@@ -90,12 +97,12 @@ export class Sandboxes {
   }
 
   /** At -1 it reads nothing, and the offset that comes back is the file's size. */
-  private readFile(source: Source, path: string, offset: number): Promise<{ offset: number; data: Buffer }> {
+  private readFile(source: Source, path: string, offset: number): Promise<Piece> {
     const query = `path=${encodeURIComponent(path)}&offset=${offset}&length=${READ_BYTES}`;
     return this.get(source, `/files/read?${query}`, (body) => {
       // An agent puts the file's bytes in the JSON string as they are, valid UTF-8 or not.
       const piece: { offset?: unknown; data?: unknown } = JSON.parse(body.toString("latin1"));
-      if (typeof piece.offset !== "number" || typeof piece.data !== "string")
+      if (typeof piece.offset !== "number" || piece.offset < 0 || typeof piece.data !== "string")
         throw new Error("it is no piece of a file");
       return { offset: piece.offset, data: Buffer.from(piece.data.slice(0, READ_BYTES), "latin1") };
     });
@@ -144,9 +151,13 @@ function findIn(state: AgentState, task: Task, container: string | undefined): s
   // A command task's executor has the task's id.
   const executorId = task.executor_id?.value || task.task_id.value;
   const frameworks = [...(state.completed_frameworks ?? []), ...(state.frameworks ?? [])];
+  // Until a task has a container, an executor that has ended is that of an earlier task with its id.
+  const isStarting = container === undefined && !isTerminal(task.state);
   const runs = frameworks
     .filter(({ id }) => id === task.framework_id.value)
-    .flatMap(({ executors = [], completed_executors = [] }) => [...completed_executors, ...executors])
+    .flatMap(({ executors = [], completed_executors = [] }) =>
+      isStarting ? executors : [...completed_executors, ...executors],
+    )
     .filter(({ id }) => id === executorId);
   const run = runs.findLast((each) => container === undefined || each.container === container);
   if (typeof run?.directory !== "string") return undefined;

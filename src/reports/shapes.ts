@@ -273,4 +273,6 @@ export interface LogPiece {
   readonly offset: number;
   /** Up to 64 KiB, in base64. */
   readonly data: string;
+  /** Changes when a new task takes the id, and offsets are then of another file. */
+  readonly run: string;
 }

@@ -57,6 +57,7 @@ function forGood(error: unknown): never {
 class LogCopy {
   readonly #decoder = new StringDecoder();
   #offset: number | undefined;
+  #run: string | undefined;
 
   constructor(
     private readonly operator: Operator,
@@ -68,9 +69,12 @@ class LogCopy {
   async catchUp(): Promise<boolean> {
     this.#offset ??= this.lines === undefined ? 0 : await this.#startOfLast(this.lines);
     for (let hasGrown = false; ; hasGrown = true) {
-      const { offset, data } = await this.#read(this.#offset);
-      if (offset < this.#offset) {
-        tell("The file was cut short. Starting again from its beginning.");
+      const { offset, data, run } = await this.#read(this.#offset);
+      const isReplaced = run !== (this.#run ?? run);
+      this.#run = run;
+      if (isReplaced || offset < this.#offset) {
+        const what = isReplaced ? "A new task has taken the id" : "The file was cut short";
+        tell(`${what}. Starting again from its beginning.`);
         this.#offset = 0;
         continue;
       }

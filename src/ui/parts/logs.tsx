@@ -18,6 +18,7 @@ const COLOUR_CODES = new RegExp(`${"\u001b"}\\[[0-9;]*[A-Za-z]`, "g");
 
 /** A stretch of the file. Each character of `bytes` is one byte. */
 interface Stretch {
+  readonly run: string;
   readonly start: number;
   readonly bytes: string;
 }
@@ -44,7 +45,7 @@ function Log({ task, file }: { task: TaskAddress; file: LogFile }) {
   const live = useLive(String(pieces), async (signal) => {
     const read = async (offset: number): Promise<Stretch> => {
       const piece = await get<LogPiece>(`holdfast/logs?${queryOf({ ...task, file, offset })}`, signal);
-      return { start: piece.offset, bytes: atob(piece.data) };
+      return { run: piece.run, start: piece.offset, bytes: atob(piece.data) };
     };
     const stretch = await readEnd(
       read,
@@ -79,7 +80,7 @@ function Log({ task, file }: { task: TaskAddress; file: LogFile }) {
 
 const endOf = ({ start, bytes }: Stretch) => start + bytes.length;
 
-/** The file's last `size` bytes. It reads on from `known`, unless the file has shrunk or run far ahead. */
+/** The file's last `size` bytes. It reads on from `known`, unless the file is another, has shrunk or has run far ahead. */
 async function readEnd(
   read: (offset: number) => Promise<Stretch>,
   size: number,
@@ -87,15 +88,15 @@ async function readEnd(
 ): Promise<Stretch> {
   if (known) {
     const next = await read(endOf(known));
-    if (next.start === endOf(known) && next.bytes.length < PIECE_BYTES) {
+    if (next.run === known.run && next.start === endOf(known) && next.bytes.length < PIECE_BYTES) {
       const bytes = (known.bytes + next.bytes).slice(-size);
-      return { start: endOf(next) - bytes.length, bytes };
+      return { run: next.run, start: endOf(next) - bytes.length, bytes };
     }
   }
   let stretch = await read(-size);
   for (let piece = stretch; piece.bytes.length === PIECE_BYTES && stretch.bytes.length < size; ) {
     piece = await read(endOf(stretch));
-    stretch = { start: stretch.start, bytes: stretch.bytes + piece.bytes };
+    stretch = { ...stretch, bytes: stretch.bytes + piece.bytes };
   }
   return stretch;
 }

@@ -36,5 +36,5 @@ export async function readLog(parameters: URLSearchParams, visit: Visit): Promis
     );
   const source = { address: addressOf(agent.pid), isSigned: exchange.get("principal") !== undefined };
   const piece = await master.sandboxes.read(source, task, file, Number(offset));
-  return { offset: piece.offset, data: piece.data.toString("base64") };
+  return { ...piece, data: piece.data.toString("base64") };
 }
