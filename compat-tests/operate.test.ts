@@ -1,5 +1,8 @@
 /** The commands that look at and change a running cluster. */
+import { once } from "node:events";
 import { writeFileSync } from "node:fs";
+import { createServer } from "node:http";
+import type { AddressInfo } from "node:net";
 import { join } from "node:path";
 import { expect } from "vitest";
 import { hasProgram } from "../src/agent/testing/fixture.js";
@@ -11,6 +14,7 @@ import type { TestCluster } from "./support/cluster.js";
 import { HOLDFAST } from "./support/daemon.js";
 import { test } from "./support/fixture.js";
 import { run } from "./support/operator.js";
+import { LOOPBACK } from "./support/ports.js";
 import { scalar } from "./support/scheduler.js";
 import { waitFor } from "./support/wait.js";
 
@@ -225,4 +229,17 @@ test("each kind of failure has its exit status", async ({ cluster }) => {
   await fails(["agents", "--state=happy"], 1, "must be one of");
   await master.kill();
   await fails(["status"], 3, "No master answers");
+});
+
+test("a Mesos master's 404 is not taken for an unknown name", async ({ cluster }) => {
+  const mesos = createServer((_request, response) => response.writeHead(404).end("404 Not Found."));
+  await once(mesos.listen(0, LOOPBACK), "listening");
+  cluster.defer(() => void mesos.close());
+  const master = `${LOOPBACK}:${(mesos.address() as AddressInfo).port}`;
+
+  expect(await new Program([...HOLDFAST, "status", `--master=${master}`]).result).toEqual({
+    status: 1,
+    stdout: "",
+    stderr: `holdfast: ${master} answered 404. This command needs a Holdfast master.\n`,
+  });
 });

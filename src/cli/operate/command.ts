@@ -1,5 +1,6 @@
 /** What the commands that look at or change a running cluster have in common. */
 import { MasterError } from "../../client/errors.js";
+import { nameOfMaster } from "../../client/leader.js";
 import { Operator } from "../../client/operator.js";
 import type { Credential } from "../../flags/credentials.js";
 import { parseFlags } from "../../flags/parse.js";
@@ -79,9 +80,9 @@ function explained(error: MasterError, master: string, credential: Credential | 
     case 403:
       return new Exit("notAllowed", error.message);
     case 404:
-      // Holdfast says what it did not find.
-      return error.message.endsWith("404")
-        ? new FatalError(`${error.message}. This command needs a Holdfast master.`)
+      // Holdfast says what it did not find. Mesos says nothing, or only repeats the status.
+      return /^\S+ answered 404(: 404 Not Found\.)?$/.test(error.message)
+        ? new FatalError(`${nameOfMaster(master)} answered 404. This command needs a Holdfast master.`)
         : new Exit("notFound", error.message);
     default:
       return error;
