@@ -8,8 +8,8 @@ import { stopRequested } from "./signals.js";
 export const command: Command = {
   usage: "agent --master=HOST:PORT --work_dir=PATH [FLAGS]",
   description: [
-    "Starts an agent that runs tasks as plain processes. After Ctrl-C or SIGTERM its tasks run on, for the",
-    "next start to find. SIGUSR1 stops them, and takes the agent out of the cluster.",
+    "Starts an agent that runs tasks as plain processes. After Ctrl-C or SIGTERM those of checkpointing",
+    "frameworks run on, for the next start to find. SIGUSR1 stops them all, and the agent leaves.",
     "To manage a running one, see holdfast agent drain, agent reactivate and agent gone.",
   ].join("\n"),
   example: "holdfast agent --master=10.0.0.5:5050 --work_dir=/var/lib/holdfast-agent",

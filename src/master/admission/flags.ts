@@ -28,7 +28,7 @@ export const ADMISSION_SETTINGS = {
   agentHttpCredential: optional(
     "agent_http_credential",
     credential,
-    "A file with the principal and secret with which to ask stock agents which frameworks they have.",
+    "A file with the principal and secret with which to ask stock agents for their frameworks and their tasks' logs.",
   ),
   rateLimits: optional("rate_limits", rateLimits, "How fast each principal's v0 frameworks are served."),
 };
