@@ -23,6 +23,12 @@ export interface Peer {
   proceed(): boolean;
 }
 
+/**
+ * V8 does not mark from the stack until a collection's last pause. A cluster that only running code refers to would
+ * all be marked in that pause, which takes seconds. The real master's is held by its server.
+ */
+const inUse = new Set<Rig>();
+
 /** The built core and the LMDB registry, driven as the master's loop drives them, on a virtual clock. */
 export class Rig {
   readonly peers: Peer[] = [];
@@ -40,10 +46,12 @@ export class Rig {
   static async use<T>(run: (rig: Rig) => Promise<T>): Promise<T> {
     const workDir = await mkdtemp(join(tmpdir(), "holdfast-scale-"));
     const rig = new Rig(workDir, await openRegistry(workDir));
+    inUse.add(rig);
     try {
       rig.start();
       return await run(rig);
     } finally {
+      inUse.delete(rig);
       await rig.registry.close();
       await rm(rig.workDir, { recursive: true });
     }
