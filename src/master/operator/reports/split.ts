@@ -16,12 +16,13 @@ class SplitSum {
 
   constructor(private readonly pacer: Pacer) {}
 
-  add({ books, isOffered, work, leaving }: SurveyedAgent): Promise<void> | undefined {
+  add({ books, isOffered, work, leaving, leavingDisks }: SurveyedAgent): Promise<void> | undefined {
     if (!books) return undefined;
     this.count("total", books.total);
     this.count("claimed", books.claimed);
     this.count("offered", books.offered);
     this.count(isOffered && !books.overcommitted ? "free" : "unavailable", books.free);
+    for (const { resources } of leavingDisks) this.count("held", resources);
     if (leaving.length === 0) return undefined;
     const held = filtered(work, (shown) => leaving.includes(shown.work.tenancy.framework));
     return Usage.of(this.pacer, claimsIn(held, [])).then(({ total }) => this.count("held", total));

@@ -1,6 +1,7 @@
 /** What the reports take from the cluster, inside `loop.read`, as far as one principal may see it. */
 import { type Agent, type AgentState, isWrittenOff, type Profile } from "../../../cluster/agents/agent.js";
 import { isOfferable } from "../../../cluster/agents/capacity.js";
+import type { Allocation } from "../../../cluster/allocator/allocator.js";
 import type { Books } from "../../../cluster/allocator/types.js";
 import { some } from "../../../cluster/collections.js";
 import { type Framework, isRemoving } from "../../../cluster/frameworks/framework.js";
@@ -9,6 +10,7 @@ import type { Shown } from "../../../cluster/monitoring/display.js";
 import { type Finding, offerJudge } from "../../../cluster/offers/explain.js";
 import type { Tombstone } from "../../../cluster/removal/tombstones.js";
 import type { State } from "../../../cluster/state.js";
+import { claimsOf } from "../../../cluster/work/claims.js";
 import { reportedTask, type Task } from "../../../cluster/work/task.js";
 import type { AgentService, FrameworkStateName } from "../../../reports/shapes.js";
 import type { Resources } from "../../../resources/resources.js";
@@ -33,6 +35,8 @@ export interface SurveyedAgent {
   readonly work: Iterable<Shown>;
   /** The frameworks with work here that are REMOVING. */
   readonly leaving: readonly Framework[];
+  /** What the pending disk operations of such frameworks claim. */
+  readonly leavingDisks: readonly Allocation[];
 }
 
 export interface SurveyedFramework {
@@ -53,6 +57,7 @@ export interface SurveyedFramework {
 
 const NOTHING = { offerCount: 0, awaitedAgentCount: 0, claimed: new Map(), tasks: [], completedTasks: [] };
 const NOBODY: readonly Framework[] = [];
+const NO_DISKS: readonly Allocation[] = [];
 
 export class Survey {
   constructor(
@@ -147,7 +152,16 @@ export class Survey {
       leaving: hasLeavers
         ? Array.from(tenancies.values(), (each) => each.framework).filter(isRemoving)
         : NOBODY,
+      leavingDisks: agent.operations.size > 0 ? this.leavingDisksOn(agent) : NO_DISKS,
     };
+  }
+
+  private leavingDisksOn({ operations }: Agent): Allocation[] {
+    const leaving = filtered(operations.values(), ({ frameworkId }) => {
+      const framework = frameworkId && this.state.frameworks.get(frameworkId);
+      return !!framework && isRemoving(framework);
+    });
+    return claimsOf([], leaving);
   }
 
   private framework(framework: Framework): SurveyedFramework {
