@@ -202,7 +202,7 @@ describe.skipIf(lacksChromium)("the console", () => {
 
     await reads(
       page.getByRole("table"),
-      /web 1 1 cpus 0.01, mem 1 MB .*mem 1 MB \(limit 2 GB\) constructor 0 \(limit 1\)/,
+      /web 1 1 cpus 0.01 mem 1 MB .*mem 1 MB \(limit 2 GB\) constructor 0 \(limit 1\)/,
     );
     await goTo(page, "Agents");
     await page.getByRole("link", { name: "agent-1" }).click();
