@@ -10,6 +10,7 @@
  */
 import { parseArgs } from "node:util";
 import { pausedMsIn } from "./collector.js";
+import { CONFIG } from "./config.js";
 import { heapBytes, type Meter, type Stall } from "./meter.js";
 import { Rig } from "./rig.js";
 import { Scenario, type Size } from "./scenario.js";
@@ -126,7 +127,10 @@ async function churn(rig: Rig): Promise<void> {
   let done = 0;
   for await (const meter of scenario.runShortTasks(CHURN_BATCHES, tasksPerBatch)) {
     done += tasksPerBatch;
-    const sizes = `heap ${megabytes(heapBytes())}, registry ${megabytes(rig.registry.sizeBytes())}`;
+    const busy = megabytes(heapBytes());
+    // How many ended tasks are still remembered depends on where in the round of pings the batch ends.
+    await rig.advance(3 * CONFIG.agentPingTimeoutMs);
+    const sizes = `heap ${busy}, at rest ${megabytes(heapBytes())}, registry ${megabytes(rig.registry.sizeBytes())}`;
     console.log(`  after ${done}: ${sizes}, ${cost(meter, tasksPerBatch)}`);
   }
 }
