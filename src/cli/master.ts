@@ -1,6 +1,7 @@
 import { createLogger } from "../log/logger.js";
 import { MASTER_FLAGS, parseMasterFlags } from "../master/flags.js";
 import { startMaster } from "../master/master.js";
+import { tuneEngine } from "../system/engine.js";
 import type { Command } from "./command.js";
 import { stopRequested } from "./signals.js";
 
@@ -17,6 +18,7 @@ export const command: Command = {
 
     const stopping = stopRequested();
     const master = await startMaster(config, log);
+    tuneEngine();
     const signal = await Promise.race([stopping, master.done]);
     log.info({ signal }, "Stopping");
     await master.stop();
