@@ -1,11 +1,11 @@
 /** The flags by which a command reaches a master, and what it says when it cannot. */
 import type { MasterError } from "../client/errors.js";
-import { nameOfMaster } from "../client/leader.js";
+import { nameOfMaster, parseMaster } from "../client/leader.js";
 import { type Credential, credential } from "../flags/credentials.js";
 import type { Environment } from "../flags/sources.js";
 import { flag, optional } from "../flags/table.js";
 import { text } from "../flags/values.js";
-import { describeError, FatalError } from "../system/errors.js";
+import { describeError, errorCode, FatalError } from "../system/errors.js";
 
 export const MASTER = flag(
   "master",
@@ -39,6 +39,10 @@ export function explainUnauthenticated(master: string, credential: Credential | 
 }
 
 export function explainSilence(master: string, error: MasterError): string {
-  const cure = "Start one with `holdfast local`, or name yours with --master or MESOS_MASTER.";
+  // Under ZooKeeper, it may be a leader that has just died.
+  const isAbsent = errorCode(error.cause) === "ECONNREFUSED" && parseMaster(master) instanceof URL;
+  const cure = isAbsent
+    ? "Start one with `holdfast local`, or name yours with --master or MESOS_MASTER."
+    : "Try again, or check --master or MESOS_MASTER, and the LIBPROCESS_SSL_* variables.";
   return `No master answers at ${nameOfMaster(master)}: ${describeError(error.cause ?? error)}. ${cure}`;
 }

@@ -138,6 +138,6 @@ export const WARNINGS = {
   teardown: "Its tasks are stopped, and it can never subscribe with this id again.",
   kill: "Its framework is told, and may start another.",
   drain: "Its tasks are killed, and it gets no more until it is reactivated.",
-  gone: "Its resources are released without proof that its tasks have stopped, and it can never return under this id. Do this only if the machine is off.",
+  gone: "Its resources are released without proof that its tasks have stopped, and it is turned away if it returns. Do this only if the machine is off.",
   dropTombstone: "A scheduler could then subscribe with its id again, and its tasks be adopted.",
 } as const;

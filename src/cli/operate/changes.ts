@@ -71,7 +71,7 @@ export const drain = operatorCommand({
   async run(operator, { maxGraceMs, markGone, ...config }, match) {
     const agent = await findAgent(operator, match);
     const warning = markGone
-      ? "Its tasks are killed, and it can then never return under this id."
+      ? "Its tasks are killed, and it is then turned away if it returns."
       : WARNINGS.drain;
     await confirm(config, `Drain ${withTasks(agent)}?`, warning);
     const maxGracePeriodSeconds = maxGraceMs === undefined ? undefined : maxGraceMs / 1000;
