@@ -1,11 +1,9 @@
 /** The web console's files. They hold nothing of the cluster, which the page asks for like any other client. */
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { createRequire } from "node:module";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type App, type Exchange, requireMethod, respond } from "./exchange.js";
-
-/** The same folder from the source and from its build. */
-const FOLDER = new URL("../../../dist/ui/", import.meta.url);
 
 const FILES = {
   "/": ["index.html", "text/html; charset=utf-8"],
@@ -28,7 +26,7 @@ export function addConsoleRoutes(app: App): void {
 
 async function serveFile(exchange: Exchange, name: string, type: string): Promise<Response> {
   requireMethod(exchange, "GET", "HEAD");
-  const content = await readFile(new URL(name, FOLDER));
+  const content = await readFile(createRequire(import.meta.url).resolve(`#ui/${name}`));
   const headers = {
     "Content-Type": type,
     "Content-Security-Policy": POLICY,
