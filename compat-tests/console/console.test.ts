@@ -130,6 +130,29 @@ describe.skipIf(lacksChromium)("the console", () => {
     expect(faults).toEqual([]);
   });
 
+  test("asks again when the button is pressed right after Cancel", async ({ cluster }) => {
+    await cluster.startMaster();
+    await cluster.startAgent();
+    const scheduler = await run(cluster, ["web"], {}, { command: { value: "sleep 1000" } });
+    const { page, faults } = await openConsole(browser, cluster, "/#/tasks");
+    await page.getByRole("link", { name: "web" }).click();
+    const kill = page.getByRole("button", { name: "Kill…" });
+    await kill.click();
+    const cancel = await page.getByRole("button", { name: "Cancel" }).elementHandle();
+
+    // In one turn, so that the press comes before the dialog's close event.
+    await kill.evaluate((button, first) => {
+      const closed = new Promise((resolve) => first.closest("dialog").addEventListener("close", resolve));
+      first.click();
+      button.click();
+      return closed.then(() => undefined);
+    }, cancel);
+
+    await page.getByRole("dialog").getByRole("button", { name: "Kill" }).click();
+    await scheduler.waitForUpdate("web", "TASK_KILLED");
+    expect(faults).toEqual([]);
+  });
+
   test("holds one page of a long list, and keeps the page and the search in the address", async ({
     cluster,
   }) => {

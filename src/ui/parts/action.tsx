@@ -1,4 +1,4 @@
-import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { RequestError } from "../api.js";
 import { refresh } from "../live.js";
 
@@ -10,16 +10,23 @@ export interface ActionProps {
   run(): Promise<void>;
 }
 
+interface Asked {
+  readonly props: ActionProps;
+  readonly key: symbol;
+}
+
 /** A button that changes the cluster, once its dialog is confirmed. */
 export function Action(props: ActionProps) {
   // The dialog acts on what it first showed, whatever an update puts in the button's place.
-  const [asked, setAsked] = useState<ActionProps | undefined>(undefined);
+  const [asked, setAsked] = useState<Asked | undefined>(undefined);
+  // A dialog reports its closing late, when the button may have opened the next one.
+  const forget = () => setAsked((latest) => (latest === asked ? undefined : latest));
   return (
     <>
-      <button type="button" onClick={() => setAsked(props)}>
+      <button type="button" onClick={() => setAsked({ props, key: Symbol() })}>
         {props.label}…
       </button>
-      {asked && <Confirmation {...asked} onClose={() => setAsked(undefined)} />}
+      {asked && <Confirmation key={asked.key} {...asked.props} onClose={forget} />}
     </>
   );
 }
@@ -34,7 +41,7 @@ function Confirmation({
 }: ActionProps & { onClose(): void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [titleId, [isBusy, setBusy], [failure, setFailure]] = [useId(), useState(false), useState("")];
-  useEffect(() => dialog.current?.showModal(), []);
+  useLayoutEffect(() => dialog.current?.showModal(), []);
   const confirm = async () => {
     if (isBusy) return;
     setBusy(true);
