@@ -1,4 +1,7 @@
+import { type ChildProcess, fork } from "node:child_process";
+import { once } from "node:events";
 import type { Socket } from "node:net";
+import { PATIENCE_MS } from "../../compat-tests/support/wait.js";
 import { dial, Splitter, statusOf } from "./http.js";
 
 /** GETs on one keep-alive connection, one at a time. */
@@ -34,29 +37,43 @@ export class Reader {
   }
 }
 
-/** Reads a path while another connection asks for `/health` again and again. The slowest of those is the stall. */
-export async function readWhileProbing(
-  port: number,
-  path: string,
-): Promise<{ tookMs: number; stallMs: number; parts: Buffer[] }> {
-  const [reader, health] = [new Reader(port), new Reader(port)];
-  try {
-    await Promise.all([reader.get("/health"), health.get("/health")]);
-    let isReading = true;
-    let stallMs = 0;
-    const probe = async () => {
-      while (isReading) {
-        stallMs = Math.max(stallMs, (await health.get("/health")).tookMs);
-        await new Promise((resolve) => setTimeout(resolve, 1));
-      }
-    };
-    const reading = reader.get(path).finally(() => {
-      isReading = false;
-    });
-    const [result] = await Promise.all([reading, probe()]);
-    return { ...result, stallMs };
-  } finally {
-    reader.close();
-    health.close();
+/** Reads a path while another process asks for `/health` again and again. The slowest of those is the stall. */
+export class ProbedReads {
+  // In this process, the load's own garbage collection would count as the master's stall.
+  readonly #prober: ChildProcess;
+
+  private constructor(private readonly port: number) {
+    this.#prober = fork(new URL("prober.ts", import.meta.url), [String(port)]);
+  }
+
+  static async use<T>(port: number, work: (reads: ProbedReads) => Promise<T>): Promise<T> {
+    const reads = new ProbedReads(port);
+    try {
+      await reads.#answer();
+      return await work(reads);
+    } finally {
+      reads.#prober.kill();
+    }
+  }
+
+  async get(path: string): Promise<{ tookMs: number; stallMs: number; parts: Buffer[] }> {
+    const reader = new Reader(this.port);
+    try {
+      await Promise.all([reader.get("/health"), this.#ask("start")]);
+      const result = await reader.get(path);
+      return { ...result, stallMs: await this.#ask("stop") };
+    } finally {
+      reader.close();
+    }
+  }
+
+  #ask(order: "start" | "stop"): Promise<number> {
+    this.#prober.send(order);
+    return this.#answer();
+  }
+
+  async #answer(): Promise<number> {
+    const [answer] = await once(this.#prober, "message", { signal: AbortSignal.timeout(PATIENCE_MS) });
+    return answer as number;
   }
 }

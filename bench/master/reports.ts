@@ -2,15 +2,15 @@
 import assert from "node:assert/strict";
 import type { FrameworkRow, Page } from "../../src/reports/shapes.js";
 import { median, round } from "./figures.js";
-import { readWhileProbing } from "./reads.js";
+import type { ProbedReads } from "./reads.js";
 
 const READS = 5;
 const PAGE_ROWS = 50;
 
 /** In Markdown. */
-export async function timeReports(port: number, taskCount: number): Promise<string> {
+export async function timeReports(probed: ProbedReads, taskCount: number): Promise<string> {
   const read = async (path: string) => {
-    const { parts, ...times } = await readWhileProbing(port, `/holdfast/${path}`);
+    const { parts, ...times } = await probed.get(`/holdfast/${path}`);
     return { ...times, answer: JSON.parse(Buffer.concat(parts).toString()) as Partial<Page<FrameworkRow>> };
   };
   const frameworkId = (await read("frameworks")).answer.rows?.[0]?.id;

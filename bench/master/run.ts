@@ -8,7 +8,7 @@ import { ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { Agent } from "./agent.js";
 import { type Figures, median } from "./figures.js";
 import { Progress } from "./progress.js";
-import { readWhileProbing } from "./reads.js";
+import { ProbedReads } from "./reads.js";
 import { timeReports } from "./reports.js";
 import { Scheduler } from "./scheduler.js";
 import { SCHEDULERS, TASKS_PER_AGENT } from "./shape.js";
@@ -78,11 +78,11 @@ class Run {
     await this.master.start();
     const registerMs = await timed(() => this.#admitAgents("registered"));
     const filling = await this.#fill();
-    const reading = await this.#readState();
+    const reading = await ProbedReads.use(this.master.port, (reads) => this.#readState(reads));
     const reofferMs = await this.#timeReoffers();
     await this.#checkCounts();
     const peakBefore = peakMegabytesOf(this.master.pid);
-    onReports?.(await timeReports(this.master.port, this.#taskCount));
+    onReports?.(await ProbedReads.use(this.master.port, (reads) => timeReports(reads, this.#taskCount)));
     const restartMs = await this.#restart();
     await this.#checkCounts();
     const peakMegabytes = Math.max(peakBefore, peakMegabytesOf(this.master.pid));
@@ -114,12 +114,12 @@ class Run {
     };
   }
 
-  async #readState(): Promise<Pick<Figures, "stateMs" | "stallMs">> {
+  async #readState(probed: ProbedReads): Promise<Pick<Figures, "stateMs" | "stallMs">> {
     const reads = [];
     for (let count = 1; count <= STATE_READS; count++) {
-      const { parts, ...times } = await readWhileProbing(this.master.port, "/state");
+      const { parts, ...times } = await probed.get("/state");
       reads.push(times);
-      // Only the last is parsed: the load's own garbage collection would count as the master's stall.
+      // Only the last is parsed, so that the load leaves the cores to the master meanwhile.
       if (count === STATE_READS) this.#checkState(JSON.parse(Buffer.concat(parts).toString()) as State);
     }
     return {
