@@ -3,6 +3,7 @@ import type { ClusterConfig } from "../src/cluster/config.js";
 import type { Effect, TurnResult } from "../src/cluster/effects.js";
 import type { Input } from "../src/cluster/inputs.js";
 import type { State } from "../src/cluster/state.js";
+import { checkDisplay } from "../src/cluster/testing/display.js";
 import { AcknowledgingAgent } from "./agents/acknowledging.js";
 import { StockAgent } from "./agents/stock.js";
 import { Witness } from "./checks/witness.js";
@@ -130,6 +131,7 @@ export class World implements MasterHost {
 
   turnEnded(state: State, result: TurnResult): void {
     this.witness.turnEnded(state, result);
+    checkDisplay(state);
     if (state.backlog.size > 0) this.stage.reach.count("job left for a later turn");
   }
 

@@ -2,7 +2,7 @@
  * Drives the built core and the LMDB registry without sockets.
  *
  *   npm run bench:scale -- [--agents=50000] [--frameworks=1000] [--roles=500] [--short_tasks=1000000]
- *                          [--only=growth,upheaval,churn]
+ *                          [--only=growth,upheaval,offers,churn]
  *
  * Each agent runs 20 tasks. `growth` compares CPU per task with that at a tenth of the size. `upheaval` restarts
  * the master, tears down two frameworks on a tenth as many agents again, and loses a fifth of the agents at once.
@@ -29,7 +29,7 @@ const { values: options } = parseArgs({
     frameworks: { type: "string", default: "1000" },
     roles: { type: "string", default: "500" },
     short_tasks: { type: "string", default: "1000000" },
-    only: { type: "string", default: "growth,upheaval,churn" },
+    only: { type: "string", default: "growth,upheaval,offers,churn" },
   },
 });
 
@@ -118,6 +118,15 @@ async function upheaval(rig: Rig): Promise<void> {
     console.log(`  ${lost} agents ${fate}: ${stall(meter)}`);
 }
 
+async function offers(rig: Rig): Promise<void> {
+  const size = sizeOver(1);
+  const scenario = new Scenario(rig, size);
+  console.log(`${size.agents} idle agents (aim: no stall over ${STALL_AIM_MS} ms)`);
+  await scenario.registerAgents();
+  for (const fate of ["held", "declined"] as const)
+    console.log(`  teardown with every offer ${fate}: ${stall(await scenario.tearDownIdle(fate))}`);
+}
+
 async function churn(rig: Rig): Promise<void> {
   const scenario = new Scenario(rig, SMALL);
   const tasksPerBatch = Math.ceil(Number(options.short_tasks) / CHURN_BATCHES);
@@ -138,4 +147,5 @@ async function churn(rig: Rig): Promise<void> {
 const parts = options.only.split(",");
 if (parts.includes("growth")) await growth();
 if (parts.includes("upheaval")) await Rig.use(upheaval);
+if (parts.includes("offers")) await Rig.use(offers);
 if (parts.includes("churn")) await Rig.use(churn);

@@ -115,6 +115,25 @@ export class Scenario {
     return meter;
   }
 
+  /** Of a framework that runs nothing on an idle cluster, and has been offered every agent. */
+  async tearDownIdle(offers: "held" | "declined"): Promise<Meter> {
+    const { rig, schedulers } = this;
+    schedulers.wanted = 0;
+    const scheduler = schedulers.add("idle");
+    await rig.advance(CONFIG.allocationIntervalMs);
+    assert.equal(schedulers.offersHeld, this.size.agents);
+    if (offers === "declined") schedulers.declineAll();
+    else schedulers.forgetOffers();
+    await rig.settle();
+    const { state } = rig.cluster;
+    assert.equal(offers === "held" ? state.offers.size : state.allocator.filterCount, this.size.agents);
+    schedulers.call(scheduler, { type: "TEARDOWN" });
+    const meter = await this.settle();
+    assert(state.tombstones.has(scheduler.id?.value as FrameworkId));
+    assert.equal(state.offers.size + state.allocator.filterCount, 0);
+    return meter;
+  }
+
   async lose(agents: number): Promise<Record<"disconnected" | "unreachable" | "orphaned", Meter>> {
     const { rig, schedulers } = this;
     this.fleet.lose(agents);

@@ -46,6 +46,23 @@ export class Schedulers implements Peer {
     this.rig.postCall(streamId, amended(call, { framework_id: id }));
   }
 
+  get offersHeld(): number {
+    return this.offers.length;
+  }
+
+  /** For an hour. */
+  declineAll(): void {
+    for (const [scheduler, { id }] of this.offers.splice(0))
+      this.call(scheduler, {
+        type: "DECLINE",
+        decline: { offer_ids: [id], filters: { refuse_seconds: 3600 } },
+      });
+  }
+
+  forgetOffers(): void {
+    this.offers.length = 0;
+  }
+
   timesHeard(state: TaskState): number {
     return this.heard.get(state) ?? 0;
   }

@@ -1,5 +1,6 @@
 import { describe, expect, it } from "vitest";
 import { addAgent, addScheduler, run, type SceneOptions, shownTasks } from "./testing/scenes.js";
+import { taskInfo } from "./testing/scheduler.js";
 import { HOUR, SECOND, World } from "./testing/world.js";
 
 /** Three agents with a task each, and a master that puts off every job, and does one in each turn. */
@@ -10,6 +11,56 @@ function crowd(options: SceneOptions = {}) {
   for (const agent of agents) run(app, agent, `on-${agent.id}`);
   return { world, agents, app };
 }
+
+describe("the offers of many agents", () => {
+  function offered() {
+    const world = new World({ sliceSize: 0 });
+    const agents = [addAgent(world), addAgent(world), addAgent(world)] as const;
+    return { world, agents, app: addScheduler(world) };
+  }
+  const changeWeight = (world: World) =>
+    world.send({ type: "operator", command: { type: "updateWeights", weights: [{ role: "*", weight: 2 }] } });
+
+  it("are rescinded a slice at a time, and none can be used meanwhile", () => {
+    const { world, agents, app } = offered();
+    const ids = app.offers.map(({ id }) => id.value);
+    const stillHeld = () => app.offers.filter(({ id }) => ids.includes(id.value)).length;
+    const offer_ids = app.offers.slice(-1).map(({ id }) => id);
+    const launch = { task_infos: [taskInfo(agents[2], "late")] };
+    world.gather(() => {
+      changeWeight(world);
+      app.call({ type: "ACCEPT", accept: { offer_ids, operations: [{ type: "LAUNCH", launch }] } });
+    });
+    world.takeOneTurn();
+    expect(stillHeld()).toBe(2);
+    expect(app.heard()).toContain("late TASK_DROPPED REASON_INVALID_OFFERS");
+    world.advance(0);
+    expect([stillHeld(), app.offers.length]).toEqual([0, 3]);
+  });
+
+  it("all come back before their framework is REMOVED", () => {
+    const { world, app } = offered();
+    world.gather(() => app.teardown());
+    const turns = [1, 2, 3].map(() => {
+      world.takeOneTurn();
+      return `${app.state} with ${world.state.offers.size}`;
+    });
+    expect(turns).toEqual(["REMOVING with 2", "REMOVING with 1", "REMOVED with 0"]);
+  });
+
+  it("are not rescinded to a new scheduler that never saw them", () => {
+    const { world, app } = offered();
+    world.inOneTurn(() => {
+      app.disconnect();
+      app.subscribe();
+    });
+    world.advance(0);
+    const { counters, frameworks } = world.state;
+    const events = [...frameworks.values()].flatMap((framework) => [...counters.of(framework).events]);
+    expect(Object.fromEntries(events)).toEqual({ SUBSCRIBED: 2, OFFERS: 4 });
+    expect(app.offers).toHaveLength(3);
+  });
+});
 
 describe("a teardown on many agents", () => {
   it("tells one slice of them in each turn, and frees nothing meanwhile", () => {

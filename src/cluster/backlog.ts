@@ -9,15 +9,19 @@ const DEFAULT_SLICE_SIZE = 1200;
 
 type Job = () => void;
 
-/** Oldest first, by subject. A subject has one job, so there are at most a few for each agent and tenancy. */
+/** Oldest first, by subject. A subject has one job, so there are at most a few for each agent, tenancy and offer. */
 export type Backlog = Map<object, Job>;
 
 /** Does the job now if this turn has room and none is waiting. Otherwise it replaces any of the same subject. */
 export function soon(state: State, subject: object, job: Job): void {
-  if (state.backlog.size === 0 && state.turn.load < sliceSize(state)) {
+  if (hasRoom(state)) {
     state.turn.hasBegunSlice = true;
     job();
   } else later(state, subject, job);
+}
+
+export function hasRoom(state: State): boolean {
+  return state.backlog.size === 0 && state.turn.load < sliceSize(state);
 }
 
 /** Leaves the job for the end of this turn at the earliest. */

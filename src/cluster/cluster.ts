@@ -49,7 +49,7 @@ export class Cluster {
     recover(this.state, stored, onProgress);
     for (const agent of this.state.agents.values()) {
       onProgress();
-      this.state.display.showAllOn(agent);
+      this.state.display.showRecovered(agent);
     }
   }
 
@@ -112,7 +112,7 @@ export class Cluster {
     for (const framework of turn.unsettledRemovals) finishRemovalIfDone(state, framework);
     this.allocate();
     makeInverseOffers(state, turn.unsettledAgents);
-    state.display.catchUp(turn);
+    state.display.catchUp(state);
     countEvents(state, turn.effects);
 
     state.turn = new Turn(turn.number + 1);

@@ -32,7 +32,7 @@ export class History<T> implements Iterable<T> {
     return this.inOrder().values();
   }
 
-  private inOrder(): T[] {
+  inOrder(): T[] {
     return this.items.slice(this.oldest).concat(this.items.slice(0, this.oldest));
   }
 }

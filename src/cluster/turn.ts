@@ -17,6 +17,7 @@ export class Turn {
   readonly unsettledRemovals = new Set<Framework>();
   /** Those whose drain may have moved on, or that may be due inverse offers. */
   readonly unsettledAgents = new Set<Agent>();
+  readonly agentsWithChangedOffers = new Set<Agent>();
   /** Whether it has done a job that might have gone to the backlog. */
   hasBegunSlice = false;
 
@@ -24,7 +25,8 @@ export class Turn {
 
   /** A rough measure of what it costs to end, commit and release. */
   get load(): number {
-    const unsettled = this.unsettledTenancies.size + this.unsettledAgents.size;
+    const unsettled =
+      this.unsettledTenancies.size + this.unsettledAgents.size + this.agentsWithChangedOffers.size;
     return this.effects.length + LOAD_PER_WRITE * this.changed.size + unsettled;
   }
 

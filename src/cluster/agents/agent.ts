@@ -11,7 +11,7 @@ import type { StoredAgent_Drain } from "../../wire/generated/registry.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import { addTo, deleteFrom } from "../collections.js";
 import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../ids.js";
-import { AgentDisplay } from "../monitoring/display.js";
+import { AgentDisplay } from "../monitoring/agent-display.js";
 import type { Offer } from "../offers/offers.js";
 import type { Operation } from "../operations/operation.js";
 import type { State } from "../state.js";

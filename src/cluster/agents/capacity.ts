@@ -95,8 +95,10 @@ export function takeAgentUpdate(state: State, agent: Agent, message: UpdateSlave
     provided = Resources.fromWire(
       listed.flatMap((each) => each.total_resources ?? []).filter(fromListedProvider),
     );
-    if (providers.size > 0 || agent.providers.size > 0) state.turn.store(agent);
-    agent.providers = providers;
+    if (providers.size > 0 || agent.providers.size > 0) {
+      agent.providers = providers;
+      state.turn.store(agent);
+    }
   }
   const version = message.resource_version_uuid;
   if (version && !sameBytes(version.value, agent.resourceVersion?.value)) {

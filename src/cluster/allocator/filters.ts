@@ -1,4 +1,5 @@
 import type { Resources } from "../../resources/resources.js";
+import { addTo, deleteFrom } from "../collections.js";
 import type { Agent } from "./agent.js";
 import { type Deadline, DeadlineHeap } from "./deadline-heap.js";
 import type { Framework } from "./framework.js";
@@ -8,9 +9,16 @@ import type { Account } from "./role.js";
 type Owner = Account | Framework;
 
 interface Filter extends Deadline {
-  readonly owner: Owner;
+  readonly book: Book;
   readonly agent: Agent;
   readonly refused: Resources;
+}
+
+/** The filters that one owner has set since it last cleared them. */
+interface Book {
+  readonly owner: Owner;
+  readonly byAgent: Map<Agent, readonly Filter[]>;
+  count: number;
 }
 
 /**
@@ -23,33 +31,38 @@ const NO_FILTERS: readonly Filter[] = [];
 
 /** What frameworks have declined, and until when. A filter stops any offer that holds nothing but what it refused. */
 export class Filters {
-  private readonly byAgent = new Map<Agent, Map<Owner, readonly Filter[]>>();
-  private readonly agentsByOwner = new Map<Owner, Set<Agent>>();
-  private readonly countByOwner = new WeakMap<Owner, number>();
+  private readonly books = new Map<Owner, Book>();
+  /** These stop nothing. One can span the cluster, so `expire` takes it apart a little at a time. */
+  private readonly cleared = new Set<Book>();
+  private readonly booksByAgent = new Map<Agent, Set<Book>>();
   private readonly deadlines = new DeadlineHeap<Filter>();
 
   /** @param onLifted Told of each agent on which a filter expires or is cleared. */
   constructor(private readonly onLifted: (agent: Agent) => void) {}
 
   get size(): number {
-    return this.deadlines.size;
+    let size = this.deadlines.size;
+    for (const { count } of this.cleared) size -= count;
+    return size;
   }
 
   get nextExpiryMs(): number | undefined {
-    return this.deadlines.earliest?.untilMs;
+    return this.cleared.size > 0 ? 0 : this.deadlines.earliest?.untilMs;
   }
 
   countOf(owner: Owner): number {
-    return this.countByOwner.get(owner) ?? 0;
+    return this.books.get(owner)?.count ?? 0;
   }
 
   add(owner: Owner, agent: Agent, refused: Resources, untilMs: number): void {
     const existing = this.listOf(owner, agent);
     if (existing.some((old) => old.untilMs >= untilMs && old.refused.contains(refused))) return;
     const needed = existing.filter((old) => old.untilMs > untilMs || !refused.contains(old.refused));
-    const filter: Filter = { owner, agent, refused, untilMs, heapIndex: -1 };
+    const book = this.books.get(owner) ?? { owner, byAgent: new Map(), count: 0 };
+    this.books.set(owner, book);
+    const filter: Filter = { book, agent, refused, untilMs, heapIndex: -1 };
     this.deadlines.add(filter);
-    this.replace(owner, agent, [...needed, filter].slice(-MAX_FILTERS_PER_OWNER_AND_AGENT));
+    this.replace(book, agent, [...needed, filter].slice(-MAX_FILTERS_PER_OWNER_AND_AGENT));
   }
 
   /** When the last of the owner's filters that stop this offer expires; 0 if none does. */
@@ -62,45 +75,49 @@ export class Filters {
   }
 
   expire(nowMs: number, most: number): void {
-    for (let left = most; left > 0; left--) {
+    let left = most;
+    for (const book of this.cleared) {
+      for (const agent of book.byAgent.keys()) {
+        if (left-- === 0) return;
+        this.replace(book, agent, NO_FILTERS);
+        this.onLifted(agent);
+      }
+    }
+    for (; left > 0; left--) {
       const due = this.deadlines.earliest;
       if (!due || due.untilMs > nowMs) return;
-      const others = this.listOf(due.owner, due.agent).filter((filter) => filter !== due);
-      this.replace(due.owner, due.agent, others);
+      const others = due.book.byAgent.get(due.agent)?.filter((filter) => filter !== due);
+      this.replace(due.book, due.agent, others ?? NO_FILTERS);
       this.onLifted(due.agent);
     }
   }
 
   clearOwner(owner: Owner): void {
-    for (const agent of this.agentsByOwner.get(owner) ?? []) {
-      this.replace(owner, agent, NO_FILTERS);
-      this.onLifted(agent);
-    }
+    const book = this.books.get(owner);
+    if (book) this.cleared.add(book);
+    this.books.delete(owner);
   }
 
   clearAgent(agent: Agent): void {
-    for (const owner of this.byAgent.get(agent)?.keys() ?? []) this.replace(owner, agent, NO_FILTERS);
+    for (const book of this.booksByAgent.get(agent) ?? []) this.replace(book, agent, NO_FILTERS);
   }
 
   private listOf(owner: Owner, agent: Agent): readonly Filter[] {
-    return this.byAgent.get(agent)?.get(owner) ?? NO_FILTERS;
+    return this.books.get(owner)?.byAgent.get(agent) ?? NO_FILTERS;
   }
 
-  /** Makes `filters` all that the owner has on the agent, and keeps the indexes in step. */
-  private replace(owner: Owner, agent: Agent, filters: readonly Filter[]): void {
-    for (const old of this.listOf(owner, agent)) if (!filters.includes(old)) this.deadlines.remove(old);
-    this.countByOwner.set(owner, this.countOf(owner) + filters.length - this.listOf(owner, agent).length);
-
-    const owners = this.byAgent.get(agent) ?? new Map<Owner, readonly Filter[]>();
-    const agents = this.agentsByOwner.get(owner) ?? new Set<Agent>();
+  /** Makes `filters` all that the book has on the agent, and keeps the indexes in step. */
+  private replace(book: Book, agent: Agent, filters: readonly Filter[]): void {
+    const before = book.byAgent.get(agent) ?? NO_FILTERS;
+    for (const old of before) if (!filters.includes(old)) this.deadlines.remove(old);
+    book.count += filters.length - before.length;
     if (filters.length > 0) {
-      this.byAgent.set(agent, owners.set(owner, filters));
-      this.agentsByOwner.set(owner, agents.add(agent));
+      book.byAgent.set(agent, filters);
+      addTo(this.booksByAgent, agent, book);
       return;
     }
-    owners.delete(owner);
-    agents.delete(agent);
-    if (owners.size === 0) this.byAgent.delete(agent);
-    if (agents.size === 0) this.agentsByOwner.delete(owner);
+    book.byAgent.delete(agent);
+    deleteFrom(this.booksByAgent, agent, book);
+    if (book.count === 0 && !this.cleared.delete(book)) this.books.delete(book.owner);
   }
 }

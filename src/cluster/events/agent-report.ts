@@ -17,12 +17,13 @@ export interface AgentFacts {
   readonly registeredMs: number;
   readonly reregisteredMs: number | undefined;
   readonly total: Resources;
-  readonly providers: readonly Provider[];
+  readonly providers: ReadonlyMap<string, Provider>;
 }
 
 export function factsOf(agent: Agent): AgentFacts {
   const { id, pid, profile, deactivated, drain, registeredMs, reregisteredMs, total } = agent;
-  const [active, providers] = [isActive(agent), [...agent.providers.values()]];
+  const active = isActive(agent);
+  const { providers } = agent;
   return { id, pid, profile, active, deactivated, drain, registeredMs, reregisteredMs, total, providers };
 }
 
@@ -45,7 +46,7 @@ export function agentReport(
     allocated_resources: allocated,
     offered_resources: offered,
     capabilities: Array.from(profile.capabilities, (type) => ({ type })),
-    resource_providers: agent.providers.map(({ info }) => ({
+    resource_providers: Array.from(agent.providers.values(), ({ info }) => ({
       resource_provider_info: info,
       total_resources: total
         .filter(({ provider_id }) => provider_id !== undefined && provider_id.value === info.id?.value)

@@ -3,7 +3,7 @@ import { publishFramework } from "../events/publish.js";
 import type { FrameworkId } from "../ids.js";
 import type { SchedulerLink } from "../inputs.js";
 import { askAgain } from "../maintenance/inverse-offers.js";
-import { rescindOffers } from "../offers/offers.js";
+import { withdrawOffers } from "../offers/withdrawal.js";
 import { beginRemoval } from "../removal/removal.js";
 import type { State } from "../state.js";
 import { redeliverEnds } from "../work/acknowledgements.js";
@@ -87,7 +87,7 @@ function disconnect(state: State, framework: Framework): void {
 
 function stopOffering(state: State, framework: Framework): void {
   state.allocator.setFrameworkActive(framework.id, false);
-  rescindOffers(state, framework.offers);
+  withdrawOffers(state, framework.offers, "rescind");
   askAgain(state, framework);
 }
 

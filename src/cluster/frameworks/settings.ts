@@ -3,7 +3,7 @@ import type { OfferConstraints } from "../../wire/generated/scheduler.js";
 import type { Agent } from "../agents/agent.js";
 import { sendWhenListening } from "../agents/link.js";
 import { type CompiledConstraints, compileConstraints } from "../allocator/constraints.js";
-import { rescindOffers } from "../offers/offers.js";
+import { withdrawOffers } from "../offers/withdrawal.js";
 import { checkListed } from "../roles/role.js";
 import type { State } from "../state.js";
 import {
@@ -66,7 +66,8 @@ export function applySettings(state: State, framework: Framework, settings: Sett
   framework.constraints = settings.constraints;
   state.turn.store(framework);
   const roles = rolesOf(framework.info);
-  rescindOffers(state, framework.offers, (offer) => !roles.includes(offer.allocation.role));
+  const inLostRoles = [...framework.offers].filter(({ allocation }) => !roles.includes(allocation.role));
+  withdrawOffers(state, inLostRoles, "rescind");
   const { suppressedRoles, compiled: constraints } = settings;
   state.allocator.setFramework(framework.id, { info: framework.info, roles, suppressedRoles, constraints });
 }

@@ -3,7 +3,7 @@ import { checkMayRegister } from "../access/frameworks.js";
 import { publishFramework } from "../events/publish.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
 import { DONE, type Outcome, refuse, type SchedulerLink } from "../inputs.js";
-import { discardOffers, rescindOffers } from "../offers/offers.js";
+import { withdrawOffers } from "../offers/withdrawal.js";
 import { deliverOperationEnds } from "../operations/status.js";
 import { drop, type State } from "../state.js";
 import {
@@ -86,8 +86,7 @@ function resubscribe(
   const previous = linkOf(framework);
   if (previous && !sameDriver) dismiss(state, previous, FAILED_OVER_ERROR);
   // A new scheduler never saw the offers. The same one may have answered them while it was cut off.
-  if (force) discardOffers(state, framework.offers);
-  else rescindOffers(state, framework.offers);
+  withdrawOffers(state, framework.offers, force ? "discard" : "rescind");
 
   framework.reregisteredMs = state.nowMs;
   applySettings(state, framework, { ...settings, info });

@@ -38,7 +38,7 @@ export function makeInverseOffers(state: State, agents: Iterable<Agent>): void {
     for (const framework of frameworksToAsk(state, agent)) {
       const offer: InverseOffer = {
         id: { value: state.ids.offer() },
-        url: urlOf(state, agent),
+        url: urlOf(state, agent.pid, agent.profile.info.hostname),
         framework_id: { value: framework.id },
         agent_id: { value: agent.id },
         unavailability,

@@ -1,10 +1,13 @@
 import type { TaskState } from "../../wire/generated/mesos.js";
 import type { Agent } from "../agents/agent.js";
 import type { Framework } from "../frameworks/framework.js";
-import type { Turn } from "../turn.js";
+import type { Offer } from "../offers/offers.js";
+import type { State } from "../state.js";
+import type { Storable } from "../storage/records.js";
 import type { Claim } from "../work/claims.js";
 import type { Executor } from "../work/executors.js";
 import { isOutOfReach, type Task } from "../work/task.js";
+import { type PlaceOnAgent, ShownAgents } from "./agent-display.js";
 import { FreezableList } from "./freezable-list.js";
 import { Tally } from "./tally.js";
 
@@ -16,9 +19,8 @@ export interface Shown<Kind extends Work = Work> {
   readonly isAgentUnreachable: boolean;
 }
 
-interface Places {
+interface Places extends PlaceOnAgent {
   indexInList: number;
-  indexOnAgent: number;
 }
 
 /** Each task and executor points at its newest copy, and that at its places in the lists, so none is searched. */
@@ -30,8 +32,8 @@ function moveInList(places: Places, index: number): void {
   places.indexInList = index;
 }
 
-function moveOnAgent(places: Places, index: number): void {
-  places.indexOnAgent = index;
+function moveOffer(offer: Offer, index: number): void {
+  offer.indexInDisplay = index;
 }
 
 export class FrameworkDisplay {
@@ -39,38 +41,53 @@ export class FrameworkDisplay {
   /** On an unreachable agent, or reported to the framework as out of reach. */
   readonly unreachableTasks = new FreezableList<Exhibit<Task>>(moveInList);
   readonly executors = new FreezableList<Exhibit<Executor>>(moveInList);
+  readonly offers = new FreezableList<Offer>(moveOffer);
   /** How many tasks operators see in each state. */
   readonly taskStates = new Tally<TaskState>();
   /** Thousandths by resource name, wherever they are. A shared volume counts for each of its users. */
   readonly claimed = new Tally();
 }
 
-export class AgentDisplay {
-  readonly work = new FreezableList<Shown & Places>(moveOnAgent);
-  isUnreachable = false;
-}
-
 /**
- * Immutable copies of every task and executor, and totals over them, so that neither a read nor a scrape has
+ * Immutable copies of every agent, task and executor, and totals over them, so that neither a read nor a scrape has
  * to walk them while the cluster waits. It follows what each turn stores and erases.
  */
 export class Display {
+  readonly agents = new ShownAgents();
+
   /** Must come before a read in the middle of a turn, and at the end of each. */
-  catchUp({ changed }: Turn): void {
+  catchUp({ turn, agents }: State): void {
+    const { changed, unsettledAgents, agentsWithChangedOffers } = turn;
+    const touched = new Set<Agent>();
     for (const thing of changed.keys()) {
       if (thing.kind === "task") showTask(thing);
       else if (thing.kind === "executor") showExecutor(thing);
       else if (thing.kind === "agent" && isUnreachable(thing) !== thing.display.isUnreachable)
-        this.showAllOn(thing);
+        showWorkOn(thing);
+      const agent = agentOf(thing);
+      if (agent) touched.add(agent);
+    }
+    // Neither a disconnection nor an offer is stored.
+    for (const agent of unsettledAgents) touched.add(agent);
+    for (const agent of agentsWithChangedOffers) touched.add(agent);
+    for (const agent of touched) {
+      if (agents.get(agent.id) === agent) this.agents.show(agent);
+      else this.agents.hide(agent);
     }
   }
 
-  showAllOn(agent: Agent): void {
-    agent.display.isUnreachable = isUnreachable(agent);
-    for (const { tasks, executors } of agent.tenancies.values()) {
-      for (const task of tasks.values()) showTask(task);
-      for (const executor of executors.values()) showExecutor(executor);
-    }
+  showRecovered(agent: Agent): void {
+    showWorkOn(agent);
+    this.agents.show(agent);
+  }
+
+  /** What an offer shows never changes, so it needs no copy. */
+  showOffer(offer: Offer): void {
+    offer.indexInDisplay = offer.framework.display.offers.add(offer);
+  }
+
+  hideOffer(offer: Offer): void {
+    offer.framework.display.offers.remove(offer.indexInDisplay);
   }
 
   workOn(agent: Agent): Iterable<Shown> {
@@ -79,6 +96,20 @@ export class Display {
 
   of(framework: Framework): FrameworkDisplay {
     return framework.display;
+  }
+}
+
+function agentOf(thing: Storable): Agent | undefined {
+  if (thing.kind === "task" || thing.kind === "executor") return thing.tenancy.agent;
+  if (thing.kind === "operation") return thing.agent;
+  return thing.kind === "agent" ? thing : undefined;
+}
+
+function showWorkOn(agent: Agent): void {
+  agent.display.isUnreachable = isUnreachable(agent);
+  for (const { tasks, executors } of agent.tenancies.values()) {
+    for (const task of tasks.values()) showTask(task);
+    for (const executor of executors.values()) showExecutor(executor);
   }
 }
 

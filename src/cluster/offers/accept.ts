@@ -7,7 +7,7 @@ import { checkMayRun } from "../access/frameworks.js";
 import { needsOfOperation } from "../access/needs.js";
 import type { Agent } from "../agents/agent.js";
 import { dismiss, type Framework, linkOf } from "../frameworks/framework.js";
-import { type ExecutorId, executorIdOf, offerIdOf, type TaskId } from "../ids.js";
+import { type ExecutorId, executorIdOf, type TaskId } from "../ids.js";
 import { countRefusedTask } from "../monitoring/counters.js";
 import { checkOperation, startOperation } from "../operations/apply.js";
 import { isConversion } from "../operations/operation.js";
@@ -22,7 +22,7 @@ import { queueLaunch } from "../work/outbox.js";
 import { stateFor, statusAbout, tellStatus, type Verdict } from "../work/status.js";
 import { addTask, describeTask } from "../work/task.js";
 import { tenancyOf } from "../work/tenancy.js";
-import { discardOffers, type Offer, refuse } from "./offers.js";
+import { discardOffers, type Offer, openOffer, refuse } from "./offers.js";
 
 /** One ACCEPT as it works through its operations. */
 interface Acceptance {
@@ -64,8 +64,7 @@ export function accept(state: State, framework: Framework, call: Call_Accept): v
 }
 
 function ownOffers(state: State, framework: Framework, ids: readonly OfferID[]): Set<Offer> {
-  const offers = ids.flatMap((id) => state.offers.get(offerIdOf(id)) ?? []);
-  return new Set(offers.filter((offer) => offer.framework === framework));
+  return new Set(ids.flatMap((id) => openOffer(state, framework, id) ?? []));
 }
 
 function checkOffers(
@@ -74,7 +73,7 @@ function checkOffers(
   ids: readonly OfferID[],
   [first, ...others]: Set<Offer>,
 ): string | undefined {
-  const unknown = ids.find((id) => state.offers.get(offerIdOf(id))?.framework !== framework);
+  const unknown = ids.find((id) => !openOffer(state, framework, id));
   if (unknown) return `offer ${unknown.value} was used, declined or rescinded. Wait for a new one`;
   if (!first) return "'offer_ids' is empty. Name at least one offer";
   if (ids.length > others.length + 1) return "'offer_ids' names an offer twice. Name each once";

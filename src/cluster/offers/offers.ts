@@ -1,10 +1,18 @@
 import type { Resources } from "../../resources/resources.js";
-import type { Filters, Resource, Unavailability, Offer as WireOffer } from "../../wire/generated/mesos.js";
+import type {
+  AgentInfo,
+  ExecutorID,
+  Filters,
+  OfferID,
+  Resource,
+  Unavailability,
+  Offer as WireOffer,
+} from "../../wire/generated/mesos.js";
 import type { Call_Decline } from "../../wire/generated/scheduler.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import type { Agent } from "../agents/agent.js";
 import type { Allocation } from "../allocator/allocator.js";
-import { type Framework, hasCapability, tell } from "../frameworks/framework.js";
+import { type Framework, hasCapability, isRemoving, tell } from "../frameworks/framework.js";
 import { type OfferId, offerIdOf } from "../ids.js";
 import { unavailabilityOf } from "../maintenance/machines.js";
 import type { State } from "../state.js";
@@ -19,9 +27,16 @@ export interface Offer {
   readonly framework: Framework;
   readonly agent: Agent;
   readonly allocation: Allocation;
+  /** As in Mesos, an offer shows its agent as it was when the offer was made. */
+  readonly agentInfo: AgentInfo;
+  readonly agentPid: string;
+  readonly executorIds: readonly ExecutorID[];
   readonly unavailability: Unavailability | undefined;
   readonly madeMs: number;
   timeout: Timer | undefined;
+  /** Set while it waits its turn to be taken back. Its framework is not told of one that is to be discarded. */
+  withdrawal: "rescind" | "discard" | undefined;
+  indexInDisplay: number;
 }
 
 /** Offers whatever has come free, in one event for each framework. */
@@ -49,13 +64,20 @@ function addOffer(state: State, allocation: Allocation): Offer {
     framework,
     agent,
     allocation,
+    agentInfo: agent.profile.info,
+    agentPid: agent.pid,
+    executorIds: executorIdsOf(agent, framework),
     unavailability,
     madeMs: state.nowMs,
     timeout: undefined,
+    withdrawal: undefined,
+    indexInDisplay: 0,
   };
   state.offers.set(offer.id, offer);
   framework.offers.add(offer);
   agent.offers.add(offer);
+  state.turn.agentsWithChangedOffers.add(agent);
+  state.display.showOffer(offer);
   const { offerTimeoutMs } = state.config;
   if (offerTimeoutMs !== undefined) {
     offer.timeout = state.timers.at(state.nowMs + offerTimeoutMs, () => rescindOffers(state, [offer]));
@@ -63,7 +85,12 @@ function addOffer(state: State, allocation: Allocation): Offer {
   return offer;
 }
 
-/** The offer in the newest format, with its role. */
+function executorIdsOf(agent: Agent, framework: Framework): ExecutorID[] {
+  const executors = [...(agent.tenancies.get(framework.id)?.executors.values() ?? [])];
+  return executors.filter(({ condemned }) => !condemned).map(({ info }) => info.executor_id);
+}
+
+/** The offer in the newest format, with its role. It is the same whenever it is asked for. */
 export function wireOffer(state: State, offer: Offer): WireOffer {
   const { resources, role } = offer.allocation;
   return offerOf(state, offer, resources.toWire("post-refinement", role), role);
@@ -71,30 +98,28 @@ export function wireOffer(state: State, offer: Offer): WireOffer {
 
 function offerOf(
   state: State,
-  { id, framework, agent, unavailability }: Offer,
+  { id, framework, agent, agentInfo, agentPid, executorIds, unavailability }: Offer,
   resources: readonly Resource[],
   role: string | undefined,
 ): WireOffer {
-  const { hostname, attributes, domain } = agent.profile.info;
-  const executors = [...(agent.tenancies.get(framework.id)?.executors.values() ?? [])];
+  const { hostname, attributes, domain } = agentInfo;
   return {
     id: { value: id },
     framework_id: framework.wireId,
     agent_id: agent.wireId,
     hostname,
-    url: urlOf(state, agent),
+    url: urlOf(state, agentPid, hostname),
     domain,
     resources,
     attributes,
-    executor_ids: executors.filter(({ condemned }) => !condemned).map(({ info }) => info.executor_id),
+    executor_ids: executorIds,
     unavailability,
     allocation_info: role === undefined ? undefined : { role },
   };
 }
 
-export function urlOf({ config }: State, agent: Agent): WireOffer["url"] {
-  const pid = parsePid(agent.pid);
-  const { hostname } = agent.profile.info;
+export function urlOf({ config }: State, agentPid: string, hostname: string): WireOffer["url"] {
+  const pid = parsePid(agentPid);
   const scheme = config.tls && !config.tls.allowsDowngrade ? "https" : "http";
   return pid && { scheme, address: { hostname, ip: pid.host, port: pid.port }, path: `/${pid.actor}` };
 }
@@ -109,14 +134,17 @@ function offerAsSent(state: State, offer: Offer): WireOffer {
   return offerOf(state, offer, usable.toWire(format, role), role);
 }
 
-/** Takes offers back without telling their frameworks. */
+/** Takes offers back without telling their frameworks. For more than one agent's, see `withdrawOffers`. */
 export function discardOffers(state: State, offers: Iterable<Offer>): void {
   for (const offer of offers) {
     state.offers.delete(offer.id);
     offer.framework.offers.delete(offer);
     offer.agent.offers.delete(offer);
+    state.turn.agentsWithChangedOffers.add(offer.agent);
+    state.display.hideOffer(offer);
     offer.timeout?.cancel();
     state.allocator.returnOffer(offer.allocation);
+    if (isRemoving(offer.framework)) state.turn.unsettledRemovals.add(offer.framework);
   }
 }
 
@@ -124,14 +152,21 @@ export function rescindOffers(state: State, offers: Iterable<Offer>, only?: (off
   for (const offer of offers) {
     if (only && !only(offer)) continue;
     discardOffers(state, [offer]);
+    if (offer.withdrawal === "discard") continue;
     tell(state, offer.framework, { type: "RESCIND", rescind: { offer_id: { value: offer.id } } });
   }
 }
 
+/** The offer with this id, if the framework may still answer it. */
+export function openOffer(state: State, framework: Framework, id: OfferID): Offer | undefined {
+  const offer = state.offers.get(offerIdOf(id));
+  return offer?.framework === framework && !offer.withdrawal ? offer : undefined;
+}
+
 export function decline(state: State, framework: Framework, call: Call_Decline): void {
   for (const id of call.offer_ids ?? []) {
-    const offer = state.offers.get(offerIdOf(id));
-    if (offer?.framework !== framework) continue;
+    const offer = openOffer(state, framework, id);
+    if (!offer) continue;
     discardOffers(state, [offer]);
     state.counters.of(framework).offers.add("declined");
     refuse(state, offer.allocation, offer.allocation.resources, call.filters);

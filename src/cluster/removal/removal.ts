@@ -6,7 +6,7 @@ import { stopAbsenceTimer } from "../frameworks/connection.js";
 import { addFramework, type Framework, isRemoving, linkOf } from "../frameworks/framework.js";
 import type { FrameworkId } from "../ids.js";
 import { askAgain } from "../maintenance/inverse-offers.js";
-import { discardOffers } from "../offers/offers.js";
+import { withdrawOffers } from "../offers/withdrawal.js";
 import { isPending, operationsOf } from "../operations/operation.js";
 import { deliverOperationEnds } from "../operations/status.js";
 import type { State } from "../state.js";
@@ -27,7 +27,6 @@ export function beginRemoval(
   const link = linkOf(framework);
   if (link?.kind === "http") state.turn.emit({ type: "closeStream", streamId: link.streamId });
   stopAbsenceTimer(framework);
-  discardOffers(state, framework.offers);
   askAgain(state, framework);
   state.allocator.removeFramework(framework.id);
   enterRemoving(state, framework, { reason, began_ms: state.nowMs, principal });
@@ -36,6 +35,7 @@ export function beginRemoval(
 
   for (const tenancy of framework.tenancies.values())
     soon(state, tenancy, () => beginRemovalOn(state, tenancy));
+  withdrawOffers(state, framework.offers, "discard");
   deliverOperationEnds(state, framework.id);
 }
 
@@ -62,7 +62,11 @@ export function enterRemoving(state: State, framework: Framework, cause: Removal
 
 export function finishRemovalIfDone(state: State, framework: Framework): void {
   if (framework.state.name !== "REMOVING") return;
-  if (framework.tenancies.size > 0 || some(operationsOf(state, framework.id), isPending)) return;
+  if (
+    framework.tenancies.size + framework.offers.size > 0 ||
+    some(operationsOf(state, framework.id), isPending)
+  )
+    return;
   const { cause } = framework.state;
   state.frameworks.setState(framework, { name: "REMOVED", cause, removedMs: state.nowMs });
   state.turn.erase(framework);

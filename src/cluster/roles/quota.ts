@@ -5,7 +5,8 @@ import { isRegistered } from "../agents/agent.js";
 import type { Quota } from "../allocator/types.js";
 import type { FrameworkId } from "../ids.js";
 import { DONE, type Outcome, refuse } from "../inputs.js";
-import { type Offer, rescindOffers } from "../offers/offers.js";
+import type { Offer } from "../offers/offers.js";
+import { withdrawOffers } from "../offers/withdrawal.js";
 import type { State } from "../state.js";
 import { firstProblem, type Problem } from "../validation/problem.js";
 import { configOfRequest, quotaOf, validateQuotaConfig } from "./quota-validation.js";
@@ -133,7 +134,7 @@ function freeWholeAgents(state: State, role: string, { guarantees }: Quota): voi
 }
 
 function rescind(state: State, offer: Offer): Quantities {
-  rescindOffers(state, [offer]);
+  withdrawOffers(state, [offer], "rescind");
   return offer.allocation.resources.quantities();
 }
 

@@ -1,6 +1,6 @@
 import type { WeightInfo } from "../../wire/generated/mesos.js";
 import { DONE, type Outcome, refuse } from "../inputs.js";
-import { rescindOffers } from "../offers/offers.js";
+import { withdrawOffers } from "../offers/withdrawal.js";
 import type { State } from "../state.js";
 import { checkRole } from "./role.js";
 
@@ -28,7 +28,7 @@ export function updateWeights(state: State, infos: readonly WeightInfo[]): Outco
   }
   // Outstanding offers were shared out by the old weights.
   const isInUse = [...weights.keys()].some((role) => state.allocator.role(role).frameworks.length > 0);
-  if (isInUse) rescindOffers(state, state.offers.values());
+  if (isInUse) withdrawOffers(state, state.offers.values(), "rescind");
   return DONE;
 }
 

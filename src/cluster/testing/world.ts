@@ -118,7 +118,7 @@ export class World {
     act();
     this.isGathering = false;
     // As a read does that comes in the middle of a turn.
-    this.state.display.catchUp(this.state.turn);
+    this.state.display.catchUp(this.state);
     checkDisplay(this.state);
   }
 

@@ -24,13 +24,12 @@ export function stateJson(
   { agents, frameworks }: ClusterView,
   pacer: Pacer,
 ): Pieces {
-  const activeCount = agents.registered.filter(({ active }) => active).length;
   return new Pieces({
     ...VERSION_JSON,
     ...masterJson(master),
     ...(sight.may("view_flags") && flagsJson(master)),
-    activated_slaves: double(activeCount),
-    deactivated_slaves: double(agents.registered.length - activeCount),
+    activated_slaves: double(agents.activeCount),
+    deactivated_slaves: double(agents.inactiveCount),
     unreachable_slaves: double(agents.unreachableCount),
     slaves: lazily(agents.registered, async (agent) => agentJson(agent, await usagesOf(pacer, agent))),
     recovered_slaves: lazily(agents.recovered, agentInfoJson),

@@ -84,7 +84,7 @@ async function frameworkMessage(framework: FrameworkView, pacer: Pacer) {
     registered_time: timeOf(framework.registeredMs),
     reregistered_time: timeOf(framework.reregisteredMs ?? framework.registeredMs),
     unregistered_time: timeOf(framework.removedMs),
-    offers: framework.offered.length > 0 ? new LazyList(framework.offers) : undefined,
+    offers: framework.hasOffers ? new LazyList(framework.offers) : undefined,
     inverse_offers: framework.inverseOffers.length > 0 ? new LazyList(framework.inverseOffers) : undefined,
     allocated_resources: used.toWire(),
     offered_resources: offered.toWire(),

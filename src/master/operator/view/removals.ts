@@ -7,6 +7,7 @@ import type { Framework } from "../../../cluster/frameworks/framework.js";
 import type { AgentId, FrameworkId, TaskId } from "../../../cluster/ids.js";
 import { isPending, type Operation, operationsOf } from "../../../cluster/operations/operation.js";
 import type { State } from "../../../cluster/state.js";
+import { claimsOf } from "../../../cluster/work/claims.js";
 import type {
   ExecutorInfo,
   FrameworkInfo,
@@ -68,7 +69,7 @@ function awaitedAgents(state: State, framework: Framework): AwaitedAgentView[] {
       })),
       executors: mapped(work.executors, ({ info }) => info),
       operations: Array.from(operations, ({ record }) => record),
-      claimed: claimsIn(work.all, operations),
+      claimed: claimsIn(work.all, claimsOf([], operations)),
     };
   });
 }

@@ -1,17 +1,18 @@
 /**
  * What a read takes from the cluster, inside `loop.read`. The core's records change, so each view copies
- * references to their immutable values, and takes tasks and executors as frozen lists. Whatever costs more than
+ * references to their immutable values, and takes agents, offers, tasks and executors as frozen lists. Whatever costs more than
  * that is left for later.
  */
 
-import type { Agent } from "../../../cluster/agents/agent.js";
 import type { RoleView } from "../../../cluster/allocator/types.js";
-import { type AgentFacts, factsOf } from "../../../cluster/events/agent-report.js";
+import type { AgentFacts } from "../../../cluster/events/agent-report.js";
 import type { Framework, FrameworkState } from "../../../cluster/frameworks/framework.js";
-import type { FrameworkId } from "../../../cluster/ids.js";
+import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
 import { inverseOffersOf } from "../../../cluster/maintenance/inverse-offers.js";
 import { maintenanceSchedule, maintenanceStatus } from "../../../cluster/maintenance/machines.js";
+import type { ShownAgent } from "../../../cluster/monitoring/agent-display.js";
 import { isUnreachable } from "../../../cluster/monitoring/display.js";
+import { wireOffer } from "../../../cluster/offers/offers.js";
 import type { RoleQuota } from "../../../cluster/roles/quota.js";
 import { knownRoles } from "../../../cluster/roles/role.js";
 import type { RoleWeight } from "../../../cluster/roles/weights.js";
@@ -29,10 +30,11 @@ import type {
 import type { OfferConstraints } from "../../../wire/generated/scheduler.js";
 import { type MetricsView, metricsView } from "../../metrics/cluster.js";
 import type { Sight } from "../../security/sight.js";
+import { filtered, mapped } from "../output/pieces.js";
 import { Survey } from "../reports/survey.js";
-import { allocationsOf, claimsIn, type Holdings } from "./holdings.js";
+import { claimsIn, type Holdings } from "./holdings.js";
 import { type RemovalView, removalViews } from "./removals.js";
-import { type ExecutorView, offersOf, workOf } from "./work.js";
+import { type ExecutorView, workOf } from "./work.js";
 
 export interface AgentView extends AgentFacts, Holdings {
   /** The same as `total`, but with what the reader may not see. Only its sums may be shown. */
@@ -40,8 +42,11 @@ export interface AgentView extends AgentFacts, Holdings {
 }
 
 export interface AgentsView {
-  readonly registered: readonly AgentView[];
-  readonly recovered: readonly AgentInfo[];
+  readonly registered: Iterable<AgentView>;
+  readonly recovered: Iterable<AgentInfo>;
+  /** Of the whole cluster. */
+  readonly activeCount: number;
+  readonly inactiveCount: number;
   readonly unreachableCount: number;
 }
 
@@ -59,6 +64,7 @@ export interface FrameworkView extends Holdings {
   readonly completedTasks: Iterable<WireTask>;
   readonly executors: Iterable<ExecutorView>;
   readonly offers: Iterable<WireOffer>;
+  readonly hasOffers: boolean;
   readonly inverseOffers: readonly InverseOffer[];
 }
 
@@ -78,7 +84,7 @@ export class Snapshot {
     private readonly state: State,
     private readonly maxUnreachableTasks: number,
   ) {
-    state.display.catchUp(state.turn);
+    state.display.catchUp(state);
   }
 
   /** This snapshot shows what the operator API's events tell up to this one, and nothing of any later. */
@@ -92,15 +98,23 @@ export class Snapshot {
 
   /** All agents, or only the one with this id. */
   agents(id?: string): AgentsView {
-    const { agents } = this.state;
-    const registered: AgentView[] = [];
-    const recovered: AgentInfo[] = [];
-    for (const agent of selected(agents.values(), id)) {
-      const { name } = agent.state;
-      if (name === "RECOVERED") recovered.push(agent.profile.info);
-      else if (name === "CONNECTED" || name === "DISCONNECTED") registered.push(agentView(this.state, agent));
-    }
-    return { registered, recovered, unreachableCount: agents.inState("UNREACHABLE").size };
+    const { agents, display } = this.state;
+    const only = id === undefined ? undefined : agents.get(id as AgentId)?.display.shown;
+    const shown = id === undefined ? display.agents.freeze() : only ? [only] : [];
+    const { activeCount } = display.agents;
+    return {
+      registered: mapped(
+        filtered(shown, ({ state }) => state === "CONNECTED" || state === "DISCONNECTED"),
+        agentView,
+      ),
+      recovered: mapped(
+        filtered(shown, ({ state }) => state === "RECOVERED"),
+        ({ facts }) => facts.profile.info,
+      ),
+      activeCount,
+      inactiveCount: agents.inState("CONNECTED").size + agents.inState("DISCONNECTED").size - activeCount,
+      unreachableCount: agents.inState("UNREACHABLE").size,
+    };
   }
 
   /** All frameworks, or only the one with this id. */
@@ -153,6 +167,7 @@ export class Snapshot {
 
   private frameworkView(framework: Framework): FrameworkView {
     const { id, info, pid, state, registeredMs, reregisteredMs } = framework;
+    const offers = this.state.display.of(framework).offers.freeze();
     return {
       id,
       info,
@@ -163,9 +178,10 @@ export class Snapshot {
       reregisteredMs: state.name === "RECOVERED" ? undefined : reregisteredMs,
       removedMs: state.name === "REMOVED" ? state.removedMs : undefined,
       ...workOf(this.state, framework, this.maxUnreachableTasks),
-      offers: offersOf(this.state, framework),
+      offers: mapped(offers, (offer) => wireOffer(this.state, offer)),
+      hasOffers: framework.offers.size > 0,
       inverseOffers: inverseOffersOf(this.state, framework),
-      offered: allocationsOf(framework.offers),
+      offered: mapped(offers, ({ allocation }) => allocation),
     };
   }
 }
@@ -182,12 +198,12 @@ export function* everyTaskOf(frameworks: Iterable<FrameworkView>): Iterable<Wire
   }
 }
 
-function agentView(state: State, agent: Agent): AgentView {
+function agentView({ facts, work, operationClaims, offered }: ShownAgent): AgentView {
   // Spreading into a new object would cost several times as much as all the rest.
-  return Object.assign(factsOf(agent), {
-    capacity: agent.total,
-    claimed: claimsIn(state.display.workOn(agent), agent.operations.values()),
-    offered: allocationsOf(agent.offers),
+  return Object.assign({}, facts, {
+    capacity: facts.total,
+    claimed: claimsIn(work, operationClaims),
+    offered,
   });
 }
 

@@ -10,7 +10,7 @@ import type { Event, Response_GetAgents_Agent } from "../../../wire/generated/ma
 import type { AgentInfo, Operation, Task } from "../../../wire/generated/mesos.js";
 import type { MetricsView } from "../../metrics/cluster.js";
 import type { Sight } from "../../security/sight.js";
-import { filtered } from "../output/pieces.js";
+import { filtered, mapped } from "../output/pieces.js";
 import type { Survey } from "../reports/survey.js";
 import type { RemovalView } from "./removals.js";
 import type {
@@ -42,8 +42,8 @@ export class VisibleSnapshot implements Pick<Snapshot, keyof Snapshot> {
     if (this.sight.isComplete) return agents;
     return {
       ...agents,
-      registered: agents.registered.map((agent) => visibleAgent(this.sight, agent)),
-      recovered: agents.recovered.map((info) => visibleAgentInfo(this.sight, info)),
+      registered: mapped(agents.registered, (agent) => visibleAgent(this.sight, agent)),
+      recovered: mapped(agents.recovered, (info) => visibleAgentInfo(this.sight, info)),
     };
   }
 

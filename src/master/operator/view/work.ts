@@ -1,15 +1,14 @@
 /** The tasks and executors of a snapshot. Each list is frozen at no cost, and walked only as it is shown. */
 import type { Agent } from "../../../cluster/agents/agent.js";
 import { type Framework, isRemoving } from "../../../cluster/frameworks/framework.js";
-import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
+import type { AgentId } from "../../../cluster/ids.js";
 import { isUnreachable, type Shown } from "../../../cluster/monitoring/display.js";
-import { type Offer, wireOffer } from "../../../cluster/offers/offers.js";
 import { operationsOf } from "../../../cluster/operations/operation.js";
 import type { State } from "../../../cluster/state.js";
+import { claimsOf } from "../../../cluster/work/claims.js";
 import type { Executor } from "../../../cluster/work/executors.js";
 import { reportedTask, shownTask, type Task } from "../../../cluster/work/task.js";
-import type { Tenancy } from "../../../cluster/work/tenancy.js";
-import type { ExecutorInfo, Offer as WireOffer } from "../../../wire/generated/mesos.js";
+import type { ExecutorInfo } from "../../../wire/generated/mesos.js";
 import { filtered, joined, mapped } from "../output/pieces.js";
 import { claimsIn } from "./holdings.js";
 
@@ -31,12 +30,15 @@ export function workOf(state: State, framework: Framework, maxUnreachableTasks: 
   return {
     tasks: mapped(removing ? joined(tasks, unreachable) : tasks, ({ work }) => reportedTask(work)),
     unreachableTasks: removing ? [] : mapped(newestOf(unreachable, maxUnreachableTasks), shownTask),
-    completedTasks: [...framework.completedTasks],
+    completedTasks: framework.completedTasks.inOrder(),
     executors: mapped(
       removing ? executors : filtered(executors, isCounted),
       ({ work }): ExecutorView => ({ agentId: work.tenancy.agent.id, info: work.info }),
     ),
-    claimed: claimsIn(filtered(joined<Shown>(tasks, unreachable, executors), isCounted), operations),
+    claimed: claimsIn(
+      filtered(joined<Shown>(tasks, unreachable, executors), isCounted),
+      claimsOf([], operations),
+    ),
   };
 }
 
@@ -49,21 +51,6 @@ export function workOn(state: State, agent: Agent, framework: Framework) {
     tasks: filtered(work, (each) => each.kind === "task") as Iterable<Task>,
     executors: filtered(work, (each) => each.kind === "executor") as Iterable<Executor>,
   };
-}
-
-/** Copies the records that `wireOffer` reads, which is several times cheaper than calling it now. */
-export function offersOf(state: State, framework: Framework): Iterable<WireOffer> {
-  const taken = Array.from(framework.offers, (offer: Offer) => {
-    const tenancy = offer.agent.tenancies.get(framework.id);
-    const executors = tenancy?.executors.size ? workOn(state, offer.agent, framework).executors : [];
-    return { offer, agent: { ...offer.agent }, tenancy, executors };
-  });
-  return mapped(taken, ({ offer, agent, tenancy, executors }) => {
-    const tenancies = new Map<FrameworkId, Tenancy>();
-    const byId = new Map(mapped(executors, (executor) => [executor.id, executor] as const));
-    if (tenancy) tenancies.set(framework.id, { ...tenancy, executors: byId });
-    return wireOffer(state, { ...offer, agent: { ...agent, tenancies } });
-  });
 }
 
 function newestOf(tasks: Iterable<Shown<Task>>, most: number): Iterable<Task> {
