@@ -1,8 +1,38 @@
-import { open, type RootDatabase } from "lmdb";
+import { createRequire } from "node:module";
+import type * as Lmdb from "lmdb";
 
-export type Database = RootDatabase<Buffer, Buffer>;
+// Its CommonJS build is one file, and loads in half the time. A start loads it three times.
+const { open } = createRequire(import.meta.url)("lmdb") as typeof Lmdb;
+
+export type Database = Lmdb.RootDatabase<Buffer, Buffer>;
+
+const COPYING = { keyEncoding: "binary", encoding: "binary" } as const;
+
+const LENDING = {
+  keyEncoder: {
+    readKey: (bytes: Buffer, start: number, end: number) => bytes.subarray(start, end),
+    writeKey: (key: Buffer, target: Buffer, start: number) => start + key.copy(target, start),
+  },
+  encoder: {
+    encode: (value: Buffer) => value,
+    decode: (bytes: Uint8Array, size: number) => Buffer.from(bytes.buffer, bytes.byteOffset, size),
+  },
+};
 
 export function openDatabase(directory: string, readOnly = false): Database {
+  return openWith(COPYING, directory, readOnly);
+}
+
+/** For reading everything. A key or a value is lent only until the next read: a copy costs more than its decoding. */
+export function openForScanning(directory: string, readOnly = false): Database {
+  return openWith(LENDING, directory, readOnly);
+}
+
+function openWith(
+  encodings: typeof COPYING | typeof LENDING,
+  directory: string,
+  readOnly: boolean,
+): Database {
   return open<Buffer, Buffer>({
     path: directory,
     readOnly,
@@ -10,7 +40,6 @@ export function openDatabase(directory: string, readOnly = false): Database {
     noSubdir: false,
     // The default resolves a commit before it is on disk.
     overlappingSync: false,
-    keyEncoding: "binary",
-    encoding: "binary",
+    ...encodings,
   });
 }

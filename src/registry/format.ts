@@ -22,7 +22,7 @@ export const FORMAT_KEY = Buffer.from("format");
 export const REPLICA_KEY = Buffer.from("replica");
 
 export function isRecordKey(key: Buffer): boolean {
-  return !FORMAT_KEY.equals(key) && !REPLICA_KEY.equals(key);
+  return key.length > REPLICA_KEY.length || !(FORMAT_KEY.equals(key) || REPLICA_KEY.equals(key));
 }
 
 /** LMDB has no checksums of its own, and a flipped bit in a claim must not be believed. */

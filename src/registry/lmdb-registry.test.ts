@@ -61,6 +61,14 @@ test("keys that are long, or differ only in bytes that are not text, stay apart"
   expect(await session([{ key: `${long}2` }])).toEqual(["1", "3", "4"]);
 });
 
+test("records of every size are read back whole, between small ones", async () => {
+  const names = [10, 3000, 10, 70_000, 10, 3_000_000, 10].map((length, index) =>
+    String(index).repeat(length),
+  );
+  expect(await session(names.map((name, index) => put(`framework/${index}`, name)))).toEqual(names);
+  expect(await session()).toEqual(names);
+});
+
 test("a commit with a record that cannot be encoded stores nothing", async () => {
   await expect(session([put("framework/a", "a"), put("framework/b", undefined)])).rejects.toThrow(/name/);
   expect(await session()).toEqual([]);

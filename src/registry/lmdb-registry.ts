@@ -8,7 +8,7 @@ import type { Write } from "../cluster/effects.js";
 import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
 import { type Entry, packBatch, type StoredEntry } from "./batch.js";
-import { type Database, openDatabase } from "./database.js";
+import { type Database, openDatabase, openForScanning } from "./database.js";
 import {
   checksumProblem,
   decodeValue,
@@ -84,12 +84,14 @@ export function corruptRegistry(directory: string, how: string): FatalError {
 }
 
 class LmdbRegistry implements LocalRegistry {
+  private readonly scanner: Database;
   private readonly writer: Writer;
 
   constructor(
     readonly directory: string,
     private readonly database: Database,
   ) {
+    this.scanner = openForScanning(directory);
     this.writer = new Writer(directory);
   }
 
@@ -108,7 +110,8 @@ class LmdbRegistry implements LocalRegistry {
 
   *records(onProgress?: () => void): Iterable<StoredRecord> {
     try {
-      for (const { key, value } of this.database.getRange()) {
+      this.scanner.resetReadTxn();
+      for (const { key, value } of this.scanner.getRange()) {
         onProgress?.();
         if (isRecordKey(key)) yield decodeValue(key, value);
       }
@@ -150,6 +153,7 @@ class LmdbRegistry implements LocalRegistry {
 
   async close(): Promise<void> {
     await this.writer.close();
+    await this.scanner.close();
     await this.database.close();
   }
 
@@ -217,7 +221,9 @@ async function checkReadable(directory: string): Promise<boolean> {
   // So that a file which may not be opened is not called corrupt.
   await (await open(path, "r+")).close();
   const probe = builtModule("probe");
-  await promisify(execFile)(process.execPath, [probe, directory]).catch((error: unknown) => {
+  // Node's own variables can have it open a debugger's port, or spend longer on certificates than on the registry.
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("NODE_")));
+  await promisify(execFile)(process.execPath, [probe, directory], { env }).catch((error: unknown) => {
     throw errorCode(error) === undefined
       ? corruptRegistry(directory, `${DATA_FILE} cannot be read through`)
       : error;
