@@ -26,7 +26,8 @@ const MAX_HEADERS = 32;
 /** Up to eight hex digits, and a line end. */
 const MAX_CHUNK_LINE_BYTES = 10;
 
-const HEAD = /^POST (\/[\w.~%()/-]*) HTTP\/1\.1(?:\r\n[\w-]+:[ -~]*)*$/;
+const REQUEST_LINE = /^POST (\/[\w.~%()/-]*) HTTP\/1\.1/;
+const HEADER_LINES = /^(?:\r\n[\w-]+:[ -~]*)*$/;
 /** A head that has not ended. A bare line feed or a control character ends the wait for the rest. */
 const HEAD_SO_FAR = /^(?:P|PO|POS|POST ?|POST \/(?:[ -~]|\r\n)*\r?)$/;
 const DECIMAL = /^\d{1,9}$/;
@@ -52,6 +53,8 @@ const UNUSUAL = { kind: "unusual" } as const;
 /** One for each connection, whose next head is often the same as its last. */
 export class PlainParser<Route> {
   private lastText = "";
+  private lastLines: string | undefined;
+  private lastHeaders: PlainHead["headers"] | undefined;
   private lastHead: Framed<Route> | undefined;
 
   /** @param routeFor Asked again only when the head changes. A head without a route is unusual. */
@@ -71,7 +74,7 @@ export class PlainParser<Route> {
     const text = bytes.toString("latin1", start, headEnd);
     if (text !== this.lastText) {
       this.lastText = text;
-      this.lastHead = this.frame(parseHead(text));
+      this.lastHead = this.frame(this.parseHead(text));
     }
     const head = this.lastHead;
     if (!head) return UNUSUAL;
@@ -81,6 +84,18 @@ export class PlainParser<Route> {
     if (head.bodyBytes > this.maxBodyBytes) return UNUSUAL;
     if (end > bytes.length) return { kind: "partial", neededBytes: end - start, hasHead: true };
     return { kind: "request", route: head.route, body: bytes.subarray(bodyStart, end), end };
+  }
+
+  /** One peer's messages of different kinds differ only in their first line. */
+  private parseHead(text: string): PlainHead | undefined {
+    const first = REQUEST_LINE.exec(text);
+    if (!first?.[1]) return undefined;
+    const lines = text.slice(first[0].length);
+    if (lines !== this.lastLines) {
+      this.lastLines = lines;
+      this.lastHeaders = parseHeaders(lines);
+    }
+    return this.lastHeaders && { path: first[1], headers: this.lastHeaders };
   }
 
   private frame(head: PlainHead | undefined): Framed<Route> | undefined {
@@ -105,15 +120,16 @@ export class PlainParser<Route> {
     // Nothing well-formed has fewer bytes than this after a chunk.
     const end = bodyEnd + LAST_CHUNK.length;
     if (end > bytes.length) return { kind: "partial", neededBytes: end - start, hasHead: true };
-    if (LAST_CHUNK.some((byte, index) => bytes[bodyEnd + index] !== byte)) return UNUSUAL;
+    for (let index = 0; index < LAST_CHUNK.length; index++)
+      if (bytes[bodyEnd + index] !== LAST_CHUNK[index]) return UNUSUAL;
     return { kind: "request", route, body: bytes.subarray(bodyStart, bodyEnd), end };
   }
 }
 
-function parseHead(text: string): PlainHead | undefined {
-  const path = HEAD.exec(text)?.[1];
+/** Each line begins with the end of the one before it. */
+function parseHeaders(text: string): PlainHead["headers"] | undefined {
   const lines = text.split("\r\n").slice(1);
-  if (path === undefined || lines.length > MAX_HEADERS) return undefined;
+  if (!HEADER_LINES.test(text) || lines.length > MAX_HEADERS) return undefined;
   const headers = new Map<string, string>();
   for (const line of lines) {
     const colon = line.indexOf(":");
@@ -123,7 +139,7 @@ function parseHead(text: string): PlainHead | undefined {
     headers.set(name, line.slice(colon + 1).trim());
   }
   if ((headers.get("connection")?.toLowerCase() ?? "keep-alive") !== "keep-alive") return undefined;
-  return { path, headers };
+  return headers;
 }
 
 function framingOf({ headers }: PlainHead): number | "chunked" | undefined {

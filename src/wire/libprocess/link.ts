@@ -1,4 +1,4 @@
-import { type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
+import { Attempt, type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
 import type { Tls } from "../tls/tls.js";
 import { Outgoing } from "./outgoing.js";
 
@@ -14,7 +14,7 @@ export class Link {
   readonly closed: Promise<string>;
   /** Whether it ended because TLS with the peer failed. */
   failedHandshake = false;
-  private readonly dialling = new AbortController();
+  private readonly attempt = new Attempt();
   private readonly batch = new Outgoing();
   private sockets: Dialled | undefined;
   private isFinishing = false;
@@ -60,7 +60,7 @@ export class Link {
     this.reason = reason;
     this.batch.clear();
     if (!this.sockets) {
-      this.dialling.abort();
+      this.attempt.giveUp(reason);
       return;
     }
     const { stream, tcp } = this.sockets;
@@ -77,7 +77,7 @@ export class Link {
     if (!peer) return this.abort("the pid is not of the form actor@ip:port");
     this.abortAfter(connectTimeoutMs, `no connection within ${connectTimeoutMs} ms`);
     try {
-      this.sockets = await dial({ ...peer, ignoresInput: true }, tls, this.dialling.signal);
+      this.sockets = await dial({ ...peer, ignoresInput: true }, tls, this.attempt);
     } catch (error) {
       this.failedHandshake = error instanceof HandshakeError && this.reason === undefined;
       return fail(error as Error);

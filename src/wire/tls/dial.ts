@@ -1,5 +1,4 @@
 /** Outgoing connections, with or without TLS. */
-import { once } from "node:events";
 import { createConnection, isIP, type Socket } from "node:net";
 import { connect } from "node:tls";
 import type { buildConnector } from "undici";
@@ -29,14 +28,41 @@ export interface Dialled {
 /** The peer is there, but TLS with it failed. Unlike a peer that is down, that takes an operator to mend. */
 export class HandshakeError extends Error {}
 
-/** Resolves once the peer has been verified. `signal` gives up on the attempt, and does nothing afterwards. */
-export async function dial(target: Target, tls: Tls | undefined, signal: AbortSignal): Promise<Dialled> {
-  const tcp = await connectTcp(target, tls === undefined && target.ignoresInput === true, signal);
+/** One attempt to connect. Thousands are made at once, and an `AbortSignal` for each costs as much as the socket. */
+export class Attempt {
+  private socket: Socket | undefined;
+  private reason: Error | undefined;
+
+  /** Only until `dial` has settled. */
+  giveUp(reason: string): void {
+    this.reason ??= new Error(reason);
+    this.socket?.destroy(this.reason);
+  }
+
+  get isGivenUp(): boolean {
+    return this.reason !== undefined;
+  }
+
+  /** Resolves when the socket has emitted `event`. Later errors close it, whether or not anyone listens. */
+  reach(socket: Socket, event: "connect" | "secureConnect"): Promise<void> {
+    this.socket = socket;
+    return new Promise((resolve, reject) => {
+      socket.on("error", reject).on(event, resolve);
+      if (this.reason) socket.destroy(this.reason);
+    });
+  }
+}
+
+/** Resolves once the peer has been verified. */
+export async function dial(target: Target, tls: Tls | undefined, attempt: Attempt): Promise<Dialled> {
+  const tcp = connectTcp(target, tls === undefined && target.ignoresInput === true);
+  await attempt.reach(tcp, "connect");
+  requireOpen(tcp);
   if (!tls) return { stream: tcp, tcp };
   try {
-    return { stream: await secure(tcp, target.name ?? target.host, tls, signal), tcp };
+    return { stream: await secure(tcp, target.name ?? target.host, tls, attempt), tcp };
   } catch (cause) {
-    if (tls.allowsDowngrade && !signal.aborted) return dial(target, undefined, signal);
+    if (tls.allowsDowngrade && !attempt.isGivenUp) return dial(target, undefined, attempt);
     throw new HandshakeError(`TLS failed: ${tlsProblem(cause)}`, { cause });
   }
 }
@@ -47,18 +73,25 @@ export function connectorFor(tls: Tls): buildConnector.connector {
     const isHttps = protocol === "https:";
     const target = { host: hostname, port: Number(port) || (isHttps ? 443 : 80) };
     const terms = isHttps ? { ...tls, allowsDowngrade: false } : tls;
-    dial(target, terms, AbortSignal.timeout(CONNECT_TIMEOUT_MS)).then(
-      ({ stream }) => callback(null, stream),
-      (error: Error) => callback(error, null),
-    );
+    const attempt = new Attempt();
+    const timer = setTimeout(
+      () => attempt.giveUp(`no connection within ${CONNECT_TIMEOUT_MS} ms`),
+      CONNECT_TIMEOUT_MS,
+    ).unref();
+    dial(target, terms, attempt)
+      .finally(() => clearTimeout(timer))
+      .then(
+        ({ stream }) => callback(null, stream),
+        (error: Error) => callback(error, null),
+      );
   };
 }
 
 /** Shared by every socket that ignores its input. */
 const DISCARD = { buffer: Buffer.allocUnsafeSlow(16 * 1024), callback: () => true };
 
-function connectTcp({ host, port }: Target, discards: boolean, signal: AbortSignal): Promise<Socket> {
-  const tcp = createConnection({
+function connectTcp({ host, port }: Target, discards: boolean): Socket {
+  return createConnection({
     host,
     port,
     family: 4,
@@ -67,10 +100,9 @@ function connectTcp({ host, port }: Target, discards: boolean, signal: AbortSign
     keepAliveInitialDelay: TCP_KEEP_ALIVE_DELAY_MS,
     onread: discards ? DISCARD : undefined,
   });
-  return prepared(tcp, () => once(tcp, "connect", { signal }));
 }
 
-function secure(tcp: Socket, host: string, tls: Tls, signal: AbortSignal): Promise<Socket> {
+async function secure(tcp: Socket, host: string, tls: Tls, attempt: Attempt): Promise<Socket> {
   const stream = connect({
     socket: tcp,
     secureContext: tls.context,
@@ -79,22 +111,17 @@ function secure(tcp: Socket, host: string, tls: Tls, signal: AbortSignal): Promi
     rejectUnauthorized: false,
     checkServerIdentity: () => undefined,
   });
-  return prepared(stream, async () => {
-    await once(stream, "secureConnect", { signal });
-    await verifyServer(tls, stream, host);
-  });
-}
-
-/** The socket, if it is still open after `prepare`. */
-async function prepared(socket: Socket, prepare: () => Promise<unknown>): Promise<Socket> {
-  // Between two steps nobody else is listening, and an error closes the socket anyway.
-  socket.on("error", () => {});
   try {
-    await prepare();
-    if (socket.destroyed) throw new Error("the peer closed the connection");
-    return socket;
+    await attempt.reach(stream, "secureConnect");
+    await verifyServer(tls, stream, host);
+    requireOpen(stream);
+    return stream;
   } catch (error) {
-    socket.destroy();
+    stream.destroy();
     throw error;
   }
+}
+
+function requireOpen(socket: Socket): void {
+  if (socket.destroyed) throw new Error("the peer closed the connection");
 }
