@@ -29,10 +29,18 @@ export class Resources {
   /** @param entries One for each kind, in the order of their keys. */
   private constructor(private readonly entries: readonly Entry[]) {}
 
+  /** Asked many times of each collection, and nearly always false. */
+  private get hasShared(): boolean {
+    for (let index = 0; index < this.entries.length; index++)
+      if (this.entries[index]?.kind.shared) return true;
+    return false;
+  }
+
   /** Reads resources in any format, and leaves out those that are empty or invalid. */
   static fromWire(list: readonly Resource[] | undefined): Resources {
+    if (!list?.length) return Resources.EMPTY;
     const entries: Entry[] = [];
-    for (const resource of list ?? []) {
+    for (const resource of list) {
       const entry = validateResource(resource) === undefined ? entryOf(resource) : undefined;
       if (entry) entries.push(entry);
     }
@@ -168,11 +176,11 @@ export class Resources {
   }
 
   shared(): Resources {
-    return this.filterKinds((kind) => kind.shared);
+    return this.hasShared ? this.filterKinds((kind) => kind.shared) : Resources.EMPTY;
   }
 
   nonShared(): Resources {
-    return this.filterKinds((kind) => !kind.shared);
+    return this.hasShared ? this.filterKinds((kind) => !kind.shared) : this;
   }
 
   revocable(): Resources {
@@ -194,7 +202,7 @@ export class Resources {
 
   /** The same, with one copy of each shared volume. */
   withSingleCopies(): Resources {
-    if (!this.entries.some((entry) => entry.kind.shared)) return this;
+    if (!this.hasShared) return this;
     return new Resources(this.entries.map((entry) => (entry.kind.shared ? { ...entry, amount: 1 } : entry)));
   }
 

@@ -19,6 +19,8 @@ interface Node {
 const emptyByRole = new Map<string, Node>();
 const sums = new WeakMap<readonly Resource[], Resources>();
 let nodeCount = 0;
+/** The tasks in one inventory, or next to each other in the registry, are often decoded to the very same list. */
+let last: { given?: readonly Resource[]; role?: string; shared?: readonly Resource[] } = {};
 
 /**
  * The same resources in the post-refinement format and allocated to `role`, if all are valid, unreserved scalars
@@ -30,6 +32,11 @@ export function sharedList(
 ): readonly Resource[] | undefined {
   if (!list?.length || list.length > MAX_LIST_LENGTH || role.length > MAX_NAME_LENGTH) return undefined;
   if (sums.has(list) && list[0]?.allocation_info?.role === role) return list;
+  if (list !== last.given || role !== last.role) last = { given: list, role, shared: find(list, role) };
+  return last.shared;
+}
+
+function find(list: readonly Resource[], role: string): readonly Resource[] | undefined {
   if (nodeCount + list.length >= MAX_SHARED_LISTS) {
     emptyByRole.clear();
     nodeCount = 0;

@@ -19,17 +19,22 @@ export function encode<T>(type: MessageType<T>, value: NoInfer<T>): Uint8Array {
 
 /** Throws `WireError` for bad input. The result shares no memory with `bytes`. */
 export function decode<T>(type: MessageType<T>, bytes: Uint8Array): T {
-  return decodeWithin(maxObjectsIn(bytes.length), type, bytes);
+  return decodeWithin(maxObjectsIn(bytes.length), type, bytes, false);
 }
 
-/** For what this program stored. A part of an input can be denser than the whole, and must still be read back. */
+/** For a caller that changes nothing in the result, whose lists may be those of earlier results. */
+export function decodeShared<T>(type: MessageType<T>, bytes: Uint8Array): T {
+  return decodeWithin(maxObjectsIn(bytes.length), type, bytes, true);
+}
+
+/** The same for what this program stored. A part of an input can be denser than the whole, and must be read back. */
 export function decodeStored<T>(type: MessageType<T>, bytes: Uint8Array): T {
-  return decodeWithin(Number.POSITIVE_INFINITY, type, bytes);
+  return decodeWithin(Number.POSITIVE_INFINITY, type, bytes, true);
 }
 
-function decodeWithin<T>(maxObjects: number, type: MessageType<T>, bytes: Uint8Array): T {
+function decodeWithin<T>(maxObjects: number, type: MessageType<T>, bytes: Uint8Array, mayShare: boolean): T {
   try {
-    return (tryReadProtobuf(type, bytes, maxObjects) ?? readProtobuf(type, bytes, maxObjects)) as T;
+    return (tryReadProtobuf(type, bytes, maxObjects, mayShare) ?? readProtobuf(type, bytes, maxObjects)) as T;
   } catch (error) {
     throw toWireError(type, error);
   }

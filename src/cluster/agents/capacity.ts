@@ -1,3 +1,4 @@
+import type { Kind } from "../../resources/kind.js";
 import { applyCheckpointed, needsCheckpointing } from "../../resources/operations.js";
 import { Resources } from "../../resources/resources.js";
 import type { UpdateSlaveMessage } from "../../wire/generated/internal.js";
@@ -8,6 +9,7 @@ import { rescindOffers } from "../offers/offers.js";
 import { compareOperations } from "../operations/inventory.js";
 import type { State } from "../state.js";
 import { type Agent, isActive, isDependable, isRegistered, type Provider } from "./agent.js";
+import { declaredResources } from "./hardware.js";
 import { send } from "./link.js";
 
 /** The agent's own resources, with its reservations and volumes, or why those do not fit them. */
@@ -15,13 +17,15 @@ export function ownResources(
   info: AgentInfo,
   checkpointed: readonly Resource[] | undefined,
 ): Resources | string {
-  return applyCheckpointed(Resources.fromWire(info.resources), checkpointed);
+  return applyCheckpointed(declaredResources(info).resources, checkpointed);
 }
 
-const isOwn = (resource: Resource): boolean => !resource.provider_id && !resource.revocable;
+const isProvided = ({ template }: Kind): boolean => !!template.provider_id;
+const isRevocable = ({ revocable }: Kind): boolean => revocable;
+const isOwn = (kind: Kind): boolean => !isProvided(kind) && !kind.revocable;
 
 export function setOwnResources(state: State, agent: Agent, own: Resources): void {
-  setTotal(state, agent, own.plus(agent.total.filter((resource) => !isOwn(resource))));
+  setTotal(state, agent, own.plus(agent.total.filterKinds((kind) => !isOwn(kind))));
 }
 
 export function setTotal(state: State, agent: Agent, total: Resources): void {
@@ -80,9 +84,9 @@ export function takeAgentUpdate(state: State, agent: Agent, message: UpdateSlave
   const before = agent.total;
   const revocable =
     message.update_oversubscribed_resources === false
-      ? before.filter((resource) => !!resource.revocable && !resource.provider_id)
+      ? before.filterKinds((kind) => kind.revocable && !isProvided(kind))
       : Resources.fromWire(message.oversubscribed_resources).revocable();
-  let provided = before.filter((resource) => !!resource.provider_id);
+  let provided = before.filterKinds(isProvided);
 
   if (message.resource_providers) {
     const listed = message.resource_providers.providers ?? [];
@@ -106,10 +110,12 @@ export function takeAgentUpdate(state: State, agent: Agent, message: UpdateSlave
     state.turn.store(agent);
   }
 
-  const total = Resources.sum([before.filter(isOwn), revocable, provided]);
-  rescindOffersOfChanged(state, agent, total, (resource) => !!resource.revocable);
-  rescindOffersOfChanged(state, agent, total, (resource) => !!resource.provider_id);
-  if (!total.equals(before)) setTotal(state, agent, total);
+  const total = before.filterKinds(isOwn).plus(revocable).plus(provided);
+  if (!total.equals(before)) {
+    rescindOffersOfChanged(state, agent, total, isRevocable);
+    rescindOffersOfChanged(state, agent, total, isProvided);
+    setTotal(state, agent, total);
+  }
   compareOperations(state, agent, message);
 }
 
@@ -118,8 +124,8 @@ function rescindOffersOfChanged(
   state: State,
   agent: Agent,
   total: Resources,
-  isOfSort: (resource: Resource) => boolean,
+  isOfSort: (kind: Kind) => boolean,
 ): void {
-  if (total.filter(isOfSort).equals(agent.total.filter(isOfSort))) return;
-  rescindOffers(state, agent.offers, ({ allocation }) => !allocation.resources.filter(isOfSort).isEmpty);
+  if (total.filterKinds(isOfSort).equals(agent.total.filterKinds(isOfSort))) return;
+  rescindOffers(state, agent.offers, ({ allocation }) => !allocation.resources.filterKinds(isOfSort).isEmpty);
 }

@@ -1,5 +1,4 @@
 import { amended } from "../../resources/amended.js";
-import { convertResources } from "../../resources/format.js";
 import { needsCheckpointing } from "../../resources/operations.js";
 import type { Resources } from "../../resources/resources.js";
 import type { RegisterSlaveMessage, ReregisterSlaveMessage } from "../../wire/generated/internal.js";
@@ -27,6 +26,7 @@ import {
 } from "./agent.js";
 import { ownResources, refreshAvailability, sendCheckpointedResources, setOwnResources } from "./capacity.js";
 import { forceInventory } from "./doubts.js";
+import { capabilitiesIn, declaredResources, textOfTotal } from "./hardware.js";
 import { abandonLink, orderShutdown, releaseHeld, send } from "./link.js";
 import { catchUpOnConnections, startPinging } from "./liveness.js";
 import { disconnectAgent } from "./out-of-reach.js";
@@ -63,7 +63,7 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
   connect(state, agent, pid, message, own);
   confirmRegistration(state, agent);
   publishAgentAdded(state, agent);
-  const fields = { agent: id, hostname: message.slave.hostname, pid, resources: String(own) };
+  const fields = { agent: id, hostname: message.slave.hostname, pid, resources: textOfTotal(own) };
   count(state, "agentRegistered");
   state.turn.log("info", "Agent registered", fields);
 }
@@ -185,11 +185,11 @@ function connect(state: State, agent: Agent, pid: string, message: Registration,
 }
 
 function profileOf(id: AgentId, message: Registration): Profile {
-  const resources = convertResources(message.slave.resources ?? [], "post-refinement");
+  const resources = declaredResources(message.slave).list;
   return {
     info: amended(message.slave, { id: { value: id }, resources }),
     version: message.version ?? "",
-    capabilities: new Set(message.agent_capabilities?.flatMap(({ type }) => type ?? [])),
+    capabilities: capabilitiesIn(message.agent_capabilities),
     acknowledgesShutdown: message.acknowledges_shutdown ?? false,
   };
 }

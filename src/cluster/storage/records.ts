@@ -1,5 +1,6 @@
 import type { StoredAgent, StoredRecord, StoredTask } from "../../wire/generated/registry.js";
 import type { Agent } from "../agents/agent.js";
+import { listOfCapabilities, listOfTotal } from "../agents/hardware.js";
 import type { Write } from "../effects.js";
 import type { Framework } from "../frameworks/framework.js";
 import type { Machine } from "../maintenance/machines.js";
@@ -74,11 +75,11 @@ function storedAgent(agent: Agent): StoredAgent {
     info: profile.info,
     pid: agent.pid,
     version: profile.version,
-    capabilities: Array.from(profile.capabilities, (type) => ({ type })),
+    capabilities: listOfCapabilities(profile.capabilities),
     acknowledges_shutdown: profile.acknowledgesShutdown,
     resource_version: agent.resourceVersion,
-    total: agent.total.toWire("post-refinement"),
-    providers: Array.from(agent.providers.values(), ({ info, resourceVersion }) => ({
+    total: listOfTotal(agent.total),
+    providers: listOf(agent.providers, ({ info, resourceVersion }) => ({
       info,
       resource_version: resourceVersion,
     })),
@@ -90,16 +91,24 @@ function storedAgent(agent: Agent): StoredAgent {
     state: "sinceMs" in state ? state.name : "REGISTERED",
     since_ms: "sinceMs" in state ? state.sinceMs : undefined,
     orphan_at_ms: state.name === "UNREACHABLE" ? state.orphanAtMs : undefined,
-    written_off: Array.from(agent.writtenOff, ([framework_id, { tasks, executors, mark }]) => ({
+    written_off: listOf(agent.writtenOff, ({ tasks, executors, mark }, framework_id) => ({
       framework_id,
       task_ids: [...tasks],
       executor_ids: [...executors],
       launch_in_flight: mark !== undefined || undefined,
     })),
-    acknowledgements: [...agent.recentAcknowledgements.values()]
-      .filter(({ durable }) => durable)
+    acknowledgements: listOf(agent.recentAcknowledgements, (each) => each)
+      ?.filter(({ durable }) => durable)
       .map(({ message }) => message),
   };
+}
+
+/** Most of an agent's maps are empty, and walking one is not free. */
+function listOf<Key, Value, Item>(
+  map: ReadonlyMap<Key, Value>,
+  make: (value: Value, key: Key) => Item,
+): Item[] | undefined {
+  return map.size > 0 ? Array.from(map, ([key, value]) => make(value, key)) : undefined;
 }
 
 function storedTask(task: Task): StoredTask {

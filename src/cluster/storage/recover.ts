@@ -1,4 +1,3 @@
-import { Resources } from "../../resources/resources.js";
 import type { AgentID, FrameworkID } from "../../wire/generated/mesos.js";
 import type {
   StoredAgent,
@@ -12,6 +11,7 @@ import type {
 import { type Agent, type AgentState, addAgent, isWrittenOff } from "../agents/agent.js";
 import { enterInBooks, refreshAvailability } from "../agents/capacity.js";
 import { checkLater } from "../agents/doubts.js";
+import { capabilitiesIn, totalIn } from "../agents/hardware.js";
 import { markOf, ping } from "../agents/link.js";
 import { awaitRecoveredAgents, startPinging } from "../agents/liveness.js";
 import { awaitOrphaning } from "../agents/out-of-reach.js";
@@ -115,7 +115,7 @@ function recoverAgent(state: State, stored: StoredAgent): void {
   const agent = addAgent(state, agentIdOf(required(stored.info.id, "an agent has no id")), stored.pid, {
     info: stored.info,
     version: stored.version,
-    capabilities: new Set(stored.capabilities?.flatMap(({ type }) => type ?? [])),
+    capabilities: capabilitiesIn(stored.capabilities),
     acknowledgesShutdown: stored.acknowledges_shutdown ?? false,
   });
   agent.registeredMs = stored.registered_ms;
@@ -123,7 +123,7 @@ function recoverAgent(state: State, stored: StoredAgent): void {
   agent.knowsId = stored.knows_id ?? false;
   agent.deactivated = stored.deactivated ?? false;
   agent.drain = stored.drain;
-  agent.total = Resources.fromWire(stored.total);
+  agent.total = totalIn(stored.total ?? []);
   agent.resourceVersion = stored.resource_version;
   agent.providers = new Map(
     stored.providers?.map(({ info, resource_version: resourceVersion }) => [

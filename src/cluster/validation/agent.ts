@@ -1,7 +1,7 @@
 import { applyCheckpointed } from "../../resources/operations.js";
-import { Resources } from "../../resources/resources.js";
 import { validateResources } from "../../resources/validate.js";
 import type { AgentInfo, DomainInfo, Resource } from "../../wire/generated/mesos.js";
+import { declaredResources } from "../agents/hardware.js";
 import { validateId } from "./ids.js";
 import { type Problem, quote } from "./problem.js";
 
@@ -22,22 +22,19 @@ export function validateAgent(
 ): Problem {
   return (
     (info.id && validateId("agent_info.id", info.id.value)) ??
-    validateAgentResources(info.resources, checkpointed) ??
+    validateAgentResources(info, checkpointed) ??
     validateVersion(version ?? "") ??
     validateDomain(info.domain, policy)
   );
 }
 
-function validateAgentResources(
-  declared: readonly Resource[] | undefined,
-  checkpointed: readonly Resource[] | undefined,
-): Problem {
-  const declaredProblem = validateResources(declared);
-  if (declaredProblem) return `Correct the agent's --resources: ${declaredProblem}`;
+function validateAgentResources(info: AgentInfo, checkpointed: readonly Resource[] | undefined): Problem {
+  const declared = declaredResources(info);
+  if (declared.problem) return `Correct the agent's --resources: ${declared.problem}`;
   const checkpointedProblem = validateResources(checkpointed);
   if (checkpointedProblem) return `In 'checkpointed_resources': ${checkpointedProblem}`;
   // Mesos leaves this to the agent, and its master aborts if the agent got it wrong.
-  const total = applyCheckpointed(Resources.fromWire(declared), checkpointed);
+  const total = applyCheckpointed(declared.resources, checkpointed);
   return typeof total === "string"
     ? `'checkpointed_resources' do not fit: ${total}; restore the agent's earlier --resources`
     : undefined;

@@ -23,6 +23,7 @@ const VARIED_TYPES: MessageType[] = [
   scheduler.Call,
   scheduler.AttributeConstraint_Predicate,
   mesos.TaskInfo,
+  mesos.AgentInfo,
   mesos.TaskStatus,
   mesos.CommandInfo,
   mesos.CapabilityInfo,
@@ -64,7 +65,11 @@ function agrees(compiled: unknown, interpret: () => unknown): boolean {
 
 const CHECKS = {
   readProtobuf: (type: MessageType, bytes: Uint8Array, maxObjects = NO_LIMIT) =>
-    agrees(tryReadProtobuf(type, bytes, maxObjects), () => readProtobuf(type, bytes, maxObjects)),
+    // The last reading finds the lists that the one before it kept.
+    [false, true, true]
+      .map((mayShare) => tryReadProtobuf(type, bytes, maxObjects, mayShare))
+      .map((compiled) => agrees(compiled, () => readProtobuf(type, bytes, maxObjects)))
+      .every(Boolean),
   writeProtobuf: (type: MessageType, message: unknown) =>
     agrees(tryWriteProtobuf(type, message), () => writeProtobuf(type, message)),
   readJson: (type: MessageType, json: unknown) => agrees(tryReadJson(type, json), () => readJson(type, json)),
@@ -156,6 +161,22 @@ describe("the compiled codecs", () => {
     fuzz(fc.nat(12), (type, message, maxObjects) =>
       CHECKS.readProtobuf(type, writeProtobuf(type, message), maxObjects),
     );
+  });
+
+  it("share a list that comes again, but only with callers that ask, and count it each time", () => {
+    const resources = [1, 2].map((value) => ({ name: "cpus", type: "SCALAR", scalar: { value } }));
+    const read = (hostname: string, maxObjects: number, mayShare: boolean) =>
+      tryReadProtobuf(
+        mesos.AgentInfo,
+        writeProtobuf(mesos.AgentInfo, { hostname, resources }),
+        maxObjects,
+        mayShare,
+      )?.resources;
+    const first = read("one", 4, true);
+    expect(first).toEqual(resources);
+    expect(read("another", 4, true)).toBe(first);
+    expect(read("one", 4, false)).not.toBe(first);
+    expect(read("one", 3, true)).toBeUndefined();
   });
 
   it("nest as deep as the interpreters, and no deeper", () => {

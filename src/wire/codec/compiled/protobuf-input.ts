@@ -1,6 +1,7 @@
 import type { EnumType, Int64 } from "../../schema.js";
-import { sharedText } from "../shared-text.js";
+import { Recent } from "../recent.js";
 import { copyOf } from "../small-bytes.js";
+import { bytesToText } from "../text.js";
 import { asInteger, type IntegerKind } from "../values.js";
 import { giveUp } from "./compiler.js";
 
@@ -9,17 +10,33 @@ export const END = -1;
 
 const LONGEST_VARINT_BYTES = 10;
 
+/** Ids and roles keep coming back, and all their messages share one string. It holds about 600 KB at most. */
+const texts = new Recent<string>(12, 64);
+
+/** With how many objects it counts for, so that whether an input is refused never depends on earlier ones. */
+export interface KnownList {
+  readonly items: readonly unknown[];
+  readonly objects: number;
+}
+
+type Read = (input: ProtobufInput, end: number, depth: number) => unknown;
+
 /**
  * Reads values as protobuf's own libraries write them, and gives up on any other spelling.
  * `end` is where the message being read ends. A number that runs past it is noticed at the next tag.
  */
 export class ProtobufInput {
   private at = 0;
+  private objects = 0;
+  private readonly words: DataView;
 
   constructor(
     private readonly buffer: Buffer,
-    private objectsLeft: number,
-  ) {}
+    private readonly maxObjects: number,
+    private readonly mayShare: boolean,
+  ) {
+    this.words = new DataView(buffer.buffer, buffer.byteOffset, buffer.byteLength);
+  }
 
   tag(end: number): number {
     if (this.at < end) return this.smallVarint();
@@ -28,7 +45,7 @@ export class ProtobufInput {
 
   /** Reads the length of an inner message, and returns where that ends. */
   enter(end: number): number {
-    if (--this.objectsLeft < 0) giveUp();
+    if (++this.objects > this.maxObjects) giveUp();
     return this.endOfValue(end);
   }
 
@@ -36,7 +53,35 @@ export class ProtobufInput {
     const valueEnd = this.endOfValue(end);
     const start = this.at;
     this.at = valueEnd;
-    return sharedText(this.buffer, start, valueEnd);
+    const { words } = this;
+    const slot = texts.slotOf(words, start, valueEnd);
+    const known = slot < 0 ? undefined : texts.find(slot, words, start, valueEnd);
+    if (known !== undefined) return known;
+    const text = bytesToText(this.buffer, start, valueEnd);
+    if (slot >= 0) texts.keep(slot, words, start, valueEnd, text);
+    return text;
+  }
+
+  /** Reads the messages of a repeated field, whose first tag has been read, or gives the list last made of those bytes. */
+  recurringList(tag: number, end: number, read: Read, lists: Recent<KnownList>): readonly unknown[] {
+    const { at: start, words, objects } = this;
+    let listEnd: number;
+    do this.at = listEnd = this.endOfValue(end);
+    while (this.tag(end) === tag);
+    const slot = this.mayShare ? lists.slotOf(words, start, listEnd) : -1;
+    const known = slot < 0 ? undefined : lists.find(slot, words, start, listEnd);
+    if (known) {
+      this.at = listEnd;
+      this.objects += known.objects;
+      return this.objects > this.maxObjects ? giveUp() : known.items;
+    }
+    this.at = start;
+    const growing = [];
+    do growing.push(read(this, this.enter(listEnd), 1));
+    while (this.tag(listEnd) === tag);
+    const items = growing.slice();
+    if (slot >= 0) lists.keep(slot, words, start, listEnd, { items, objects: this.objects - objects });
+    return items;
   }
 
   bytes(end: number): Uint8Array {
