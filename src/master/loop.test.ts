@@ -62,6 +62,25 @@ test("all that comes during one commit shares the next, and is released in order
   expect(streams).toEqual(["a", "b", "c"]);
 });
 
+test("a turn waits while connections keep coming, but not for ever", async () => {
+  const { loop, subscribe, commit } = start();
+  await loop.read(() => undefined);
+  let clockMs = performance.now();
+  vi.spyOn(performance, "now").mockImplementation(() => clockMs);
+  const answers = [];
+  for (let round = 0; round < 10; round++) {
+    answers.push(subscribe(`stream-${round}`));
+    loop.expectMore();
+    await new Promise(setImmediate);
+    if (round === 4) clockMs += 100;
+  }
+  const first = await commit(0);
+  expect(first.writes).toHaveLength(6);
+  first.finish();
+  (await commit(1)).finish();
+  await Promise.all(answers);
+});
+
 test("a failed commit lets out nothing of its turn or of any later one", async () => {
   const { loop, streams, failures, subscribe, commit } = start();
   const answers = [subscribe("a")];

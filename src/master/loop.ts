@@ -12,6 +12,12 @@ const STALL_MS = 2 * BEAT_MS;
 /** Effects pile up behind a commit, so one that hangs is a failed one. Counted in beats, which a freeze skips. */
 const COMMIT_LIMIT_BEATS = 60_000 / BEAT_MS;
 
+/**
+ * Node accepts one connection in each round of its event loop. When every agent connects at once, a turn waits up to
+ * this long for more of them, or else it would commit for each few.
+ */
+const GATHER_MS = 25;
+
 export interface LoopOptions {
   readonly cluster: Cluster;
   readonly registry: Pick<Registry, "commit">;
@@ -38,6 +44,7 @@ export class Loop {
   private durable = new Deferred();
   private running: Promise<void> | undefined;
   private isTurnWanted = false;
+  private isMoreExpected = false;
   private isStopped = false;
   private wakeTimer: NodeJS.Timeout | undefined;
   private lastTurnMs = nowMs();
@@ -68,6 +75,11 @@ export class Loop {
     return result;
   }
 
+  /** Says that a connection was just accepted, so others may be waiting behind it. */
+  expectMore(): void {
+    this.isMoreExpected = true;
+  }
+
   /** Lets a commit that is under way finish. Inputs that came after it began are dropped unanswered. */
   async stop(): Promise<void> {
     this.halt();
@@ -96,7 +108,7 @@ export class Loop {
     clearTimeout(this.wakeTimer);
     do {
       // Sockets are read first: a pong that has arrived must count before the deadline for it does.
-      await new Promise(setImmediate);
+      await this.gather();
       if (!this.isStopped) await this.turn();
     } while (this.isTurnWanted && !this.isStopped);
     this.running = undefined;
@@ -104,6 +116,19 @@ export class Loop {
     const delayMs = Math.min(BEAT_MS, Math.max(0, this.options.cluster.nextWakeMs() - nowMs()));
     if (delayMs === 0) this.wantTurn();
     else this.wakeTimer = setTimeout(() => this.wantTurn(), Math.ceil(delayMs));
+  }
+
+  private gather(): Promise<void> {
+    const untilMs = nowMs() + GATHER_MS;
+    return new Promise((resolve) => {
+      const look = () => {
+        if (!this.isMoreExpected || nowMs() >= untilMs) return resolve();
+        this.isMoreExpected = false;
+        setImmediate(look);
+      };
+      this.isMoreExpected = false;
+      setImmediate(look);
+    });
   }
 
   private async turn(): Promise<void> {

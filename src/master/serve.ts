@@ -48,6 +48,7 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
     onMessage: (message) => service?.receive(message),
     onMessageRefused: ({ remoteAddress }, reason) =>
       log.warn({ remoteAddress }, `Refused a message: ${reason}`),
+    onConnectionOpened: () => service?.connectionOpened(),
     onConnectionClosed: (connection) => service?.peers.connectionClosed(connection),
   }).catch((error: Error) => Promise.reject(listenError(bindIp, config.port, error.cause)));
   undo.push(() => listener.close());

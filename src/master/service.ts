@@ -100,6 +100,10 @@ export class Service {
     );
   }
 
+  connectionOpened(): void {
+    this.loop.expectMore();
+  }
+
   receive(message: Message): void {
     if (!this.repeats.isRepeat(message)) this.peers.receive(message);
   }

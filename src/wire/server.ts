@@ -58,6 +58,7 @@ export interface ListenOptions extends InboxHandlers {
   readonly host: string;
   /** 0 picks a free one. */
   readonly port: number;
+  onConnectionOpened?(): void;
   /** Called once for every connection, after its last message. Not called for those that `close` ends. */
   onConnectionClosed(connection: Connection): void;
   /** Must answer every request: one without an answer holds up all that follow on its connection. */
@@ -114,6 +115,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       if (peers.delete(socket)) options.onConnectionClosed(inbox.connection);
     });
     new FastLane(socket, limits, { routeFor: (head) => plainRoute(inbox, options, head), handOver });
+    options.onConnectionOpened?.();
   });
   server.on("request", (request, response) => {
     const peer = peers.get(request.socket);
