@@ -11,9 +11,14 @@ afterEach(async () => {
 });
 
 /** The real core, behind a registry whose commits end when the test says. */
-function start() {
+function start(electedMs = nowMs()) {
   const { config } = parseMasterFlags(["--work_dir=unused"]);
-  const cluster = new Cluster(config, createMasterInfo("127.0.0.1", 5050, "master", undefined), [], nowMs());
+  const cluster = new Cluster(
+    config,
+    createMasterInfo("127.0.0.1", 5050, "master", undefined),
+    [],
+    electedMs,
+  );
   const commits = [];
   const streams = [];
   const failures = [];
@@ -95,6 +100,15 @@ test("a failed commit lets out nothing of its turn or of any later one", async (
   await expect(subscribe("c")).rejects.toBeInstanceOf(StoppedError);
   expect(streams).toEqual([]);
   expect(failures).toEqual([new Error("disk full")]);
+});
+
+test("the time that recovery took counts against no agent", async () => {
+  const { cluster, loop } = start(nowMs() - 60_000);
+  const apply = vi.spyOn(cluster, "apply");
+  await loop.read(() => undefined);
+  const [[input]] = apply.mock.calls;
+  expect(input.type).toBe("stalled");
+  expect(input.durationMs).toBeGreaterThan(59_000);
 });
 
 test("the core is told of a stall before the turn that follows it", async () => {

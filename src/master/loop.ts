@@ -47,9 +47,11 @@ export class Loop {
   private isMoreExpected = false;
   private isStopped = false;
   private wakeTimer: NodeJS.Timeout | undefined;
-  private lastTurnMs = nowMs();
+  private lastTurnMs: number;
 
   constructor(private readonly options: LoopOptions) {
+    // Recovery takes seconds in a large cluster, and no agent could be heard meanwhile.
+    this.lastTurnMs = options.cluster.state.nowMs;
     this.wantTurn();
   }
 

@@ -30,7 +30,7 @@ export function checkLater(state: State, agent: Agent, leastDelayMs = 0): void {
   const dueMs = state.nowMs + Math.max(leastDelayMs, contact.inventoryBackoff.peek());
   if (contact.inventoryCheck && contact.inventoryCheck.dueMs <= dueMs) return;
   cancelCheck(agent);
-  const timer = state.timers.at(dueMs, () => {
+  const timer = state.agentTimers.at(dueMs, () => {
     contact.inventoryCheck = undefined;
     if (needsInventory(agent)) {
       contact.inventoryBackoff.next();
