@@ -17,8 +17,8 @@ export function some<T>(items: Iterable<T>, matches: (item: T) => boolean): bool
 }
 
 export function sameBytes(a: Uint8Array | undefined, b: Uint8Array | undefined): boolean {
-  if (!a || !b) return a === b;
-  if (a.length !== b.length) return false;
+  if (a === b) return true;
+  if (!a || !b || a.length !== b.length) return false;
   for (let index = 0; index < a.length; index++) if (a[index] !== b[index]) return false;
   return true;
 }

@@ -43,15 +43,18 @@ function storedKey(key: string): string {
   return PLAIN_KEY.test(key) ? key : `sha256/${createHash("sha256").update(key, "utf16le").digest("hex")}`;
 }
 
-export function checksumProblem(key: Buffer, value: Buffer): string | undefined {
-  const isIntact =
-    value.length >= CHECKSUM_BYTES &&
-    value.readUInt32BE() === crc32(value.subarray(CHECKSUM_BYTES), crc32(key));
+export function checksumProblem(
+  key: Buffer,
+  value: Buffer,
+  body = value.subarray(CHECKSUM_BYTES),
+): string | undefined {
+  const isIntact = value.length >= CHECKSUM_BYTES && value.readUInt32BE() === crc32(body, crc32(key));
   return isIntact ? undefined : `the record ${JSON.stringify(key.toString("latin1"))} fails its checksum`;
 }
 
 export function decodeValue(key: Buffer, value: Buffer): StoredRecord {
-  const problem = checksumProblem(key, value);
+  const body = value.subarray(CHECKSUM_BYTES);
+  const problem = checksumProblem(key, value, body);
   if (problem) throw new Error(problem);
-  return decodeStored(StoredRecord, value.subarray(CHECKSUM_BYTES));
+  return decodeStored(StoredRecord, body);
 }

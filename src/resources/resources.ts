@@ -197,7 +197,11 @@ export class Resources {
 
   /** Ranges and sets. */
   nonScalars(): Resources {
-    return this.keep((entry) => typeof entry.amount !== "number");
+    const { entries } = this;
+    for (let index = 0; index < entries.length; index++)
+      if (typeof entries[index]?.amount !== "number")
+        return this.keep((entry) => typeof entry.amount !== "number");
+    return Resources.EMPTY;
   }
 
   /** The same, with one copy of each shared volume. */

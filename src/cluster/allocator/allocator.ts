@@ -20,7 +20,7 @@ import type {
   RoleView,
 } from "./types.js";
 import type { Hold } from "./usage.js";
-import { earliestOf, Worklist } from "./worklist.js";
+import { earlierOf, Worklist } from "./worklist.js";
 
 export type * from "./types.js";
 
@@ -223,7 +223,7 @@ export class Allocator {
 
   /** When `allocate` should next be called: a time that has passed if work is waiting, undefined if none is foreseen. */
   nextWakeMs(): number | undefined {
-    return earliestOf([this.worklist.dueMs(), this.filters.nextExpiryMs]);
+    return earlierOf(this.worklist.dueMs(), this.filters.nextExpiryMs);
   }
 
   /** Throws if the agent is unknown. */

@@ -40,7 +40,9 @@ export class Worklist {
   /** When there is next an agent to examine; 0 if there is one now. */
   dueMs(): number | undefined {
     if (this.anyChanged) return 0;
-    return earliestOf(this.sweeps().map((sweep) => sweep.dueMs));
+    let { dueMs } = this.demandSweep;
+    for (const sweep of this.quotaWaits.openSweeps()) dueMs = earlierOf(dueMs, sweep.dueMs);
+    return dueMs;
   }
 
   /** Has one agent examined, or returns false if none is due. `examine` says whether it made an offer. */
@@ -75,7 +77,6 @@ export class Worklist {
   }
 }
 
-export function earliestOf(timesMs: readonly (number | undefined)[]): number | undefined {
-  const known = timesMs.filter((timeMs) => timeMs !== undefined);
-  return known.length > 0 ? known.reduce((a, b) => Math.min(a, b)) : undefined;
+export function earlierOf(a: number | undefined, b: number | undefined): number | undefined {
+  return a === undefined || (b !== undefined && b < a) ? b : a;
 }

@@ -182,6 +182,7 @@ function launchMessages({ agent, framework }: Tenancy, launch: Launch, launch_ex
 
 function resourceVersions({ resourceVersion, providers }: Agent): ResourceVersionUUID[] {
   const versions: ResourceVersionUUID[] = resourceVersion ? [{ uuid: resourceVersion }] : [];
+  if (providers.size === 0) return versions;
   for (const [value, provider] of providers) {
     versions.push({ resource_provider_id: { value }, uuid: provider.resourceVersion });
   }

@@ -33,6 +33,9 @@ export class Links {
   private readonly lingering = new Map<string, Link>();
   private readonly limits: LinkLimits;
   private isClosed = false;
+  /** Messages come in runs, to one peer and of one kind, and the parts of their heads are made once for a run. */
+  private last: Partial<ReturnType<typeof checkedSender>> = {};
+  private lastTarget: ReturnType<typeof targetOf> | undefined;
 
   constructor(private readonly options: LinksOptions) {
     this.limits = { ...LINK_LIMITS, ...options.limits };
@@ -40,24 +43,16 @@ export class Links {
 
   /** Messages to one address arrive in order. A malformed `toPid` is a peer that cannot be reached. */
   send(fromPid: string, toPid: string, name: string, body: Uint8Array): void {
-    if (!isPid(fromPid) || !MESSAGE_NAME.test(name)) {
-      throw new WireError(
-        `Cannot send ${describe(name)} from ${describe(fromPid)}: one of them is malformed.`,
-      );
-    }
-    const link = this.linkTo(toPid);
-    if (!link || !isPid(toPid)) return;
-    link.write(
-      `POST /${actorOf(toPid)}/${name} HTTP/1.1\r\nUser-Agent: libprocess/${fromPid}\r\n` +
-        `Libprocess-From: ${fromPid}\r\nConnection: Keep-Alive\r\nHost: ${addressOf(toPid)}\r\n` +
-        `Content-Length: ${body.length}\r\n\r\n`,
-      body,
-    );
+    if (fromPid !== this.last.fromPid || name !== this.last.name) this.last = checkedSender(fromPid, name);
+    if (toPid !== this.lastTarget?.pid) this.lastTarget = targetOf(toPid);
+    const { address, start, end } = this.lastTarget;
+    const link = this.linkTo(address, toPid);
+    if (start) link?.write(`${start}${this.last.middle}${end}${body.length}\r\n\r\n`, body);
   }
 
   /** Connects without sending, so that `onBroken` tells when the peer goes. */
   link(toPid: string): void {
-    this.linkTo(toPid);
+    this.linkTo(addressOf(toPid), toPid);
   }
 
   /** Closes a link without `onBroken`. What was sent on it gets a short time to arrive. */
@@ -76,9 +71,8 @@ export class Links {
     await Promise.all(Array.from(this.lingering.values(), (link) => link.closed));
   }
 
-  private linkTo(pid: string): Link | undefined {
+  private linkTo(address: string, pid: string): Link | undefined {
     if (this.isClosed) return undefined;
-    const address = addressOf(pid);
     return this.open.get(address) ?? this.connect(address, pid);
   }
 
@@ -98,4 +92,18 @@ export class Links {
     });
     return link;
   }
+}
+
+function checkedSender(fromPid: string, name: string) {
+  if (!isPid(fromPid) || !MESSAGE_NAME.test(name))
+    throw new WireError(`Cannot send ${describe(name)} from ${describe(fromPid)}: one of them is malformed.`);
+  const middle = `${name} HTTP/1.1\r\nUser-Agent: libprocess/${fromPid}\r\nLibprocess-From: ${fromPid}\r\n`;
+  return { fromPid, name, middle };
+}
+
+/** A malformed pid has no `start`. */
+function targetOf(pid: string) {
+  const address = addressOf(pid);
+  const start = isPid(pid) ? `POST /${actorOf(pid)}/` : undefined;
+  return { pid, address, start, end: `Connection: Keep-Alive\r\nHost: ${address}\r\nContent-Length: ` };
 }

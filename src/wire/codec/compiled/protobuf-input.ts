@@ -10,8 +10,11 @@ export const END = -1;
 
 const LONGEST_VARINT_BYTES = 10;
 
-/** Ids and roles keep coming back, and all their messages share one string. It holds about 600 KB at most. */
-const texts = new Recent<string>(12, 64);
+/** Ids and roles keep coming back, and all their messages share one string. A larger table falls out of the cache. */
+const texts = new Recent<string>(9, 64);
+
+/** A task has its last update's UUID twice. */
+const uuids = new Recent<Uint8Array>(1, 16);
 
 /** With how many objects it counts for, so that whether an input is refused never depends on earlier ones. */
 export interface KnownList {
@@ -88,7 +91,12 @@ export class ProtobufInput {
     const valueEnd = this.enter(end);
     const start = this.at;
     this.at = valueEnd;
-    return copyOf(this.buffer, start, valueEnd);
+    const slot = this.mayShare ? uuids.slotOf(this.words, start, valueEnd) : -1;
+    const known = slot < 0 ? undefined : uuids.find(slot, this.words, start, valueEnd);
+    if (known) return known;
+    const copy = copyOf(this.buffer, start, valueEnd);
+    if (slot >= 0) uuids.keep(slot, this.words, start, valueEnd, copy);
+    return copy;
   }
 
   double(end: number): number {
