@@ -97,7 +97,7 @@ export function cancelLaunch(state: State, tenancy: Tenancy, launch: Launch, ver
 export function markSeen(state: State, task: Task): void {
   const { progress, tenancy } = task;
   task.progress = SEEN;
-  if (progress.stage === "sent" && tenancy.unanswered.delete(progress.launch) && tenancy.outbox.size > 0) {
+  if (progress.stage === "sent" && tenancy.unanswered.delete(progress.sequence) && tenancy.outbox.size > 0) {
     state.turn.unsettledTenancies.add(tenancy);
   }
 }
@@ -108,7 +108,7 @@ export function sendLaunches(state: State, tenancy: Tenancy): void {
   if (outbox.size === 0 || !isListening(agent) || !isDependable(agent)) return;
   // These wait in the backlog to be cancelled.
   if (isRemoving(tenancy.framework)) return;
-  for (const [launch, freeAtMs] of unanswered) if (freeAtMs <= state.nowMs) unanswered.delete(launch);
+  for (const [sequence, freeAtMs] of unanswered) if (freeAtMs <= state.nowMs) unanswered.delete(sequence);
 
   for (const entry of outbox) {
     if (entry.kind === "message") send(state, agent, entry.message);
@@ -157,10 +157,10 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
   for (const { task } of launch.members) {
     if (writtenOff?.tasks.delete(task.id)) state.turn.store(agent);
     rememberNamesakes(state, task);
-    task.progress = { stage: "sent", launch, mark: markOf(agent) };
+    task.progress = { stage: "sent", sequence: launch.sequence, mark: markOf(agent) };
     state.turn.store(task);
   }
-  tenancy.unanswered.set(launch, state.nowMs + SLOT_TIMEOUT_MS);
+  tenancy.unanswered.set(launch.sequence, state.nowMs + SLOT_TIMEOUT_MS);
   for (const message of launchMessages(tenancy, launch, launchExecutor)) send(state, agent, message);
 }
 

@@ -21,8 +21,8 @@ import { allocationIn, type Tenancy } from "./tenancy.js";
 /** How far a task's launch has got. */
 export type Progress =
   | { readonly stage: "queued"; readonly launch: Launch }
-  /** `mark` is its place in the order of the agent's link. */
-  | { readonly stage: "sent"; readonly launch: Launch; readonly mark: number }
+  /** `sequence` is its launch's, and `mark` is its place in the order of the agent's link. */
+  | { readonly stage: "sent"; readonly sequence: number; readonly mark: number }
   /** An inventory left it out, or an earlier master sent it. The agent is asked about it until it answers. */
   | { readonly stage: "asked"; readonly mark: number }
   | { readonly stage: "seen" };

@@ -8,7 +8,7 @@ import type { Shutdown } from "../removal/shutdown.js";
 import type { State } from "../state.js";
 import type { Timer } from "../timers.js";
 import type { Executor } from "./executors.js";
-import type { Launch, OutboxEntry } from "./outbox.js";
+import type { OutboxEntry } from "./outbox.js";
 import type { Task } from "./task.js";
 
 /** What one framework has on one agent. A removal waits for each of its tenancies separately. */
@@ -24,8 +24,8 @@ export interface Tenancy {
 
   /** In sending order. */
   readonly outbox: Set<OutboxEntry>;
-  /** The launches that take up the window, and when each gives up its slot. */
-  readonly unanswered: Map<Launch, number>;
+  /** By sequence, the launches that take up the window, and when each gives up its slot. */
+  readonly unanswered: Map<number, number>;
   windowTimer: Timer | undefined;
 
   shutdown: Shutdown | undefined;
