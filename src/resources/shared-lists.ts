@@ -1,5 +1,6 @@
 /** Most tasks ask for one of a few lists of plain scalars. Those that ask for the same share one copy of it. */
 import type { Resource } from "../wire/generated/mesos.js";
+import { fixed } from "../wire/protobuf.js";
 import { UNKNOWN_FIELDS } from "../wire/schema.js";
 import { isReserved } from "./format.js";
 import { Resources } from "./resources.js";
@@ -72,7 +73,7 @@ function extend({ list, longer }: Node, name: string, value: number, role: strin
   const byAmount = longer.get(name) ?? new Map<number, Node>();
   longer.set(name, byAmount);
   const resource: Resource = { name, type: "SCALAR", scalar: { value }, allocation_info: { role } };
-  return addNode(byAmount, value, list.concat(resource));
+  return addNode(byAmount, value, fixed(list.concat(resource)));
 }
 
 function addNode<Key>(index: Map<Key, Node>, key: Key, list: readonly Resource[]): Node {

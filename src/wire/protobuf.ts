@@ -8,6 +8,8 @@ import { readProtobuf } from "./codec/protobuf-reader.js";
 import { writeProtobuf } from "./codec/protobuf-writer.js";
 import type { AnyMessage, MessageType } from "./schema.js";
 
+export { fixed } from "./codec/fixed.js";
+
 /** Writes fields in number order, and unknown ones where they were. Throws `WireError` for a value that breaks the schema. */
 export function encode<T>(type: MessageType<T>, value: NoInfer<T>): Uint8Array {
   try {

@@ -9,6 +9,7 @@ import type {
   AgentInfo_Capability_Type,
   Resource,
 } from "../../wire/generated/mesos.js";
+import { fixed } from "../../wire/protobuf.js";
 
 type Capabilities = ReadonlySet<AgentInfo_Capability_Type>;
 
@@ -17,7 +18,7 @@ const NONE: readonly never[] = [];
 const readDeclared = remembered((list: readonly Resource[]) => ({
   problem: validateResources(list),
   resources: Resources.fromWire(list),
-  list: convertResources(list, "post-refinement"),
+  list: fixed(convertResources(list, "post-refinement")),
 }));
 
 /** The agent's `--resources`: what is wrong with them, their sum, and the list in the newest format. */
@@ -34,11 +35,11 @@ export function capabilitiesIn(list: readonly AgentInfo_Capability[] = NONE): Ca
 }
 
 export const listOfCapabilities = remembered((capabilities: Capabilities): readonly AgentInfo_Capability[] =>
-  Array.from(capabilities, (type) => ({ type })),
+  fixed(Array.from(capabilities, (type) => ({ type }))),
 );
 
 export const listOfTotal = remembered((total: Resources): readonly Resource[] =>
-  total.toWire("post-refinement"),
+  fixed(total.toWire("post-refinement")),
 );
 
 export const totalIn = remembered((list: readonly Resource[]) => Resources.fromWire(list));

@@ -1,5 +1,6 @@
 import type { ResourceVersionUUID } from "../../wire/generated/internal.js";
 import type { ExecutorInfo, TaskInfo } from "../../wire/generated/mesos.js";
+import { fixed } from "../../wire/protobuf.js";
 import type { ToAgent } from "../agent-protocol.js";
 import { type Agent, isDependable } from "../agents/agent.js";
 import { hasLanded, isListening, markOf, send, sendWhenListening } from "../agents/link.js";
@@ -167,7 +168,7 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
 function launchMessages({ agent, framework }: Tenancy, launch: Launch, launch_executor: boolean): ToAgent[] {
   const refines = agent.profile.capabilities.has("RESERVATION_REFINEMENT");
   const tasks = launch.members.map((member) => (refines ? member.info : downgradeTask(member.info)));
-  const { info } = framework;
+  const info = fixed(framework.info);
   const resource_version_uuids = resourceVersions(agent);
   if (!launch.groupExecutor) {
     return tasks.map((task) => ({

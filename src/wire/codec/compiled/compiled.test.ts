@@ -6,6 +6,7 @@ import * as mesos from "../../generated/mesos.js";
 import * as scheduler from "../../generated/scheduler.js";
 import type { MessageType } from "../../schema.js";
 import { arbitraryDamage, arbitraryMessage, fuzzRuns, loadMessageTypes } from "../../testing/arbitraries.js";
+import { encodingsOf, fixed } from "../fixed.js";
 import { parseJson } from "../json-parse.js";
 import { readJson } from "../json-reader.js";
 import { writeJson } from "../json-writer.js";
@@ -177,6 +178,18 @@ describe("the compiled codecs", () => {
     expect(read("another", 4, true)).toBe(first);
     expect(read("one", 4, false)).not.toBe(first);
     expect(read("one", 3, true)).toBeUndefined();
+  });
+
+  it("write a fixed list as they wrote it first, under each of its tags, and any other list afresh", () => {
+    const listOf = (length: number) => Array.from({ length }, () => ({ name: "cpus", type: "SCALAR" }));
+    const [constant, changing] = [fixed(listOf(40)), listOf(1)];
+    for (const resources of [constant, changing, constant, changing]) {
+      const name = "x".repeat(changing.push(changing[0]) * 20_000);
+      const executor = { executor_id: { value: "e" }, resources };
+      const task = { name, task_id: { value: "t" }, agent_id: { value: "a" }, resources, executor };
+      expect(CHECKS.writeProtobuf(mesos.TaskInfo, task)).toBe(true);
+    }
+    expect(encodingsOf(constant)?.size).toBe(2);
   });
 
   it("nest as deep as the interpreters, and no deeper", () => {

@@ -22,6 +22,21 @@ export class ProtobufOutput {
     return bytes;
   }
 
+  get length(): number {
+    return this.at;
+  }
+
+  copySince(start: number): Uint8Array {
+    return new Uint8Array(this.buffer.subarray(start, this.at));
+  }
+
+  /** Writes whole fields again. */
+  repeat(fields: Uint8Array): void {
+    this.reserve(fields.length);
+    this.buffer.set(fields, this.at);
+    this.at += fields.length;
+  }
+
   clear(): void {
     this.buffer = this.kept;
     this.at = 0;

@@ -6,13 +6,7 @@ import { entryTypeOf, tagOf, wireTypeOf } from "../wire-type.js";
 import { CAN_COMPILE, compilerOf, giveUp, literal, type Scope, unlessGivenUp } from "./compiler.js";
 import { buildMessage } from "./messages.js";
 import { END, type KnownList, ProtobufInput } from "./protobuf-input.js";
-
-/** A cluster has a few kinds of machine and of task, so lists of these come again and again, byte for byte. */
-const RECURRING = new Set(
-  ["Resource", "Attribute", "AgentInfo.Capability", "FrameworkInfo", "NetworkInfo"].map(
-    (name) => `mesos.v1.${name}`,
-  ),
-);
+import { recurs } from "./recurring.js";
 
 /** By type and tag, since a list's bytes include its tags. The schema has few of those, and each holds 128 lists. */
 const recentLists = new Map<string, Recent<KnownList>>();
@@ -55,12 +49,7 @@ function readField(field: Field, scope: Scope): string {
   const read = readValue(type, scope);
   const isAnother = `(tag = input.tag(end)) === ${tag}`;
   let statements = `value = ${read}; tag = input.tag(end);`;
-  if (
-    field.label === "repeated" &&
-    typeof type === "object" &&
-    type.kind === "message" &&
-    RECURRING.has(type.name)
-  ) {
+  if (field.label === "repeated" && recurs(type)) {
     const lists = scope.constant(listsOf(type, tag));
     statements = `value = input.recurringList(${tag}, end, ${scope.functionFor(type)}, ${lists});
       tag = input.tag(end);`;

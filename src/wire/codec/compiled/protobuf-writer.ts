@@ -1,10 +1,12 @@
 /** Writes messages that have no unknown fields. */
 import { type Field, type FieldType, type MessageType, UNKNOWN_FIELDS } from "../../schema.js";
+import { encodingsOf } from "../fixed.js";
 import { asList, asMap, asMessage } from "../values.js";
 import { LENGTH_DELIMITED, MAP_KEY_NUMBER, MAP_VALUE_NUMBER, tagOf, wireTypeOf } from "../wire-type.js";
 import { CAN_COMPILE, compilerOf, giveUp, literal, member, type Scope, unlessGivenUp } from "./compiler.js";
 import { ifSet } from "./messages.js";
 import { ProtobufOutput } from "./protobuf-output.js";
+import { recurs } from "./recurring.js";
 
 const writerOf = compilerOf<(output: ProtobufOutput, given: unknown, depth: number) => void>({
   name: "writeProtobuf",
@@ -35,7 +37,19 @@ export function tryWriteProtobuf(type: MessageType, message: unknown): Uint8Arra
   }
 }
 
-function writeField({ label, number, type }: Field, scope: Scope): string {
+function writeField(field: Field, scope: Scope): string {
+  if (!recurs(field.type) || field.label === "map") return writeAfresh(field, scope);
+  return `const encodings = ${scope.call(encodingsOf, "value")};
+    const known = encodings?.get(${field.number});
+    if (known) output.repeat(known);
+    else {
+      const from = output.length;
+      { ${writeAfresh(field, scope)} }
+      encodings?.set(${field.number}, output.copySince(from));
+    }`;
+}
+
+function writeAfresh({ label, number, type }: Field, scope: Scope): string {
   switch (label) {
     case "repeated":
       return `${scope.call(asList, "value")};
