@@ -1,6 +1,6 @@
+import { Outgoing } from "../outgoing.js";
 import { Attempt, type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
 import type { Tls } from "../tls/tls.js";
-import { Outgoing } from "./outgoing.js";
 
 export interface LinkLimits {
   readonly connectTimeoutMs: number;

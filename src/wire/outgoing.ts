@@ -1,6 +1,6 @@
-/** The requests that wait for a link's next write. They are joined once, when their size is known. */
+/** What waits for a connection's next write. They are joined once, when their size is known. */
 export class Outgoing {
-  private requests: { readonly head: string; readonly body: Uint8Array }[] = [];
+  private parts: { readonly head: string; readonly body: Uint8Array }[] = [];
   private bytes = 0;
 
   get length(): number {
@@ -9,14 +9,14 @@ export class Outgoing {
 
   /** Each character of `head` is a byte. `body` must not change until it is taken. */
   add(head: string, body: Uint8Array): void {
-    this.requests.push({ head, body });
+    this.parts.push({ head, body });
     this.bytes += head.length + body.length;
   }
 
   take(): Buffer {
     const joined = Buffer.allocUnsafe(this.bytes);
     let at = 0;
-    for (const { head, body } of this.requests) {
+    for (const { head, body } of this.parts) {
       at += joined.write(head, at, "latin1");
       joined.set(body, at);
       at += body.length;
@@ -26,7 +26,7 @@ export class Outgoing {
   }
 
   clear(): void {
-    this.requests = [];
+    this.parts = [];
     this.bytes = 0;
   }
 }
