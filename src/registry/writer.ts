@@ -8,13 +8,20 @@ export function builtModule(name: "probe" | "writer-thread"): string {
   return createRequire(import.meta.url).resolve(`#registry/${name}`);
 }
 
+/** A batch is freed only by a collection of the thread's young objects, so those must come often. */
+const resourceLimits = { maxYoungGenerationSizeMb: 2 };
+
 /** The main thread's end of the thread that commits. */
 export class Writer {
   private readonly worker: Worker;
   private readonly exited: Promise<unknown>;
 
   constructor(directory: string) {
-    this.worker = new Worker(builtModule("writer-thread"), { workerData: directory, execArgv: [] });
+    this.worker = new Worker(builtModule("writer-thread"), {
+      workerData: directory,
+      execArgv: [],
+      resourceLimits,
+    });
     this.exited = once(this.worker, "exit");
     // Reported by the next commit.
     this.exited.catch(() => {});

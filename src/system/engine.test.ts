@@ -8,6 +8,6 @@ test("this Node has every flag that would be set on it", () => {
 });
 
 test("a flag that the operator gave stands, and the optimiser of a newer V8 is left alone", () => {
-  expect(engineFlags("12.4.254", [])).toEqual(["--heap-growing-percent=50"]);
+  expect(engineFlags("12.4.254", [])).toEqual(["--heap-growing-percent=65"]);
   expect(engineFlags("12.4.254", ["--heap_growing_percent=200"])).toEqual([]);
 });

@@ -1,7 +1,7 @@
 import { setFlagsFromString } from "node:v8";
 
 /** Left alone, V8 lets a heap grow to four times what is live before it collects. */
-const ON_ANY_V8 = { "heap-growing-percent": 50 };
+const ON_ANY_V8 = { "heap-growing-percent": 65 };
 
 /**
  * Node 20 has no middle tier, and its optimiser then takes about as much CPU as a new master's own work. With less
