@@ -61,7 +61,7 @@ export class Authenticator {
 
   /** If the sender is in the middle of authenticating, keeps its newest registration until it has. */
   hold({ from, connection, body }: Message, resume: () => void): boolean {
-    const session = this.byOrigin.get(keyOf(from, connection));
+    const session = this.byOrigin.size > 0 && this.byOrigin.get(keyOf(from, connection));
     if (!session) return false;
     const heldBytes = this.heldBytes - (session.held?.bytes ?? 0) + body.length;
     if (heldBytes <= MAX_HELD_BYTES) {

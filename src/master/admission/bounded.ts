@@ -2,8 +2,9 @@
 export function setNewest<Key, Value>(map: Map<Key, Value>, key: Key, value: Value, limit: number): void {
   map.delete(key);
   map.set(key, value);
+  if (map.size <= limit) return;
   for (const oldest of map.keys()) {
-    if (map.size <= limit) return;
     map.delete(oldest);
+    if (map.size <= limit) return;
   }
 }

@@ -128,15 +128,17 @@ export class PlainParser<Route> {
 
 /** Each line begins with the end of the one before it. */
 function parseHeaders(text: string): PlainHead["headers"] | undefined {
-  const lines = text.split("\r\n").slice(1);
-  if (!HEADER_LINES.test(text) || lines.length > MAX_HEADERS) return undefined;
+  if (!HEADER_LINES.test(text)) return undefined;
   const headers = new Map<string, string>();
-  for (const line of lines) {
-    const colon = line.indexOf(":");
-    const name = line.slice(0, colon).toLowerCase();
-    if (UNUSUAL_HEADERS.has(name)) return undefined;
-    if (SINGLE_HEADERS.has(name) && (headers.has(name) || line.endsWith(" "))) return undefined;
-    headers.set(name, line.slice(colon + 1).trim());
+  for (let end = 0, count = 1; end < text.length; count++) {
+    const start = end + "\r\n".length;
+    const colon = text.indexOf(":", start);
+    end = text.indexOf("\r", colon);
+    if (end < 0) end = text.length;
+    const name = text.slice(start, colon).toLowerCase();
+    if (count > MAX_HEADERS || UNUSUAL_HEADERS.has(name)) return undefined;
+    if (SINGLE_HEADERS.has(name) && (headers.has(name) || text[end - 1] === " ")) return undefined;
+    headers.set(name, text.slice(colon + 1, end).trim());
   }
   if ((headers.get("connection")?.toLowerCase() ?? "keep-alive") !== "keep-alive") return undefined;
   return headers;

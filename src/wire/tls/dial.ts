@@ -1,5 +1,5 @@
 /** Outgoing connections, with or without TLS. */
-import { createConnection, isIP, type Socket } from "node:net";
+import { isIP, Socket } from "node:net";
 import { connect } from "node:tls";
 import type { buildConnector } from "undici";
 import { type Tls, tlsProblem, verifyServer } from "./tls.js";
@@ -91,15 +91,18 @@ export function connectorFor(tls: Tls): buildConnector.connector {
 const DISCARD = { buffer: Buffer.allocUnsafeSlow(16 * 1024), callback: () => true };
 
 function connectTcp({ host, port }: Target, discards: boolean): Socket {
-  return createConnection({
-    host,
-    port,
-    family: 4,
+  const options = {
     noDelay: true,
     keepAlive: true,
     keepAliveInitialDelay: TCP_KEEP_ALIVE_DELAY_MS,
     onread: discards ? DISCARD : undefined,
-  });
+    // Node sets these itself, on a copy. On Node 20, a copy that lacks them doubles what a socket costs to make.
+    allowHalfOpen: false,
+    emitClose: false,
+    autoDestroy: true,
+    decodeStrings: false,
+  };
+  return new Socket(options).connect({ host, port, family: 4 });
 }
 
 async function secure(tcp: Socket, host: string, tls: Tls, attempt: Attempt): Promise<Socket> {
