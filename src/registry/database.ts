@@ -6,6 +6,9 @@ const { open } = createRequire(import.meta.url)("lmdb") as typeof Lmdb;
 
 export type Database = Lmdb.RootDatabase<Buffer, Buffer>;
 
+/** How the probe exits when a database is damaged. Node has other statuses for its own failures. */
+export const UNREADABLE_STATUS = 65;
+
 const COPYING = { keyEncoding: "binary", encoding: "binary" } as const;
 
 const LENDING = {

@@ -1,7 +1,7 @@
 import { mkdtemp, readFile, rm, stat, truncate, writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { afterEach, beforeEach, expect, test } from "vitest";
+import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { FatalError } from "../system/errors.js";
 import { unpackBatch } from "./batch.js";
 import { openDatabase } from "./database.js";
@@ -103,6 +103,13 @@ test.each([
   await session([put("framework/a", "needle")]);
   await damage();
   await expectRefusal(message);
+});
+
+test("a registry is not called corrupt because its check could not run", async () => {
+  await session([put("framework/a", "a")]);
+  vi.stubEnv("NODE_OPTIONS", `--require=${join(workDir, "missing.cjs")}`);
+  onTestFinished(() => void vi.unstubAllEnvs());
+  await expectRefusal(/^Cannot open the registry .* ended with status 1/);
 });
 
 test("reads back a record that is denser than a peer's input may be", () => {

@@ -1,4 +1,4 @@
-import { execFile } from "node:child_process";
+import { type ExecFileException, execFile } from "node:child_process";
 import { statSync } from "node:fs";
 import { mkdir, open, rm, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
@@ -8,7 +8,7 @@ import type { Write } from "../cluster/effects.js";
 import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
 import { type Entry, packBatch, type StoredEntry } from "./batch.js";
-import { type Database, openDatabase, openForScanning } from "./database.js";
+import { type Database, openDatabase, openForScanning, UNREADABLE_STATUS } from "./database.js";
 import {
   checksumProblem,
   decodeValue,
@@ -23,6 +23,16 @@ import type { LocalRegistry, RegistryContents, Replica } from "./registry.js";
 import { builtModule, Writer } from "./writer.js";
 
 const DATA_FILE = "data.mdb";
+
+/** How a reader of a damaged file dies. */
+const FAULT_SIGNALS = new Set<string | undefined>([
+  "SIGBUS",
+  "SIGSEGV",
+  "SIGABRT",
+  "SIGFPE",
+  "SIGILL",
+  "SIGTRAP",
+]);
 
 /** Enough for LMDB's lock file and first pages. It maps them before it fills them, and dies if it cannot. */
 const ROOM_TO_OPEN_BYTES = 64 * 1024;
@@ -221,13 +231,16 @@ async function checkReadable(directory: string): Promise<boolean> {
   // So that a file which may not be opened is not called corrupt.
   await (await open(path, "r+")).close();
   const probe = builtModule("probe");
-  // Node's own variables can have it open a debugger's port, or spend longer on certificates than on the registry.
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !name.startsWith("NODE_")));
-  await promisify(execFile)(process.execPath, [probe, directory], { env }).catch((error: unknown) => {
-    throw errorCode(error) === undefined
-      ? corruptRegistry(directory, `${DATA_FILE} cannot be read through`)
-      : error;
-  });
+  // Node would spend longer on those certificates than on the registry.
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
+  await promisify(execFile)(process.execPath, [probe, directory], { env }).catch(
+    (error: ExecFileException) => {
+      if (error.code === UNREADABLE_STATUS || FAULT_SIGNALS.has(error.signal))
+        throw corruptRegistry(directory, `${DATA_FILE} cannot be read through`);
+      if (typeof error.code === "string") throw error;
+      throw new Error(`the process that checks it ended with ${error.signal ?? `status ${error.code}`}`);
+    },
+  );
   return true;
 }
 
