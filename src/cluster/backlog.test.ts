@@ -38,6 +38,17 @@ describe("the offers of many agents", () => {
     expect([stillHeld(), app.offers.length]).toEqual([0, 3]);
   });
 
+  it("are not counted twice when two roles are given quota", () => {
+    const world = new World({ sliceSize: 0 });
+    for (let count = 0; count < 6; count++) addAgent(world);
+    const holder = addScheduler(world);
+    const owed = ["a", "b"].map((role) => addScheduler(world, { info: { role } }));
+    const configs = ["a", "b"].map((role) => ({ role, guarantees: new Map([["cpus", { value: 8 }]]) }));
+    world.send({ type: "operator", command: { type: "updateQuota", configs, force: true } });
+    world.advance(60 * SECOND);
+    expect([holder, ...owed].map(({ offeredCpus }) => offeredCpus)).toEqual([8, 8, 8]);
+  });
+
   it("all come back before their framework is REMOVED", () => {
     const { world, app } = offered();
     world.gather(() => app.teardown());
@@ -53,6 +64,7 @@ describe("the offers of many agents", () => {
     world.inOneTurn(() => {
       app.disconnect();
       app.subscribe();
+      changeWeight(world);
     });
     world.advance(0);
     const { counters, frameworks } = world.state;

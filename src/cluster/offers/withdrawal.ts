@@ -10,7 +10,8 @@ export function withdrawOffers(state: State, offers: Iterable<Offer>, manner: "r
   const waiting: Offer[] = [];
   for (const offer of offers) {
     if (!offer.withdrawal) waiting.push(offer);
-    offer.withdrawal = manner;
+    // Once a new scheduler has taken over, nobody is left to tell.
+    if (offer.withdrawal !== "discard") offer.withdrawal = manner;
   }
   workThrough(state, waiting.reverse());
 }

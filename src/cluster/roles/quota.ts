@@ -111,13 +111,16 @@ function makeRoom(state: State, role: string, { guarantees, limits }: Quota): vo
     allocation.role === role || isStrictSubroleOf(allocation.role, role);
   const { consumedQuota, offered } = state.allocator.role(role);
   let atHand = consumedQuota.plus(offered);
+  // Those that wait to be taken back are as good as gone, and may be making room for another role.
+  for (const offer of state.offers.values())
+    if (offer.withdrawal && isOwn(offer)) atHand = atHand.minus(offer.allocation.resources.quantities());
   for (const offer of state.offers.values()) {
     if (!exceeds(atHand, limits)) break;
-    if (isOwn(offer)) atHand = atHand.minus(rescind(state, offer));
+    if (!offer.withdrawal && isOwn(offer)) atHand = atHand.minus(rescind(state, offer));
   }
   for (const offer of state.offers.values()) {
     if (atHand.contains(guarantees)) break;
-    if (!isOwn(offer)) atHand = atHand.plus(rescind(state, offer));
+    if (!offer.withdrawal && !isOwn(offer)) atHand = atHand.plus(rescind(state, offer));
   }
 }
 
@@ -128,8 +131,9 @@ function freeWholeAgents(state: State, role: string, { guarantees }: Quota): voi
   let freed = Quantities.EMPTY;
   for (const { offers } of state.agents.values()) {
     if (agentsWanted <= 0 && freed.contains(guarantees)) break;
-    if (offers.size > 0) agentsWanted--;
-    for (const offer of offers) freed = freed.plus(rescind(state, offer));
+    const open = [...offers].filter(({ withdrawal }) => !withdrawal);
+    if (open.length > 0) agentsWanted--;
+    for (const offer of open) freed = freed.plus(rescind(state, offer));
   }
 }
 
