@@ -17,7 +17,12 @@ export interface RunningMaster {
   stop(): Promise<void>;
 }
 
-export async function startMaster(config: MasterConfig, log: Logger): Promise<RunningMaster> {
+/** @param onLoaded Called once all of the program is loaded, and before the cluster is recovered. */
+export async function startMaster(
+  config: MasterConfig,
+  log: Logger,
+  onLoaded = () => {},
+): Promise<RunningMaster> {
   /** Undone newest first. */
   const undo: (() => Promise<void>)[] = [];
   let stopping: Promise<void> | undefined;
@@ -45,7 +50,9 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     const registry = await openRegistry(config.workDir);
     undo.push(() => registry.close());
 
-    const { address, port } = await (await loading).serve({
+    const { serve } = await loading;
+    onLoaded();
+    const { address, port } = await serve({
       ...location,
       config,
       log,
