@@ -130,7 +130,9 @@ export class Witness {
       this.stage.reach.count("launch cancelled in the outbox");
     const isLost =
       state === "TASK_LOST" && reason?.startsWith("REASON_AGENT_") && reason !== "REASON_AGENT_REREGISTERED";
-    const isGone = state === "TASK_GONE_BY_OPERATOR" && reason !== "REASON_RECONCILIATION";
+    // These pass on an agent's own state, and as in Mesos its earlier updates may still follow.
+    const isRelayed = reason === "REASON_RECONCILIATION" || reason === "REASON_AGENT_REREGISTERED";
+    const isGone = state === "TASK_GONE_BY_OPERATOR" && !isRelayed;
     if (isGone || (isLost && this.lostIsFinal && !this.partitionAware.has(frameworkId)))
       this.writtenOff.add(key);
   }
