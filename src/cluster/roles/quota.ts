@@ -112,7 +112,8 @@ function makeRoom(state: State, role: string, { guarantees, limits }: Quota): vo
   const { consumedQuota, offered } = state.allocator.role(role);
   let atHand = consumedQuota.plus(offered);
   // Those that wait to be taken back are as good as gone, and may be making room for another role.
-  for (const offer of state.offers.values())
+  // They wait in the backlog, so without one there is no need to walk every offer for each role.
+  for (const offer of state.backlog.size > 0 ? state.offers.values() : [])
     if (offer.withdrawal && isOwn(offer)) atHand = atHand.minus(offer.allocation.resources.quantities());
   for (const offer of state.offers.values()) {
     if (!exceeds(atHand, limits)) break;
