@@ -1,4 +1,4 @@
-/** What waits for a connection's next write. They are joined once, when their size is known. */
+/** What waits for a connection's next write. Its parts are joined once, when their size is known. */
 export class Outgoing {
   private parts: { readonly head: string; readonly body: Uint8Array }[] = [];
   private bytes = 0;

@@ -3,6 +3,7 @@ import type { Response_GetAgents_Agent } from "../../wire/generated/master.js";
 import type { Resource } from "../../wire/generated/mesos.js";
 import type { StoredAgent_Drain } from "../../wire/generated/registry.js";
 import { type Agent, isActive, type Profile, type Provider } from "../agents/agent.js";
+import { listOfCapabilities } from "../agents/hardware.js";
 import type { AgentId } from "../ids.js";
 import { timeInfo } from "../work/status.js";
 
@@ -21,9 +22,8 @@ export interface AgentFacts {
 }
 
 export function factsOf(agent: Agent): AgentFacts {
-  const { id, pid, profile, deactivated, drain, registeredMs, reregisteredMs, total } = agent;
+  const { id, pid, profile, deactivated, drain, registeredMs, reregisteredMs, total, providers } = agent;
   const active = isActive(agent);
-  const { providers } = agent;
   return { id, pid, profile, active, deactivated, drain, registeredMs, reregisteredMs, total, providers };
 }
 
@@ -45,7 +45,7 @@ export function agentReport(
     total_resources: total.toWire("endpoint"),
     allocated_resources: allocated,
     offered_resources: offered,
-    capabilities: Array.from(profile.capabilities, (type) => ({ type })),
+    capabilities: listOfCapabilities(profile.capabilities),
     resource_providers: Array.from(agent.providers.values(), ({ info }) => ({
       resource_provider_info: info,
       total_resources: total

@@ -1,7 +1,7 @@
 /**
  * What a read takes from the cluster, inside `loop.read`. The core's records change, so each view copies
- * references to their immutable values, and takes agents, offers, tasks and executors as frozen lists. Whatever costs more than
- * that is left for later.
+ * references to their immutable values, and takes agents, offers, tasks and executors as frozen lists. Whatever
+ * costs more than that is left for later.
  */
 
 import type { RoleView } from "../../../cluster/allocator/types.js";
