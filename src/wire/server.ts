@@ -13,8 +13,9 @@ import {
   senderIn,
   senderOf,
 } from "./libprocess/inbox.js";
+import { type Channel, TCP_KEEP_ALIVE_DELAY_MS } from "./tcp/channel.js";
+import { acceptChannels } from "./tcp/open.js";
 import { acceptTls } from "./tls/accept.js";
-import { TCP_KEEP_ALIVE_DELAY_MS } from "./tls/dial.js";
 import type { Tls } from "./tls/tls.js";
 
 export type { Connection, Message } from "./libprocess/inbox.js";
@@ -79,6 +80,7 @@ export interface Listener {
   close(): Promise<void>;
 }
 
+/** A connection that Node's server has been handed. */
 interface Peer {
   readonly inbox: Inbox;
   /** The responses to pipelined requests, until those ahead of them have ended. */
@@ -89,34 +91,39 @@ interface Peer {
 export async function listen(options: ListenOptions): Promise<Listener> {
   const limits = { ...SERVER_LIMITS, ...options.limits };
   const server = createHttpServer(limits);
-  const peers = new Map<Duplex, Peer>();
+  const connections = new Set<Connection>();
+  const peers = new WeakMap<Duplex, Peer>();
   let lastConnectionId = 0;
 
   const httpListeners = server.listeners("connection");
-  const handOver = (socket: Socket) => {
-    for (const listener of httpListeners) listener.call(server, socket);
-  };
-  server.removeAllListeners("connection").on("connection", (socket: Socket) => {
-    const close = () => {
-      inbox.stop();
-      socket.destroy();
-    };
-    const inbox: Inbox = new Inbox(
-      { id: ++lastConnectionId, remoteAddress: socket.remoteAddress ?? "", close },
-      options,
-      limits,
-    );
+  const handOver = (socket: Socket, inbox: Inbox) => {
     const queued = new Set<ServerResponse>();
     peers.set(socket, { inbox, queued });
-    socket.once("close", () => {
-      inbox.stop();
+    socket.prependOnceListener("close", () => {
       // Node tells only the response that has the socket. A stream behind it would stay subscribed for ever.
       for (const response of queued) response.destroy().emit("close");
-      if (peers.delete(socket)) options.onConnectionClosed(inbox.connection);
     });
-    new FastLane(socket, limits, { routeFor: (head) => plainRoute(inbox, options, head), handOver });
+    for (const listener of httpListeners) listener.call(server, socket);
+  };
+  const serve = (channel: Channel) => {
+    const close = () => {
+      inbox.stop();
+      channel.close();
+    };
+    const { remoteAddress } = channel;
+    const inbox: Inbox = new Inbox({ id: ++lastConnectionId, remoteAddress, close }, options, limits);
+    connections.add(inbox.connection);
+    new FastLane(channel, limits, {
+      routeFor: (head) => plainRoute(inbox, options, head),
+      handOver: (socket) => handOver(socket, inbox),
+      onClose: () => {
+        inbox.stop();
+        if (connections.delete(inbox.connection)) options.onConnectionClosed(inbox.connection);
+      },
+    });
     options.onConnectionOpened?.();
-  });
+  };
+  acceptChannels(server.removeAllListeners("connection"), options.tls !== undefined, serve);
   server.on("request", (request, response) => {
     const peer = peers.get(request.socket);
     if (!peer) return;
@@ -138,11 +145,8 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     });
 
   const closeConnections = () => {
-    for (const [socket, { inbox }] of peers) {
-      inbox.stop();
-      socket.destroy();
-    }
-    peers.clear();
+    for (const connection of connections) connection.close();
+    connections.clear();
   };
   await bind(server, options);
   return {

@@ -1,5 +1,6 @@
 import type { Socket } from "node:net";
 import { ByteCollector } from "../bytes.js";
+import type { Channel, ChannelHandlers } from "../tcp/channel.js";
 import { TIMED_OUT } from "./answer.js";
 import { type PlainHead, PlainParser } from "./parser.js";
 
@@ -8,6 +9,9 @@ const MAX_BODY_BYTES = 4 * 1024 * 1024;
 
 /** With this many answers owed, the connection is read no further. One read can add some thousands more. */
 const MAX_OWED_ANSWERS = 1024;
+
+/** Nor is it while this much waits for the peer to read it. */
+const MAX_QUEUED_BYTES = 64 * 1024;
 
 export interface LaneLimits {
   readonly maxMessageBytes: number;
@@ -22,13 +26,15 @@ export interface LaneHandlers {
   routeFor(head: PlainHead): Route | undefined;
   /** The socket is flowing, and begins with the first request that was not taken. */
   handOver(socket: Socket): void;
+  /** Called once, whether or not the connection was handed over. */
+  onClose(): void;
 }
 
 /**
  * Serves a connection for as long as its requests are plain and are taken, at a fraction of what Node's server
  * costs. From the first that is not, the connection is that server's for good, so refusals have one home.
  */
-export class FastLane {
+export class FastLane implements ChannelHandlers {
   private readonly parser: PlainParser<Route>;
   private readonly partial = new ByteCollector();
   /** In the order of their requests. */
@@ -41,29 +47,41 @@ export class FastLane {
   private isFlushDue = false;
 
   constructor(
-    private readonly socket: Socket,
+    private readonly channel: Channel,
     private readonly limits: LaneLimits,
     private readonly handlers: LaneHandlers,
   ) {
     this.parser = new PlainParser(Math.min(MAX_BODY_BYTES, limits.maxMessageBytes), handlers.routeFor);
-    socket.on("data", this.read).on("end", this.onEnd).on("drain", this.flush).on("close", this.stopTimer);
-    // Every error closes the socket, and that is what counts.
-    socket.on("error", ignore);
+    channel.start(this);
   }
 
-  private readonly read = (data: Buffer): void => {
+  onData(data: Buffer): void {
     if (this.partial.length === 0) {
       this.takeAll(data, false);
       return;
     }
     this.partial.append(data);
     if (this.partial.length >= this.neededBytes) this.takeAll(this.partial.take(), true);
-  };
+  }
+
+  onEnd(): void {
+    this.exit = () => this.channel.end();
+    this.flush();
+  }
+
+  onWritten(): void {
+    this.flush();
+  }
+
+  onClose(): void {
+    this.stopTimer();
+    this.handlers.onClose();
+  }
 
   private takeAll(bytes: Buffer, beganEarlier: boolean): void {
     this.stopTimer();
     // A handler may close the connection, and then nothing more of it may be delivered.
-    for (let at = 0; at < bytes.length && !this.socket.destroyed; ) {
+    for (let at = 0; at < bytes.length && !this.channel.isClosed; ) {
       const parsed = this.parser.parse(bytes, at);
       if (parsed.kind === "partial") {
         if (at > 0 || !beganEarlier) this.partialSinceMs = performance.now();
@@ -90,7 +108,7 @@ export class FastLane {
         answer.text = text;
         this.flushSoon();
       },
-      () => this.socket.destroy(),
+      () => this.channel.close(),
     );
     return true;
   }
@@ -100,52 +118,44 @@ export class FastLane {
     this.neededBytes = neededBytes;
     const limitMs = hasHead ? this.limits.requestTimeoutMs : this.limits.headersTimeoutMs;
     const timeOut = () => {
-      if (this.owed.length === 0) this.socket.write(TIMED_OUT);
-      this.socket.destroy();
+      if (this.owed.length === 0) this.channel.write(TIMED_OUT);
+      this.channel.close();
     };
     this.deadline = setTimeout(timeOut, Math.max(0, this.partialSinceMs + limitMs - performance.now()));
   }
 
   private leave(unread: Buffer): void {
-    const { socket } = this;
-    socket.pause().off("data", this.read).off("end", this.onEnd).unshift(unread);
+    this.channel.giveBack(unread);
     this.exit = () => {
-      socket.off("drain", this.flush).off("close", this.stopTimer).off("error", ignore);
-      this.handlers.handOver(socket.resume());
+      this.exit = () => {};
+      this.handlers.handOver(this.channel.toSocket());
     };
   }
-
-  private readonly onEnd = (): void => {
-    this.exit = () => this.socket.end();
-    this.flush();
-  };
 
   /** The answers to pipelined calls are ready together, and leave in one write. */
   private flushSoon(): void {
     if (this.isFlushDue) return;
     this.isFlushDue = true;
-    process.nextTick(this.flush);
+    process.nextTick(() => this.flush());
   }
 
-  private readonly flush = (): void => {
-    const { socket, owed, exit } = this;
+  private flush(): void {
+    const { channel, owed, exit } = this;
     this.isFlushDue = false;
-    if (socket.destroyed) return;
+    if (channel.isClosed) return;
     let ready = "";
     let count = 0;
     for (let text = owed[0]?.text; text !== undefined; text = owed[++count]?.text) ready += text;
     owed.splice(0, count);
-    if (count > 0) socket.write(ready);
+    if (count > 0) channel.write(ready);
     if (exit) {
-      if (owed.length === 0) exit();
-    } else if (owed.length >= MAX_OWED_ANSWERS || socket.writableNeedDrain) socket.pause();
-    else if (socket.isPaused()) socket.resume();
-  };
+      if (owed.length === 0 && !channel.isClosed) exit();
+    } else if (owed.length >= MAX_OWED_ANSWERS || channel.queuedBytes >= MAX_QUEUED_BYTES) channel.pause();
+    else channel.resume();
+  }
 
-  private readonly stopTimer = (): void => {
-    clearTimeout(this.deadline);
+  private stopTimer(): void {
+    if (this.deadline) clearTimeout(this.deadline);
     this.deadline = undefined;
-  };
+  }
 }
-
-function ignore(): void {}

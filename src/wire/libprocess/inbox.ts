@@ -71,11 +71,11 @@ export class Inbox {
   private isStopped = false;
 
   constructor(
-    peer: Omit<Connection, "senders">,
+    { id, remoteAddress, close }: Omit<Connection, "senders">,
     private readonly handlers: InboxHandlers,
     private readonly limits: InboxLimits,
   ) {
-    this.connection = { ...peer, senders: this.senders };
+    this.connection = { id, remoteAddress, close, senders: this.senders };
   }
 
   receive(from: string, request: IncomingMessage, response: ServerResponse): void {

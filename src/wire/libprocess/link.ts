@@ -1,5 +1,8 @@
 import { Outgoing } from "../outgoing.js";
-import { Attempt, type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
+import type { Channel, ChannelHandlers } from "../tcp/channel.js";
+import { type ConnectHandlers, type Connecting, connectChannel } from "../tcp/open.js";
+import { describeSocketError } from "../tcp/socket-channel.js";
+import { HandshakeError, type Target } from "../tls/dial.js";
 import type { Tls } from "../tls/tls.js";
 
 export interface LinkLimits {
@@ -8,40 +11,48 @@ export interface LinkLimits {
   readonly lingerMs: number;
 }
 
-/** One outgoing connection. It is never reopened, so what it delivers is a prefix of what was written. */
-export class Link {
+/**
+ * One outgoing connection. It is never reopened, so what it delivers is a prefix of what was written.
+ * The responses say nothing, but are read, because a peer that cannot write them stops reading.
+ */
+export class Link implements ConnectHandlers, ChannelHandlers {
   /** Resolves, always on a later tick, with why the connection ended. */
   readonly closed: Promise<string>;
   /** Whether it ended because TLS with the peer failed. */
   failedHandshake = false;
-  private readonly attempt = new Attempt();
   private readonly batch = new Outgoing();
-  private sockets: Dialled | undefined;
+  private connecting: Connecting | undefined;
+  private channel: Channel | undefined;
   private isFinishing = false;
   private reason: string | undefined;
   private deadline: NodeJS.Timeout | undefined;
+  private report: ((reason: string) => void) | undefined;
 
   constructor(
     peer: Target | undefined,
     private readonly limits: LinkLimits,
     tls?: Tls,
   ) {
-    this.closed = this.run(peer, tls).then(async () => {
-      clearTimeout(this.deadline);
-      await new Promise(setImmediate);
-      return this.reason ?? "the connection was closed";
+    this.closed = new Promise((resolve) => {
+      this.report = resolve;
     });
+    if (!peer) {
+      this.onClose("the pid is not of the form actor@ip:port");
+      return;
+    }
+    this.abortAfter(limits.connectTimeoutMs, `no connection within ${limits.connectTimeoutMs} ms`);
+    this.connecting = connectChannel(peer, tls, this);
   }
 
   write(head: string, body: Uint8Array): void {
     if (this.reason !== undefined) return;
     const { maxQueuedBytes } = this.limits;
-    const queuedBytes = (this.sockets?.stream.writableLength ?? 0) + this.batch.length;
+    const queuedBytes = (this.channel?.queuedBytes ?? 0) + this.batch.length;
     if (queuedBytes + head.length + body.length > maxQueuedBytes) {
       this.abort(`more than ${maxQueuedBytes} bytes were waiting for the peer to read them`);
       return;
     }
-    if (this.batch.length === 0) setImmediate(() => this.flush());
+    if (this.channel && this.batch.length === 0) setImmediate(() => this.flush());
     this.batch.add(head, body);
   }
 
@@ -50,56 +61,57 @@ export class Link {
     if (this.reason !== undefined) return;
     this.isFinishing = true;
     this.flush();
-    this.sockets?.stream.end();
+    this.channel?.end();
     this.abortAfter(this.limits.lingerMs, "the peer did not close its side in time");
   }
 
-  /** Closes at once. A reset also discards what the kernel holds, which could otherwise arrive much later. */
+  /** Closes at once, and discards whatever has not arrived. */
   abort(reason: string): void {
     if (this.reason !== undefined) return;
     this.reason = reason;
     this.batch.clear();
-    if (!this.sockets) {
-      this.attempt.giveUp(reason);
-      return;
-    }
-    const { stream, tcp } = this.sockets;
-    // libuv refuses to reset a socket in the middle of its shutdown.
-    const isShuttingDown = stream.writableEnded && stream.writableLength === 0 && !stream.writableFinished;
-    if (stream.destroyed || tcp.destroyed || isShuttingDown) stream.destroy();
-    else tcp.resetAndDestroy();
+    this.connecting?.giveUp(reason);
+    this.channel?.reset();
   }
 
-  /** Resolves when the connection has ended, or could not be made. */
-  private async run(peer: Target | undefined, tls: Tls | undefined): Promise<void> {
-    const { connectTimeoutMs } = this.limits;
-    const fail = (error: NodeJS.ErrnoException) => this.abort(error.message || String(error.code));
-    if (!peer) return this.abort("the pid is not of the form actor@ip:port");
-    this.abortAfter(connectTimeoutMs, `no connection within ${connectTimeoutMs} ms`);
-    try {
-      this.sockets = await dial({ ...peer, ignoresInput: true }, tls, this.attempt);
-    } catch (error) {
-      this.failedHandshake = error instanceof HandshakeError && this.reason === undefined;
-      return fail(error as Error);
-    }
-    const { stream } = this.sockets;
-    stream.on("error", fail).once("end", () => this.abort("the peer closed the connection"));
-    // The responses say nothing, but a peer that cannot write them stops reading.
-    stream.resume();
+  onOpen(channel: Channel): void {
+    this.connecting = undefined;
+    this.channel = channel;
+    channel.start(this);
     this.flush();
-    if (this.reason !== undefined) stream.destroy();
-    else if (this.isFinishing) stream.end();
-    else clearTimeout(this.deadline);
-    await new Promise((resolve) => stream.once("close", resolve));
-    this.reason ??= "the connection was closed";
+    if (this.reason !== undefined) channel.close();
+    else if (this.isFinishing) channel.end();
+    else this.stopTimer();
+  }
+
+  onFailure(error: Error): void {
+    this.failedHandshake = error instanceof HandshakeError && this.reason === undefined;
+    this.onClose(describeSocketError(error));
+  }
+
+  onEnd(): void {
+    this.abort("the peer closed the connection");
+  }
+
+  onClose(problem: string | undefined): void {
+    const reason = this.reason ?? problem ?? "the connection was closed";
+    this.reason = reason;
+    this.batch.clear();
+    this.stopTimer();
+    setImmediate(() => this.report?.(reason));
   }
 
   private flush(): void {
-    if (this.sockets && this.batch.length > 0) this.sockets.stream.write(this.batch.take());
+    if (this.channel && this.batch.length > 0) this.channel.write(this.batch.take());
   }
 
   private abortAfter(delayMs: number, reason: string): void {
-    clearTimeout(this.deadline);
+    this.stopTimer();
     this.deadline = setTimeout(() => this.abort(reason), delayMs);
+  }
+
+  private stopTimer(): void {
+    clearTimeout(this.deadline);
+    this.deadline = undefined;
   }
 }

@@ -80,7 +80,8 @@ export class Links {
     // Messages stuck on a dropped link must not turn up after those of its successor.
     this.lingering.get(address)?.abort("a new link replaced it");
     const peer = parsePid(pid);
-    const target = peer && { ...peer, name: this.options.nameOf?.(address) };
+    const name = this.options.nameOf?.(address);
+    const target = peer && { host: peer.host, port: peer.port, name, ignoresInput: true };
     const link = new Link(target, this.limits, this.options.tls);
     this.open.set(address, link);
     // A broken link stays listed until it is reported, so no message gets past a gap that nobody knows of.

@@ -2,10 +2,8 @@
 import { isIP, Socket } from "node:net";
 import { connect } from "node:tls";
 import type { buildConnector } from "undici";
+import { TCP_KEEP_ALIVE_DELAY_MS } from "../tcp/channel.js";
 import { type Tls, tlsProblem, verifyServer } from "./tls.js";
-
-/** Idle connections stay open for good, so only probes can find a peer whose machine has gone. */
-export const TCP_KEEP_ALIVE_DELAY_MS = 30_000;
 
 /** Long enough for the kernel to repeat a lost SYN three times. */
 export const CONNECT_TIMEOUT_MS = 10_000;
