@@ -52,7 +52,8 @@ function isInstalled() {
 }
 
 function hashOfSources() {
-  const hash = createHash("sha256");
+  // The bundle's bytecode suits only the Node that built it.
+  const hash = createHash("sha256").update(process.version);
   const inputs = [...BUILD_FILES, ...BUILD_FOLDERS.flatMap(filesIn)].filter(
     (path) => !NOT_BUILD_INPUT.test(path),
   );

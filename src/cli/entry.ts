@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { setTimeout as sleep } from "node:timers/promises";
 import { MasterError } from "../client/errors.js";
 import { quote } from "../flags/sources.js";
@@ -45,9 +44,12 @@ function report(error: unknown): number {
   return 1;
 }
 
-const status = await main(process.argv.slice(2)).catch(report);
-const flushed = [process.stdout, process.stderr].map(
-  (stream) => new Promise((resolve) => stream.on("error", resolve).write("", resolve)),
-);
-await Promise.race([Promise.all(flushed), sleep(FLUSH_TIMEOUT_MS)]);
-process.exit(status);
+async function exit(status: number): Promise<never> {
+  const flushed = [process.stdout, process.stderr].map(
+    (stream) => new Promise((resolve) => stream.on("error", resolve).write("", resolve)),
+  );
+  await Promise.race([Promise.all(flushed), sleep(FLUSH_TIMEOUT_MS)]);
+  process.exit(status);
+}
+
+void main(process.argv.slice(2)).catch(report).then(exit);
