@@ -1,5 +1,4 @@
 import type { MasterInfo } from "../wire/generated/mesos.js";
-import type { StoredRecord } from "../wire/generated/registry.js";
 import { admitAgentMessage } from "./access/agents.js";
 import { setWhitelist } from "./agents/capacity.js";
 import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
@@ -18,6 +17,7 @@ import { takeOperatorCommand } from "./operator.js";
 import { finishRemovalIfDone } from "./removal/removal.js";
 import { takeAgentAnswer } from "./removal/shutdown.js";
 import { createState, type State } from "./state.js";
+import type { LazyRecord } from "./storage/lazy-record.js";
 import { writeOf } from "./storage/records.js";
 import { recover } from "./storage/recover.js";
 import { Turn } from "./turn.js";
@@ -41,7 +41,7 @@ export class Cluster {
   constructor(
     config: ClusterConfig,
     master: MasterInfo,
-    stored: Iterable<StoredRecord>,
+    stored: Iterable<LazyRecord>,
     nowMs: number,
     onProgress = () => {},
   ) {

@@ -6,6 +6,8 @@ import type { Tenancy } from "./work/tenancy.js";
 
 /** A write costs about this many times as much as an effect. */
 const LOAD_PER_WRITE = 4;
+/** And opening a connection. */
+const LOAD_PER_LINK = 16;
 
 /** What the inputs of one turn have caused so far. */
 export class Turn {
@@ -20,6 +22,8 @@ export class Turn {
   readonly agentsWithChangedOffers = new Set<Agent>();
   /** Whether it has done a job that might have gone to the backlog. */
   hasBegunSlice = false;
+  /** Counted only where many are opened together. */
+  openedLinks = 0;
 
   constructor(readonly number: number) {}
 
@@ -27,7 +31,9 @@ export class Turn {
   get load(): number {
     const unsettled =
       this.unsettledTenancies.size + this.unsettledAgents.size + this.agentsWithChangedOffers.size;
-    return this.effects.length + LOAD_PER_WRITE * this.changed.size + unsettled;
+    return (
+      this.effects.length + LOAD_PER_WRITE * this.changed.size + LOAD_PER_LINK * this.openedLinks + unsettled
+    );
   }
 
   emit(effect: Effect): void {

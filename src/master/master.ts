@@ -46,8 +46,9 @@ export async function startMaster(
     const lock = await lockWorkDir(config.workDir);
     undo.push(() => lock.release());
     // Most of the program loads while another process reads the registry through.
+    const opening = openRegistry(config.workDir);
     const loading = import("./serve.js");
-    const registry = await openRegistry(config.workDir);
+    const registry = await opening;
     undo.push(() => registry.close());
 
     const { serve } = await loading;

@@ -6,14 +6,14 @@ import { decodeValue } from "../registry/format.js";
 import { openRegistry } from "../registry/lmdb-registry.js";
 import { describeError, FatalError } from "../system/errors.js";
 import { lockWorkDir } from "../system/work-dir.js";
-import type { StoredRecord } from "../wire/generated/registry.js";
+import { StoredRecord } from "../wire/generated/registry.js";
 import { parseMasterFlags } from "./flags.js";
 import { createMasterInfo } from "./master-info.js";
 
 /** @param source Names where the entries came from, to begin a sentence. */
 export function decodeRecords(source: string, entries: readonly StoredEntry[]): StoredRecord[] {
   try {
-    return entries.map(([key, value]) => decodeValue(key, value));
+    return entries.map(([key, value]) => decodeValue(StoredRecord, key, value));
   } catch (error) {
     throw new FatalError(`${source} is corrupt: ${describeError(error)}.`);
   }

@@ -1,10 +1,12 @@
 /** How records are laid out as keys and values. docs/architecture.md describes it for operators. */
+
 import { createHash } from "node:crypto";
 import { crc32 } from "node:zlib";
 import type { Write } from "../cluster/effects.js";
 import { FatalError } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
 import { decodeStored, encode } from "../wire/protobuf.js";
+import type { MessageType } from "../wire/schema.js";
 import { CHECKSUM_BYTES, packChecked } from "./batch.js";
 
 /** Raised whenever an older release would misread what a newer one writes. */
@@ -52,9 +54,9 @@ export function checksumProblem(
   return isIntact ? undefined : `the record ${JSON.stringify(key.toString("latin1"))} fails its checksum`;
 }
 
-export function decodeValue(key: Buffer, value: Buffer): StoredRecord {
+export function decodeValue<Record>(type: MessageType<Record>, key: Buffer, value: Buffer): Record {
   const body = value.subarray(CHECKSUM_BYTES);
   const problem = checksumProblem(key, value, body);
   if (problem) throw new Error(problem);
-  return decodeStored(StoredRecord, body);
+  return decodeStored(type, body);
 }

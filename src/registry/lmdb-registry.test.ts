@@ -3,6 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { FatalError } from "../system/errors.js";
+import { StoredRecord } from "../wire/generated/registry.js";
 import { unpackBatch } from "./batch.js";
 import { openDatabase } from "./database.js";
 import { decodeValue, FORMAT_KEY, FORMAT_VERSION, packWrites } from "./format.js";
@@ -117,5 +118,5 @@ test("reads back a record that is denser than a peer's input may be", () => {
   const [[key, value]] = unpackBatch(
     packWrites([{ key: "k", record: { framework: { info, registered_ms: 1 } } }]),
   );
-  expect(decodeValue(key, value).framework.info.capabilities.length).toBe(1_400_000);
+  expect(decodeValue(StoredRecord, key, value).framework.info.capabilities.length).toBe(1_400_000);
 });

@@ -1,14 +1,15 @@
-import { type ExecFileException, execFile } from "node:child_process";
-import { statSync } from "node:fs";
-import { mkdir, open, rm, stat } from "node:fs/promises";
+import { mkdirSync, statSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { promisify } from "node:util";
 import type { Transaction } from "lmdb";
 import type { Write } from "../cluster/effects.js";
-import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
-import type { StoredRecord } from "../wire/generated/registry.js";
+import { LazyRecord } from "../cluster/storage/lazy-record.js";
+import { describeError, FatalError, fatal } from "../system/errors.js";
+import { StoredRecord } from "../wire/generated/registry.js";
+import type { MessageType } from "../wire/schema.js";
 import { type Entry, packBatch, type StoredEntry } from "./batch.js";
-import { type Database, openDatabase, openForScanning, UNREADABLE_STATUS } from "./database.js";
+import { checkRoom, DATA_FILE, probeDatabase } from "./checks.js";
+import { type Database, loadLmdb, openDatabase, openForScanning } from "./database.js";
 import {
   checksumProblem,
   decodeValue,
@@ -20,36 +21,24 @@ import {
   REPLICA_KEY,
 } from "./format.js";
 import type { LocalRegistry, RegistryContents, Replica } from "./registry.js";
-import { builtModule, Writer } from "./writer.js";
-
-const DATA_FILE = "data.mdb";
-
-/** How a reader of a damaged file dies. */
-const FAULT_SIGNALS = new Set<string | undefined>([
-  "SIGBUS",
-  "SIGSEGV",
-  "SIGABRT",
-  "SIGFPE",
-  "SIGILL",
-  "SIGTRAP",
-]);
-
-/** Enough for LMDB's lock file and first pages. It maps them before it fills them, and dies if it cannot. */
-const ROOM_TO_OPEN_BYTES = 64 * 1024;
+import { Writer } from "./writer.js";
 
 export function registryDirectory(workDir: string): string {
   return join(workDir, "registry");
 }
 
-/** Opens the registry in a work directory that the caller has locked, or begins an empty one there. */
+/**
+ * Opens the registry in a work directory that the caller has locked, or begins an empty one there. Another process
+ * reads it through first, and is under way when this returns, so the caller can do other work meanwhile.
+ */
 export async function openRegistry(workDir: string): Promise<LocalRegistry> {
   const directory = registryDirectory(workDir);
   let database: Database;
   try {
     // Queued launches are stored whole, with any secrets in their environments.
-    await mkdir(directory, { recursive: true, mode: 0o700 });
-    await checkRoom(directory);
-    await checkReadable(directory);
+    mkdirSync(directory, { recursive: true, mode: 0o700 });
+    checkRoom(directory);
+    await Promise.all([checkReadable(directory), Promise.resolve().then(loadLmdb)]);
     database = openDatabase(directory);
   } catch (error) {
     throw error instanceof FatalError ? error : fatal(`Cannot open the registry in ${directory}`, error);
@@ -115,15 +104,19 @@ class LmdbRegistry implements LocalRegistry {
   }
 
   load(onProgress?: () => void): StoredRecord[] {
-    return [...this.records(onProgress)];
+    return [...this.scan(StoredRecord, onProgress)];
   }
 
-  *records(onProgress?: () => void): Iterable<StoredRecord> {
+  records(onProgress?: () => void): Iterable<LazyRecord> {
+    return this.scan(LazyRecord, onProgress);
+  }
+
+  private *scan<Record>(type: MessageType<Record>, onProgress?: () => void): Iterable<Record> {
     try {
       this.scanner.resetReadTxn();
       for (const { key, value } of this.scanner.getRange()) {
         onProgress?.();
-        if (isRecordKey(key)) yield decodeValue(key, value);
+        if (isRecordKey(key)) yield decodeValue(type, key, value);
       }
     } catch (error) {
       throw corruptRegistry(this.directory, describeError(error));
@@ -173,10 +166,7 @@ class LmdbRegistry implements LocalRegistry {
       this.database.resetReadTxn();
     } catch (error) {
       // LMDB calls a write that only partly fits an I/O error.
-      const cause = await checkRoom(this.directory).then(
-        () => error,
-        (lackOfRoom: unknown) => lackOfRoom,
-      );
+      const cause = lackOfRoomIn(this.directory) ?? error;
       throw fatal(`Cannot write the registry in ${this.directory}`, cause);
     }
   }
@@ -209,39 +199,20 @@ function* checkedEntries(
   }
 }
 
-async function checkRoom(directory: string): Promise<void> {
-  const path = join(directory, "room");
-  const file = await open(path, "w");
-  try {
-    await file.writeFile(Buffer.alloc(ROOM_TO_OPEN_BYTES));
-  } finally {
-    await file.close();
-    await rm(path, { force: true });
-  }
-}
-
 /** Returns whether there is a database at all. */
 async function checkReadable(directory: string): Promise<boolean> {
-  const path = join(directory, DATA_FILE);
-  const size = await stat(path).then(
-    (stats) => stats.size,
-    (error: unknown) => (errorCode(error) === "ENOENT" ? 0 : Promise.reject(error)),
-  );
-  if (size === 0) return false;
-  // So that a file which may not be opened is not called corrupt.
-  await (await open(path, "r+")).close();
-  const probe = builtModule("probe");
-  // Node would spend longer on those certificates than on the registry.
-  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
-  await promisify(execFile)(process.execPath, [probe, directory], { env }).catch(
-    (error: ExecFileException) => {
-      if (error.code === UNREADABLE_STATUS || FAULT_SIGNALS.has(error.signal))
-        throw corruptRegistry(directory, `${DATA_FILE} cannot be read through`);
-      if (typeof error.code === "string") throw error;
-      throw new Error(`the process that checks it ended with ${error.signal ?? `status ${error.code}`}`);
-    },
-  );
-  return true;
+  const found = await probeDatabase(directory);
+  if (found === "damaged") throw corruptRegistry(directory, `${DATA_FILE} cannot be read through`);
+  return found === "whole";
+}
+
+function lackOfRoomIn(directory: string): unknown {
+  try {
+    checkRoom(directory);
+    return undefined;
+  } catch (error) {
+    return error;
+  }
 }
 
 export async function syncDirectory(path: string): Promise<void> {

@@ -2,19 +2,13 @@
  * Reads every page of a database, as a process of its own. LMDB trusts its file, so a truncated or overwritten
  * one kills the reader with a signal, which the master could not report if it were the reader.
  */
-import { openForScanning, UNREADABLE_STATUS } from "./database.js";
-
-const SMALLEST_MAPPED_BYTES = 2048;
+import { openForTouching, UNREADABLE_STATUS } from "./database.js";
 
 function isWhole(directory: string): boolean {
-  const database = openForScanning(directory, true);
+  const database = openForTouching(directory);
   const { entryCount } = database.getStats() as { entryCount: number };
   let found = 0;
-  for (const { value } of database.getRange()) {
-    // A large value is only mapped, until something reads it.
-    if (value.length > SMALLEST_MAPPED_BYTES) Buffer.from(value);
-    found++;
-  }
+  for (const _ of database.getRange()) found++;
   return found === entryCount;
 }
 

@@ -6,6 +6,7 @@ import {
   entryContains,
   entryOf,
   instancesOf,
+  multiplyEntry,
   resourceOf,
   subtractEntries,
   thousandthsOf,
@@ -100,6 +101,11 @@ export class Resources {
       } else sum.push(mine);
     }
     return new Resources(next < other.entries.length ? sum.concat(other.entries.slice(next)) : sum);
+  }
+
+  /** The sum of this many copies, for a count of at least one. */
+  times(count: number): Resources {
+    return count === 1 ? this : Resources.of(this.entries.map((entry) => multiplyEntry(entry, count)));
   }
 
   /** Takes away as much of `other` as there is. */

@@ -144,6 +144,7 @@ export class AgentTable {
 
   takePid(agent: Agent, pid: string): void {
     const previousOwner = this.byPid.get(pid);
+    if (previousOwner === agent && agent.state.name !== "ORPHANED") return;
     if (previousOwner) this.releasePid(previousOwner);
     this.releasePid(agent);
     deleteFrom(this.orphansByPid, agent.pid, agent);

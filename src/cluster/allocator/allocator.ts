@@ -135,7 +135,10 @@ export class Allocator {
       this.tree.countTotal(settings.total, 1);
       this.tree.countTotal(before.total, -1);
     }
-    if (before.info !== settings.info && attributesOf(before) !== attributesOf(settings)) {
+    if (
+      before.info.attributes !== settings.info.attributes &&
+      attributesOf(before) !== attributesOf(settings)
+    ) {
       this.filters.clearAgent(agent);
     }
     this.worklist.agentChanged(agent);
@@ -175,9 +178,16 @@ export class Allocator {
    * The framework need not be known, and the resources need not be free. The agent must be known:
    * this throws rather than lose a claim.
    */
-  claim({ agentId, frameworkId, role, resources }: Allocation): void {
+  claim(allocation: Allocation, count = 1): void {
+    const { agentId, frameworkId, role } = allocation;
     const agent = this.knownAgent(agentId);
-    if (resources.isEmpty) return;
+    if (allocation.resources.isEmpty) return;
+    if (count > 1 && !allocation.resources.nonScalars().isEmpty) {
+      // A port that is held twice is still one port in a sum.
+      for (let left = count; left > 0; left--) this.claim(allocation);
+      return;
+    }
+    const resources = allocation.resources.times(count);
     const account = this.tree.openAccount(frameworkId, role);
     agent.addClaim(account, resources);
     if (agent.counted) this.tree.charge(account, agentId, "claimed", resources, 1);

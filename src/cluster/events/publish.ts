@@ -11,7 +11,7 @@ import { type Framework, standingOf } from "../frameworks/framework.js";
 import type { State } from "../state.js";
 import { claimsOf } from "../work/claims.js";
 import { timeInfo } from "../work/status.js";
-import { isOutOfReach, shownTask, type Task } from "../work/task.js";
+import { isOutOfReach, shownTask, statusesOf, type Task } from "../work/task.js";
 import { agentReport, factsOf } from "./agent-report.js";
 
 export interface Audience {
@@ -96,22 +96,30 @@ export interface Appearance {
   readonly wasLost: boolean;
 }
 
-export function appearanceOf(task: Task): Appearance {
-  return { state: task.state, lastStatusState: task.statuses.at(-1)?.state, wasLost: isOutOfReach(task) };
+/** Undefined while there are none. */
+export function appearanceOf({ audience }: State, task: Task): Appearance | undefined {
+  if (!audience.isPresent) return undefined;
+  return { state: task.state, lastStatusState: statusesOf(task).at(-1)?.state, wasLost: isOutOfReach(task) };
 }
 
 /**
  * After an agent has spoken of a task. As in Mesos, one that returns is added again, and an update that only
  * repeats a state is left out unless it has the result of a check.
  */
-export function publishTaskChange(state: State, task: Task, before: Appearance, update?: TaskStatus): void {
-  if (!state.audience.isPresent) return;
+export function publishTaskChange(
+  state: State,
+  task: Task,
+  before: Appearance | undefined,
+  update?: TaskStatus,
+): void {
+  if (!before) return;
   if (before.wasLost) publishTaskAdded(state, task);
   const isCheck =
     update?.reason === "REASON_TASK_CHECK_STATUS_UPDATED" ||
     update?.reason === "REASON_TASK_HEALTH_CHECK_STATUS_UPDATED";
   const isNewStatus = update !== undefined && update.state !== before.lastStatusState;
   if (task.state === before.state && !isNewStatus && !isCheck) return;
-  const status = update ?? task.statuses.at(-1) ?? { task_id: task.description.task_id, state: task.state };
+  const status = update ??
+    statusesOf(task).at(-1) ?? { task_id: task.description.task_id, state: task.state };
   publishTaskUpdated(state, task, status);
 }

@@ -3,8 +3,6 @@ import type {
   StoredAgent,
   StoredExecutor,
   StoredFramework,
-  StoredRecord,
-  StoredTask,
   StoredTask_Queued,
   StoredTombstone,
 } from "../../wire/generated/registry.js";
@@ -15,6 +13,7 @@ import { capabilitiesIn, totalIn } from "../agents/hardware.js";
 import { markOf, ping } from "../agents/link.js";
 import { awaitRecoveredAgents, startPinging } from "../agents/liveness.js";
 import { awaitOrphaning } from "../agents/out-of-reach.js";
+import { later } from "../backlog.js";
 import { awaitRecovered } from "../frameworks/connection.js";
 import { addFramework, isRemoving } from "../frameworks/framework.js";
 import { restoreSettings } from "../frameworks/settings.js";
@@ -27,11 +26,12 @@ import { quotaOf } from "../roles/quota-validation.js";
 import { seedWeights, setWeight } from "../roles/weights.js";
 import type { State } from "../state.js";
 import { keepAcknowledgement } from "../work/acknowledgements.js";
+import { claimForTasks } from "../work/claims.js";
 import { addExecutor } from "../work/executors.js";
-import { keptUuid } from "../work/kept.js";
 import { queueLaunch } from "../work/outbox.js";
 import { restoreTask, type Task } from "../work/task.js";
 import { type Tenancy, tenancyOf } from "../work/tenancy.js";
+import type { LazyRecord, LazyStoredTask } from "./lazy-record.js";
 import { schedulePruning } from "./prune.js";
 
 interface Queued {
@@ -43,7 +43,7 @@ interface Queued {
 export class InconsistentRegistryError extends Error {}
 
 /** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
-export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
+export function recover(state: State, stored: Iterable<LazyRecord>, onProgress: () => void): void {
   const queued: Queued[] = [];
   const others = recoverBulk(state, stored, queued, onProgress);
   assignPids(state);
@@ -55,7 +55,11 @@ export function recover(state: State, stored: Iterable<StoredRecord>, onProgress
     if (tombstone) recoverTombstone(state, tombstone);
     if (executor) recoverExecutor(state, executor);
     if (operation) addOperation(state, agentInBooks(state, operation.agent_id), operation);
-    if (task) recoverTask(state, tenancyFor(state, task.task.agent_id, task.task.framework_id), task, queued);
+    if (task) recoverTask(tenancyFor(state, task.task.agent_id, task.task.framework_id), task, queued);
+  }
+  for (const { tenancies } of state.agents.values()) {
+    onProgress();
+    for (const tenancy of tenancies.values()) claimForTasks(state, tenancy);
   }
   requeue(state, queued);
   for (const framework of state.frameworks.values())
@@ -75,16 +79,16 @@ export function recover(state: State, stored: Iterable<StoredRecord>, onProgress
  */
 function recoverBulk(
   state: State,
-  stored: Iterable<StoredRecord>,
+  stored: Iterable<LazyRecord>,
   queued: Queued[],
   onProgress: () => void,
-): StoredRecord[] {
+): LazyRecord[] {
   const frameworks: StoredFramework[] = [];
   const recoverFrameworks = () => {
     frameworks.sort((a, b) => a.registered_ms - b.registered_ms);
     for (const framework of frameworks.splice(0)) recoverFramework(state, framework);
   };
-  const others: StoredRecord[] = [];
+  const others: LazyRecord[] = [];
   let tenancy: Tenancy | undefined;
   for (const record of stored) {
     onProgress();
@@ -96,7 +100,7 @@ function recoverBulk(
       const { agent_id, framework_id } = task.task;
       if (tenancy?.agent.id !== agent_id.value || tenancy.framework.id !== framework_id.value)
         tenancy = tenancyIfKnown(state, agent_id, framework_id);
-      if (tenancy) recoverTask(state, tenancy, task, queued);
+      if (tenancy) recoverTask(tenancy, task, queued);
       else others.push(record);
     } else others.push(record);
   }
@@ -158,16 +162,22 @@ function agentState({
 
 /** A stock agent with a fixed master address notices a restart only when it is pinged. */
 function resumeContact(state: State, agent: Agent): void {
-  if (agent.state.name === "RECOVERED") {
-    startPinging(state, agent);
-    checkLater(state, agent);
-  } else if (agent.state.name === "UNREACHABLE") {
+  if (agent.state.name === "RECOVERED") later(state, agent.state, () => callBack(state, agent));
+  else if (agent.state.name === "UNREACHABLE") {
     ping(state, agent);
     // An agent whose deadline passed while no master ran has had no chance to return.
     const { orphanAtMs } = agent.state;
     const chanceMs = Math.min(state.config.agentPingTimeoutMs, state.config.agentOrphanTimeoutMs);
     awaitOrphaning(state, agent, orphanAtMs > state.nowMs ? orphanAtMs : state.nowMs + chanceMs);
   }
+}
+
+/** Each first ping opens a connection. An agent that is back before its turn needs no call. */
+function callBack(state: State, agent: Agent): void {
+  if (agent.state.name !== "RECOVERED") return;
+  state.turn.openedLinks++;
+  startPinging(state, agent);
+  checkLater(state, agent);
 }
 
 function recoverFramework(
@@ -193,16 +203,11 @@ function recoverTombstone(state: State, { info, removal, removed_ms }: StoredTom
   state.tombstones.set(id, { kind: "tombstone", id, info, cause: removal, removedMs: removed_ms });
 }
 
-function recoverTask(state: State, tenancy: Tenancy, stored: StoredTask, queued: Queued[]): void {
+function recoverTask(tenancy: Tenancy, stored: LazyStoredTask, queued: Queued[]): void {
   const { status_update_state, status_update_uuid } = stored.task;
-  const task = restoreTask(state, tenancy, stored.role, stored.task);
-  if (status_update_state && status_update_uuid) {
-    task.delivering = {
-      state: status_update_state,
-      uuid: keptUuid(task.statuses, status_update_uuid),
-      listed: false,
-    };
-  }
+  const task = restoreTask(tenancy, stored.role, stored.task);
+  if (status_update_state && status_update_uuid)
+    task.delivering = { state: status_update_state, uuid: status_update_uuid, listed: false };
   // The last master's launch may yet reach the agent, after it has taken its inventory for this one.
   if (task.state === "TASK_STAGING") task.progress = { stage: "asked", mark: markOf(task.tenancy.agent) };
   task.told = stored.told;

@@ -1,6 +1,7 @@
 import type { Allocation } from "../allocator/allocator.js";
 import type { Operation } from "../operations/operation.js";
 import type { State } from "../state.js";
+import { isTerminal } from "./status.js";
 import type { Tenancy } from "./tenancy.js";
 
 /** What one task, executor or disk operation holds on one agent. */
@@ -27,6 +28,24 @@ export function makeClaim(state: State, claim: Claim): void {
   claim.claimed = true;
   state.allocator.claim(claim.allocation);
   if (claim.tenancy) claim.tenancy.claimCount++;
+}
+
+/** As `makeClaim` for each task that has not ended. A run of tasks that are of one size is booked at once. */
+export function claimForTasks(state: State, tenancy: Tenancy): void {
+  let allocation: Allocation | undefined;
+  let count = 0;
+  for (const task of tenancy.tasks.values()) {
+    if (task.claimed || isTerminal(task.state)) continue;
+    if (task.allocation !== allocation) {
+      if (allocation) state.allocator.claim(allocation, count);
+      allocation = task.allocation;
+      count = 0;
+    }
+    count++;
+    task.claimed = true;
+    tenancy.claimCount++;
+  }
+  if (allocation) state.allocator.claim(allocation, count);
 }
 
 /** Every path to free resources comes through here, and has to name its grounds. A second call does nothing. */

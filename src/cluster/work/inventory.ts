@@ -1,6 +1,7 @@
 import { amended } from "../../resources/amended.js";
+import type { LazyTask } from "../../wire/deferred.js";
 import type { ReconcileTasksMessage } from "../../wire/generated/internal.js";
-import { ExecutorInfo, type Task as WireTask } from "../../wire/generated/mesos.js";
+import { ExecutorInfo } from "../../wire/generated/mesos.js";
 import { equals } from "../../wire/protobuf.js";
 import { isUuid } from "../../wire/uuid.js";
 import type { Agent, AgentState } from "../agents/agent.js";
@@ -27,7 +28,7 @@ import { correctClaim } from "./claims.js";
 import { addExecutor, type Executor, executorEnded, executorOf, hasSentTask } from "./executors.js";
 import { keptDescription, keptStatuses, keptUuid } from "./kept.js";
 import { sendKill } from "./kill.js";
-import { hasLiveWork, type ListedFramework, type Listing } from "./listing.js";
+import { hasLiveWork, type ListedFramework, type Listing, withStatuses } from "./listing.js";
 import { hasLaunchInFlight, markSeen } from "./outbox.js";
 import { detailedStatus, isTerminal, masterStatus, statusAbout, tellStatus } from "./status.js";
 import { addTask, type Task } from "./task.js";
@@ -145,9 +146,9 @@ function takeListed(
   for (const [id, { task: reported, role }] of listed.tasks) {
     if (wasAcknowledged(state, agent, reported)) continue;
     const known = sentTask(state, tenancy, id);
-    const task = known ?? addTask(state, tenancy, role, reported);
+    const task = known ?? addTask(state, tenancy, role, withStatuses(state, reported));
     const isNews = known ? known.told !== undefined : task.claimed || before === "UNKNOWN";
-    const appearance = appearanceOf(task);
+    const appearance = appearanceOf(state, task);
     takeListedTask(state, task, reported, role);
     confirmed.add(task);
     if (writtenOff?.tasks.has(id) && !task.condemned) condemn(state, task, before);
@@ -159,7 +160,7 @@ function takeListed(
 }
 
 /** An ended task whose acknowledgement was lost, or crossed the inventory. Its id may have a new owner. */
-function wasAcknowledged(state: State, agent: Agent, task: WireTask): boolean {
+function wasAcknowledged(state: State, agent: Agent, task: LazyTask): boolean {
   // An agent that has restarted does not say which update it is delivering. If the id's new owner was written
   // off, this is the only chance to condemn it.
   const mayBeOldEnd =
@@ -186,7 +187,7 @@ function takeListedExecutor(
   state.turn.store(executor);
 }
 
-function takeListedTask(state: State, task: Task, reported: WireTask, role: string): void {
+function takeListedTask(state: State, task: Task, reported: LazyTask, role: string): void {
   const { state: reportedState, status_update_state: deliveringState, status_update_uuid: uuid } = reported;
   const allocation = allocationIn(task.tenancy, role, reported.resources);
   const sameHolding = role === task.allocation.role && allocation.resources.equals(task.allocation.resources);
@@ -199,10 +200,10 @@ function takeListedTask(state: State, task: Task, reported: WireTask, role: stri
     task.description = keptDescription(task.tenancy, role, reported);
   }
   markSeen(state, task);
-  if (task.state !== reportedState && reported.statuses?.length)
-    task.statuses = keptStatuses(task.tenancy.agent, task.description, reported.statuses);
+  const statuses = task.state === reportedState ? undefined : withStatuses(state, reported).statuses;
+  if (statuses?.length) task.statuses = keptStatuses(task.tenancy.agent, task.description, statuses);
   if (deliveringState && uuid && isUuid(uuid))
-    task.delivering = { state: deliveringState, uuid: keptUuid(task.statuses, uuid), listed: true };
+    task.delivering = { state: deliveringState, uuid: keptUuid(task, uuid), listed: true };
   // An agent that has restarted lists no delivery, and what the master remembers may be long acknowledged.
   else if (task.delivering && task.state !== reportedState) task.delivering = undefined;
   takeReportedState(state, task, reportedState);
@@ -279,7 +280,8 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
 
 /** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
 function takeHistory(state: State, agent: Agent, { history }: Listing): void {
-  for (const task of history) {
+  for (const listed of history) {
+    const task = withStatuses(state, listed);
     const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
     completed?.add(amended(task, { statuses: keptStatuses(agent, task, task.statuses) }));
   }

@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { idle } from "../testing/scenes.js";
+import { statusesOf } from "./task.js";
 
 it("keeps each task's container as reported, with one copy of a network that they have in common", () => {
   const { world, agent, app } = idle();
@@ -14,7 +15,7 @@ it("keeps each task's container as reported, with one copy of a network that the
   }
   const check = () => {
     const tasks = [...(world.state.frameworks.get(app.id)?.tasks.values() ?? [])].flat();
-    const kept = tasks.map(({ statuses }) => statuses[0]?.container_status);
+    const kept = tasks.map((task) => statusesOf(task)[0]?.container_status);
     expect(kept).toEqual(reported);
     expect(kept[1]?.network_infos).toBe(kept[0]?.network_infos);
   };

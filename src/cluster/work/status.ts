@@ -4,6 +4,7 @@ import type { UpdateOrigin } from "../effects.js";
 import { type Framework, hasCapability, tell } from "../frameworks/framework.js";
 import type { State } from "../state.js";
 import type { Task } from "./task.js";
+import { statusesOf } from "./task.js";
 
 /** What the master has to say about a task. */
 export interface Verdict {
@@ -58,11 +59,12 @@ export function masterStatus(state: State, { description }: Task, verdict: Verdi
 
 /** The same, with what the agent last said of the task's health and container. */
 export function detailedStatus(state: State, task: Task, verdict: Verdict): TaskStatus {
-  const last = task.statuses.at(-1);
+  const statuses = statusesOf(task);
+  const last = statuses.at(-1);
   return amended(masterStatus(state, task, verdict), {
     healthy: last?.healthy,
     check_status: last?.check_status,
-    container_status: task.statuses.findLast((status) => status.container_status)?.container_status,
+    container_status: statuses.findLast((status) => status.container_status)?.container_status,
   });
 }
 

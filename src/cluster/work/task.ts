@@ -1,3 +1,4 @@
+import { DeferredList, type LazyTask } from "../../wire/deferred.js";
 import type {
   KillPolicy,
   TaskInfo,
@@ -13,7 +14,7 @@ import type { Exhibit } from "../monitoring/display.js";
 import type { State } from "../state.js";
 import { type Claim, type Evidence, endClaim, makeClaim } from "./claims.js";
 import { copyOfTask } from "./copies.js";
-import { keptDescription, keptStatus, keptStatuses, MAX_STATUSES } from "./kept.js";
+import { keptDescription, keptStatus, keptStatuses, MAX_STATUSES, StoredStatuses } from "./kept.js";
 import type { Launch } from "./outbox.js";
 import { isTerminal } from "./status.js";
 import { allocationIn, type Tenancy } from "./tenancy.js";
@@ -46,7 +47,8 @@ export interface Task extends Claim {
   description: WireTask;
   /** As the agent last reported it, which can be ahead of the update being delivered. */
   state: TaskState;
-  statuses: readonly TaskStatus[];
+  /** Read them with `statusesOf`. */
+  statuses: readonly TaskStatus[] | StoredStatuses;
   delivering: Delivery | undefined;
   progress: Progress;
   /** What the master told the framework in the agent's place. While it is set, the framework may reuse the id. */
@@ -79,14 +81,16 @@ export function describeTask(info: TaskInfo, framework: Framework): WireTask {
 
 /** Records a task as `reported` has it, with a claim unless it has ended. */
 export function addTask(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
-  const task = restoreTask(state, tenancy, role, reported);
+  const task = restoreTask(tenancy, role, reported);
+  if (!isTerminal(task.state)) makeClaim(state, task);
   state.turn.store(task);
   publishTaskAdded(state, task);
   return task;
 }
 
-/** The same for one that the registry has already. */
-export function restoreTask(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
+/** The same for one that the registry has already. The caller makes its claim. */
+export function restoreTask(tenancy: Tenancy, role: string, reported: LazyTask): Task {
+  const { statuses } = reported;
   const description = keptDescription(tenancy, role, reported);
   const task: Task = {
     kind: "task",
@@ -96,7 +100,10 @@ export function restoreTask(state: State, tenancy: Tenancy, role: string, report
     claimed: false,
     description,
     state: reported.state,
-    statuses: keptStatuses(tenancy.agent, description, reported.statuses),
+    statuses:
+      statuses instanceof DeferredList
+        ? new StoredStatuses(statuses)
+        : keptStatuses(tenancy.agent, description, statuses),
     delivering: undefined,
     progress: SEEN,
     told: undefined,
@@ -107,13 +114,16 @@ export function restoreTask(state: State, tenancy: Tenancy, role: string, report
   tenancy.tasks.set(task.id, task);
   const { tasks } = tenancy.framework;
   tasks.set(task.id, tasks.get(task.id)?.concat(task) ?? [task]);
-  if (!isTerminal(task.state)) makeClaim(state, task);
   return task;
+}
+
+export function statusesOf({ statuses, tenancy, description }: Task): readonly TaskStatus[] {
+  return statuses instanceof StoredStatuses ? statuses.of(tenancy.agent, description) : statuses;
 }
 
 /** Health checks repeat a state many times, so only the newest status of each run is kept. */
 export function recordStatus(task: Task, status: TaskStatus): void {
-  const { statuses } = task;
+  const statuses = statusesOf(task);
   const kept = keptStatus(task.tenancy.agent, task.description, status);
   if (statuses.length === 0) task.statuses = [kept];
   else if (statuses.at(-1)?.state === status.state) task.statuses = statuses.with(-1, kept);
@@ -151,20 +161,20 @@ export function retireTask(state: State, task: Task): void {
 }
 
 /** The task as its agent last reported it. */
-export function reportedTask({ description, state, statuses, delivering }: Task): WireTask {
-  const task = copyOfTask(description);
-  task.state = state;
-  task.statuses = statuses;
-  task.status_update_state = delivering?.state;
-  task.status_update_uuid = delivering?.uuid;
-  return task;
+export function reportedTask(task: Task): WireTask {
+  const reported = copyOfTask(task.description);
+  reported.state = task.state;
+  reported.statuses = statusesOf(task);
+  reported.status_update_state = task.delivering?.state;
+  reported.status_update_uuid = task.delivering?.uuid;
+  return reported;
 }
 
 /** The task as operators see it: as reported, unless the master has had to say that it is out of reach. */
 export function shownTask(task: Task): WireTask {
   const reported = reportedTask(task);
   if (!isOutOfReach(task)) return reported;
-  return { ...reported, state: task.told.state, statuses: [...task.statuses, task.told] };
+  return { ...reported, state: task.told.state, statuses: [...statusesOf(task), task.told] };
 }
 
 export function isOutOfReach(task: Task): task is Task & { told: TaskStatus } {

@@ -18,7 +18,7 @@ import { inferExecutor } from "./executors.js";
 import { sendKill } from "./kill.js";
 import { cancelLaunch, markSeen } from "./outbox.js";
 import { isTerminal, tellStatus } from "./status.js";
-import { addTask, recordStatus, retireTask, type Task } from "./task.js";
+import { addTask, recordStatus, retireTask, statusesOf, type Task } from "./task.js";
 import { type Tenancy, tenancyOf } from "./tenancy.js";
 
 export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdate): void {
@@ -135,7 +135,7 @@ function applyUpdate(
 ): void {
   const wasAsked = task.progress.stage === "asked";
   const wasClaimed = task.claimed;
-  const appearance = appearanceOf(task);
+  const appearance = appearanceOf(state, task);
   markSeen(state, task);
   recordStatus(task, status);
   task.delivering = { state: status.state, uuid, listed: latest !== undefined };
@@ -156,7 +156,7 @@ function applyUpdate(
 
 /** The agent's newest word on a task's state decides whether it holds a claim. */
 export function takeReportedState(state: State, task: Task, reported: TaskState): void {
-  const last = task.statuses.at(-1);
+  const last = isTerminal(reported) ? statusesOf(task).at(-1) : undefined;
   countTaskEnd(state, task, last?.state === reported ? last : { state: reported });
   task.state = reported;
   if (isTerminal(reported)) endClaim(state, task, "agent reported the end");

@@ -1,4 +1,5 @@
 import type { Write } from "../../cluster/effects.js";
+import type { LazyRecord } from "../../cluster/storage/lazy-record.js";
 import type { StoredRecord } from "../../wire/generated/registry.js";
 import { unpackBatch } from "../batch.js";
 import { packWrites } from "../format.js";
@@ -48,7 +49,7 @@ export class ReplicatedRegistry implements Registry {
     return this.local.load(onProgress);
   }
 
-  records(onProgress?: () => void): Iterable<StoredRecord> {
+  records(onProgress?: () => void): Iterable<LazyRecord> {
     return this.local.records(onProgress);
   }
 

@@ -1,4 +1,5 @@
 import type { EnumType, Int64 } from "../../schema.js";
+import { DeferredList, type Holder } from "../deferred-list.js";
 import { Recent } from "../recent.js";
 import { copyOf } from "../small-bytes.js";
 import { bytesToText } from "../text.js";
@@ -48,7 +49,7 @@ export class ProtobufInput {
 
   /** Reads the length of an inner message, and returns where that ends. */
   enter(end: number): number {
-    if (++this.objects > this.maxObjects) giveUp();
+    this.count(1);
     return this.endOfValue(end);
   }
 
@@ -68,15 +69,12 @@ export class ProtobufInput {
   /** Reads the messages of a repeated field, whose first tag has been read, or gives the list last made of those bytes. */
   recurringList(tag: number, end: number, read: Read, lists: Recent<KnownList>): readonly unknown[] {
     const { at: start, words, objects } = this;
-    let listEnd: number;
-    do this.at = listEnd = this.endOfValue(end);
-    while (this.tag(end) === tag);
+    const listEnd = this.skipList(tag, end);
     const slot = this.mayShare ? lists.slotOf(words, start, listEnd) : -1;
     const known = slot < 0 ? undefined : lists.find(slot, words, start, listEnd);
     if (known) {
-      this.at = listEnd;
-      this.objects += known.objects;
-      return this.objects > this.maxObjects ? giveUp() : known.items;
+      this.count(known.objects);
+      return known.items;
     }
     this.at = start;
     const growing = [];
@@ -85,6 +83,16 @@ export class ProtobufInput {
     const items = growing.slice();
     if (slot >= 0) lists.keep(slot, words, start, listEnd, { items, objects: this.objects - objects });
     return items;
+  }
+
+  /** Passes over the messages of a repeated field, whose first tag has been read and was one byte long. */
+  deferredList(tag: number, end: number, holder: Holder<unknown>): DeferredList<unknown> {
+    const start = this.at - 1;
+    if (this.buffer[start] !== tag) giveUp();
+    const listEnd = this.skipList(tag, end);
+    // As many as it could possibly hold.
+    this.count((listEnd - start) >> 1);
+    return new DeferredList(holder, this.buffer.toString("latin1", start, listEnd));
   }
 
   bytes(end: number): Uint8Array {
@@ -118,6 +126,20 @@ export class ProtobufInput {
     if (small >= 0) return small;
     const bits = this.largeVarint();
     return asInteger(kind, kind === "int32" || kind === "int64" ? BigInt.asIntN(64, bits) : bits);
+  }
+
+  private count(objects: number): void {
+    this.objects += objects;
+    if (this.objects > this.maxObjects) giveUp();
+  }
+
+  /** Goes on from a first tag to where the run of values with that tag ends. */
+  private skipList(tag: number, end: number): number {
+    let listEnd: number;
+    do this.at = listEnd = this.endOfValue(end);
+    while (this.tag(end) === tag);
+    this.at = listEnd;
+    return listEnd;
   }
 
   private endOfValue(end: number): number {

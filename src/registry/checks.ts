@@ -1,0 +1,63 @@
+/** What is checked before LMDB is let near a registry's files, since it dies of what it does not expect. */
+import { type ExecFileException, execFile } from "node:child_process";
+import { closeSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { errorCode } from "../system/errors.js";
+import { UNREADABLE_STATUS } from "./database.js";
+import { builtModule } from "./writer.js";
+
+export const DATA_FILE = "data.mdb";
+
+/** How a reader of a damaged file dies. */
+const FAULT_SIGNALS = new Set<string | undefined>([
+  "SIGBUS",
+  "SIGSEGV",
+  "SIGABRT",
+  "SIGFPE",
+  "SIGILL",
+  "SIGTRAP",
+]);
+
+/** Enough for LMDB's lock file and first pages. It maps them before it fills them, and dies if it cannot. */
+const ROOM_TO_OPEN_BYTES = 64 * 1024;
+
+/** Node would spend longer on certificates, and lmdb on an encoder that it is not asked for, than on the registry. */
+const PROBE_VARIABLES = { NODE_EXTRA_CA_CERTS: undefined, MSGPACKR_NATIVE_ACCELERATION_DISABLED: "true" };
+
+export function checkRoom(directory: string): void {
+  const path = join(directory, "room");
+  const file = openSync(path, "w");
+  try {
+    writeFileSync(file, Buffer.alloc(ROOM_TO_OPEN_BYTES));
+  } finally {
+    closeSync(file);
+    rmSync(path, { force: true });
+  }
+}
+
+/** The process that reads the database through has been started by the time this returns. */
+export async function probeDatabase(directory: string): Promise<"absent" | "whole" | "damaged"> {
+  const path = join(directory, DATA_FILE);
+  if (sizeOf(path) === 0) return "absent";
+  // So that a file which may not be opened is not called corrupt.
+  closeSync(openSync(path, "r+"));
+  const env = { ...process.env, ...PROBE_VARIABLES };
+  return promisify(execFile)(process.execPath, [builtModule("probe"), directory], { env }).then(
+    () => "whole",
+    (error: ExecFileException) => {
+      if (error.code === UNREADABLE_STATUS || FAULT_SIGNALS.has(error.signal)) return "damaged";
+      if (typeof error.code === "string") throw error;
+      throw new Error(`the process that checks it ended with ${error.signal ?? `status ${error.code}`}`);
+    },
+  );
+}
+
+function sizeOf(path: string): number {
+  try {
+    return statSync(path).size;
+  } catch (error) {
+    if (errorCode(error) === "ENOENT") return 0;
+    throw error;
+  }
+}
