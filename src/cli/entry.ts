@@ -52,4 +52,6 @@ async function exit(status: number): Promise<never> {
   process.exit(status);
 }
 
+// In case the event loop runs dry before the command has an outcome.
+process.exitCode = 1;
 void main(process.argv.slice(2)).catch(report).then(exit);

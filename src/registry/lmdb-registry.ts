@@ -84,14 +84,14 @@ export function corruptRegistry(directory: string, how: string): FatalError {
 
 class LmdbRegistry implements LocalRegistry {
   private readonly scanner: Database;
-  private readonly writer: Writer;
+  /** Its start takes a core for a while, so it waits until recovery has no more use for one. */
+  private writer: Writer | undefined;
 
   constructor(
     readonly directory: string,
     private readonly database: Database,
   ) {
     this.scanner = openForScanning(directory);
-    this.writer = new Writer(directory);
   }
 
   async checkFormat(): Promise<void> {
@@ -107,8 +107,9 @@ class LmdbRegistry implements LocalRegistry {
     return [...this.scan(StoredRecord, onProgress)];
   }
 
-  records(onProgress?: () => void): Iterable<LazyRecord> {
-    return this.scan(LazyRecord, onProgress);
+  *records(onProgress?: () => void): Iterable<LazyRecord> {
+    yield* this.scan(LazyRecord, onProgress);
+    this.startWriter();
   }
 
   private *scan<Record>(type: MessageType<Record>, onProgress?: () => void): Iterable<Record> {
@@ -155,14 +156,19 @@ class LmdbRegistry implements LocalRegistry {
   }
 
   async close(): Promise<void> {
-    await this.writer.close();
+    await this.writer?.close();
     await this.scanner.close();
     await this.database.close();
   }
 
+  private startWriter(): Writer {
+    this.writer ??= new Writer(this.directory);
+    return this.writer;
+  }
+
   private async store(batch: Buffer<ArrayBuffer>): Promise<void> {
     try {
-      await this.writer.commit(batch);
+      await this.startWriter().commit(batch);
       this.database.resetReadTxn();
     } catch (error) {
       // LMDB calls a write that only partly fits an I/O error.

@@ -2,7 +2,7 @@
  * Reads every page of a database, as a process of its own. LMDB trusts its file, so a truncated or overwritten
  * one kills the reader with a signal, which the master could not report if it were the reader.
  */
-import { openForTouching, UNREADABLE_STATUS } from "./database.js";
+import { loadLmdb, openForTouching, UNREADABLE_STATUS } from "./database.js";
 
 function isWhole(directory: string): boolean {
   const database = openForTouching(directory);
@@ -12,6 +12,8 @@ function isWhole(directory: string): boolean {
   return found === entryCount;
 }
 
+// A library that fails to load says nothing of the database.
+loadLmdb();
 process.exitCode = UNREADABLE_STATUS;
 try {
   if (isWhole(process.argv[2] ?? "")) process.exitCode = 0;

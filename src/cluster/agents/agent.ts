@@ -160,6 +160,11 @@ export class AgentTable {
   }
 }
 
+/** A return that changes nothing is not stored, so the last master may have seen one at any time. */
+export function mayHaveReturnedSince({ state, reregisteredMs }: Agent, sinceMs: number): boolean {
+  return state.name === "RECOVERED" || (reregisteredMs !== undefined && reregisteredMs > sinceMs);
+}
+
 const NONE: ReadonlySet<Agent> = new Set();
 
 /** Adds a RECOVERED agent with no resources. The caller moves it on from there, and stores it. */

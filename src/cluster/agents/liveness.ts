@@ -1,11 +1,11 @@
-import { finishJobOf, soon } from "../backlog.js";
+import { finishJobOf, later, soon } from "../backlog.js";
 import { count } from "../monitoring/counters.js";
 import { pongReceived } from "../removal/shutdown.js";
 import type { State } from "../state.js";
 import type { Timer } from "../timers.js";
 import { forgetLandedAcknowledgements } from "../work/acknowledgements.js";
 import { type Agent, isConnected, isRegistered } from "./agent.js";
-import { forceInventory } from "./doubts.js";
+import { checkLater, forceInventory } from "./doubts.js";
 import { abandonLink, isListening, ping, pingNumberOf } from "./link.js";
 import { disconnectAgent, markUnreachable } from "./out-of-reach.js";
 
@@ -93,10 +93,25 @@ export function awaitReturn(state: State, agent: Agent): void {
   );
 }
 
-/** Gives the agents in the registry their time to return after a restart. */
-export function awaitRecoveredAgents(state: State): void {
-  const expected = state.agents.inState("RECOVERED").size;
-  if (expected === 0) return;
+/**
+ * Pings the agents in the registry after a restart, since a stock agent with a fixed master address notices one in no
+ * other way. Each ping opens a connection, so they go a slice at a time, and the time to return runs from the last.
+ */
+export function callRecoveredAgents(state: State): void {
+  const recovered = state.agents.inState("RECOVERED");
+  const expected = recovered.size;
+  for (const agent of recovered) later(state, agent.state, () => callIfStillAway(state, agent));
+  if (expected > 0) later(state, recovered, () => awaitRecoveredAgents(state, expected));
+}
+
+function callIfStillAway(state: State, agent: Agent): void {
+  if (agent.state.name !== "RECOVERED") return;
+  state.turn.openedLinks++;
+  startPinging(state, agent);
+  checkLater(state, agent);
+}
+
+function awaitRecoveredAgents(state: State, expected: number): void {
   const { agentReregisterTimeoutMs, recoveryAgentRemovalLimit } = state.config;
   state.agentTimers.at(state.nowMs + agentReregisterTimeoutMs, () => {
     const missing = [...state.agents.inState("RECOVERED")];

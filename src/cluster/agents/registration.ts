@@ -13,6 +13,7 @@ import { count } from "../monitoring/counters.js";
 import { rescindOffers } from "../offers/offers.js";
 import { doubtOwnResources } from "../operations/inventory.js";
 import { drop, type State } from "../state.js";
+import { recordBeforeReturn, skipWriteIfUnchanged } from "../storage/unchanged.js";
 import { validateAgent } from "../validation/agent.js";
 import { followUpInventory, takeInventory } from "../work/inventory.js";
 import { readInventory } from "../work/listing.js";
@@ -111,6 +112,7 @@ export function reregister(state: State, pid: string, message: Reregistration): 
   }
 
   const before = known?.state.name ?? "UNKNOWN";
+  const record = known && recordBeforeReturn(state, known, pid);
   const agent = known ?? addAgent(state, id, pid, profileOf(id, message));
   const masterKeepsReservations = known && !known.profile.capabilities.has("RESOURCE_PROVIDER");
   const own = masterKeepsReservations ? keptReservations(known, message) : undefined;
@@ -131,6 +133,7 @@ export function reregister(state: State, pid: string, message: Reregistration): 
   sendDrainOrder(state, agent);
   announceIfBack(state, agent, before);
   refreshAvailability(state, agent);
+  if (record) skipWriteIfUnchanged(state, agent, record);
 
   const fields = { agent: id, hostname: message.slave.hostname, was: before };
   if (before !== "CONNECTED" && before !== "DISCONNECTED") count(state, "agentReturned");

@@ -3,7 +3,7 @@ import type { UpdateOperationStatusMessage } from "../../wire/generated/internal
 import type { Offer_Operation, OperationState, OperationStatus, UUID } from "../../wire/generated/mesos.js";
 import type { Call_AcknowledgeOperationStatus } from "../../wire/generated/scheduler.js";
 import { formatUuid, isUuid } from "../../wire/uuid.js";
-import { type Agent, isConnected } from "../agents/agent.js";
+import { type Agent, isConnected, mayHaveReturnedSince } from "../agents/agent.js";
 import { setTotal } from "../agents/capacity.js";
 import { checkLater } from "../agents/doubts.js";
 import { send } from "../agents/link.js";
@@ -131,9 +131,8 @@ function awaitsScheduler(state: State, operation: Operation): boolean {
   const framework = ownerOf(state, operation);
   if (framework) return !isRemoving(framework);
   // The framework may be one that has yet to find this master.
-  return (
-    state.nowMs - (agent.reregisteredMs ?? agent.registeredMs) < state.config.frameworkReregisterTimeoutMs
-  );
+  const sinceMs = state.nowMs - state.config.frameworkReregisterTimeoutMs;
+  return agent.registeredMs > sinceMs || mayHaveReturnedSince(agent, sinceMs);
 }
 
 function sendAcknowledgement(

@@ -69,7 +69,7 @@ function recordOf(thing: Storable): StoredRecord {
   }
 }
 
-function storedAgent(agent: Agent): StoredAgent {
+export function storedAgent(agent: Agent): StoredAgent {
   const { profile, state } = agent;
   return {
     info: profile.info,

@@ -8,12 +8,10 @@ import type {
 } from "../../wire/generated/registry.js";
 import { type Agent, type AgentState, addAgent, isWrittenOff } from "../agents/agent.js";
 import { enterInBooks, refreshAvailability } from "../agents/capacity.js";
-import { checkLater } from "../agents/doubts.js";
 import { capabilitiesIn, totalIn } from "../agents/hardware.js";
 import { markOf, ping } from "../agents/link.js";
-import { awaitRecoveredAgents, startPinging } from "../agents/liveness.js";
+import { callRecoveredAgents } from "../agents/liveness.js";
 import { awaitOrphaning } from "../agents/out-of-reach.js";
-import { later } from "../backlog.js";
 import { awaitRecovered } from "../frameworks/connection.js";
 import { addFramework, isRemoving } from "../frameworks/framework.js";
 import { restoreSettings } from "../frameworks/settings.js";
@@ -65,8 +63,8 @@ export function recover(state: State, stored: Iterable<LazyRecord>, onProgress: 
   for (const framework of state.frameworks.values())
     if (isRemoving(framework)) resumeRemoval(state, framework);
 
-  for (const agent of state.agents.values()) resumeContact(state, agent);
-  awaitRecoveredAgents(state);
+  for (const agent of state.agents.values()) resumeWatching(state, agent);
+  callRecoveredAgents(state);
   schedulePruning(state);
   // All of that came from the registry, so none of it needs writing.
   state.turn.changed.clear();
@@ -160,24 +158,13 @@ function agentState({
   return name === "UNREACHABLE" ? { name, sinceMs, orphanAtMs } : { name, sinceMs };
 }
 
-/** A stock agent with a fixed master address notices a restart only when it is pinged. */
-function resumeContact(state: State, agent: Agent): void {
-  if (agent.state.name === "RECOVERED") later(state, agent.state, () => callBack(state, agent));
-  else if (agent.state.name === "UNREACHABLE") {
-    ping(state, agent);
-    // An agent whose deadline passed while no master ran has had no chance to return.
-    const { orphanAtMs } = agent.state;
-    const chanceMs = Math.min(state.config.agentPingTimeoutMs, state.config.agentOrphanTimeoutMs);
-    awaitOrphaning(state, agent, orphanAtMs > state.nowMs ? orphanAtMs : state.nowMs + chanceMs);
-  }
-}
-
-/** Each first ping opens a connection. An agent that is back before its turn needs no call. */
-function callBack(state: State, agent: Agent): void {
-  if (agent.state.name !== "RECOVERED") return;
-  state.turn.openedLinks++;
-  startPinging(state, agent);
-  checkLater(state, agent);
+function resumeWatching(state: State, agent: Agent): void {
+  if (agent.state.name !== "UNREACHABLE") return;
+  ping(state, agent);
+  // An agent whose deadline passed while no master ran has had no chance to return.
+  const { orphanAtMs } = agent.state;
+  const chanceMs = Math.min(state.config.agentPingTimeoutMs, state.config.agentOrphanTimeoutMs);
+  awaitOrphaning(state, agent, orphanAtMs > state.nowMs ? orphanAtMs : state.nowMs + chanceMs);
 }
 
 function recoverFramework(

@@ -2,7 +2,7 @@ import type { ExecutorToFrameworkMessage, ExitedExecutorMessage } from "../../wi
 import type { ExecutorInfo } from "../../wire/generated/mesos.js";
 import type { Call_Message, Call_Shutdown } from "../../wire/generated/scheduler.js";
 import type { ToAgent } from "../agent-protocol.js";
-import { type Agent, isConnected } from "../agents/agent.js";
+import { type Agent, isConnected, mayHaveReturnedSince } from "../agents/agent.js";
 import { checkLater, forceInventory } from "../agents/doubts.js";
 import { isListening } from "../agents/link.js";
 import { some } from "../collections.js";
@@ -100,7 +100,7 @@ export function takeExecutorExit(state: State, agent: Agent, message: ExitedExec
  */
 function mayBeOfEarlierLaunch({ nowMs }: State, agent: Agent, { status }: ExitedExecutorMessage): boolean {
   if (status !== NO_EXIT_STATUS || agent.profile.acknowledgesShutdown) return false;
-  return agent.reregisteredMs !== undefined && nowMs - agent.reregisteredMs < LONGEST_PENDING_MS;
+  return mayHaveReturnedSince(agent, nowMs - LONGEST_PENDING_MS);
 }
 
 export function executorEnded(state: State, executor: Executor, grounds: Evidence, status?: number): void {

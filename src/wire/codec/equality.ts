@@ -1,11 +1,17 @@
 import { type AnyMessage, type Field, type FieldType, type MessageType, UNKNOWN_FIELDS } from "../schema.js";
+import { encodingsOf } from "./fixed.js";
 import { asBytes, asList, asMap } from "./values.js";
 
+/** For a fixed list, the last other one that it equalled. Thousands of agents can share one such pair. */
+const equalLists = new WeakMap<readonly unknown[], readonly unknown[]>();
+
 export function messagesEqual(type: MessageType, a: AnyMessage, b: AnyMessage): boolean {
-  return (
-    unknownBytesOf(a) === unknownBytesOf(b) &&
-    type.fields.every((field) => fieldsEqual(field, a[field.name], b[field.name]))
-  );
+  for (const field of type.fields) {
+    const left = a[field.name];
+    const right = b[field.name];
+    if (left !== right && !fieldsEqual(field, left, right)) return false;
+  }
+  return unknownBytesOf(a) === unknownBytesOf(b);
 }
 
 function unknownBytesOf(message: AnyMessage): string | undefined {
@@ -13,10 +19,13 @@ function unknownBytesOf(message: AnyMessage): string | undefined {
 }
 
 function fieldsEqual({ label, type }: Field, a: unknown, b: unknown): boolean {
-  if (a === b) return true;
   if (label === "repeated") {
     const [left, right] = [asList(a ?? []), asList(b ?? [])];
-    return left.length === right.length && left.every((item, index) => valuesEqual(type, item, right[index]));
+    if (equalLists.get(left) === right) return true;
+    const areEqual =
+      left.length === right.length && left.every((item, index) => valuesEqual(type, item, right[index]));
+    if (areEqual && encodingsOf(left) && encodingsOf(right)) equalLists.set(left, right);
+    return areEqual;
   }
   if (label === "map") {
     const [left, right] = [asMap(a ?? new Map()), asMap(b ?? new Map())];

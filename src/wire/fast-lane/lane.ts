@@ -45,6 +45,7 @@ export class FastLane implements ChannelHandlers {
   /** What to do once nothing is owed. When it is set, nothing more is read. */
   private exit: (() => void) | undefined;
   private isFlushDue = false;
+  private lateFlush: NodeJS.Immediate | undefined;
 
   constructor(
     private readonly channel: Channel,
@@ -94,7 +95,8 @@ export class FastLane implements ChannelHandlers {
       }
       at = parsed.end;
     }
-    this.flush();
+    if (this.exit || this.owed.length >= MAX_OWED_ANSWERS) this.flush();
+    else if (this.owed[0]?.text !== undefined) this.flushAfterReads();
   }
 
   private take(route: Route, body: Buffer): boolean {
@@ -130,6 +132,14 @@ export class FastLane implements ChannelHandlers {
       this.exit = () => {};
       this.handlers.handOver(this.channel.toSocket());
     };
+  }
+
+  /** No peer waits for the answer to a message, so what the messages of this round ask for is begun first. */
+  private flushAfterReads(): void {
+    this.lateFlush ??= setImmediate(() => {
+      this.lateFlush = undefined;
+      this.flush();
+    });
   }
 
   /** The answers to pipelined calls are ready together, and leave in one write. */

@@ -52,7 +52,7 @@ export class Link implements ConnectHandlers, ChannelHandlers {
       this.abort(`more than ${maxQueuedBytes} bytes were waiting for the peer to read them`);
       return;
     }
-    if (this.channel && this.batch.length === 0) setImmediate(() => this.flush());
+    if (this.channel && this.batch.length === 0) process.nextTick(() => this.flush());
     this.batch.add(head, body);
   }
 
