@@ -84,7 +84,7 @@ export function corruptRegistry(directory: string, how: string): FatalError {
 
 class LmdbRegistry implements LocalRegistry {
   private readonly scanner: Database;
-  /** Its start takes a core for a while, so it waits until recovery has no more use for one. */
+  /** Its start takes a core for a while, so it waits for the first commit, and stays out of recovery's way. */
   private writer: Writer | undefined;
 
   constructor(
@@ -107,9 +107,8 @@ class LmdbRegistry implements LocalRegistry {
     return [...this.scan(StoredRecord, onProgress)];
   }
 
-  *records(onProgress?: () => void): Iterable<LazyRecord> {
-    yield* this.scan(LazyRecord, onProgress);
-    this.startWriter();
+  records(onProgress?: () => void): Iterable<LazyRecord> {
+    return this.scan(LazyRecord, onProgress);
   }
 
   private *scan<Record>(type: MessageType<Record>, onProgress?: () => void): Iterable<Record> {
@@ -161,14 +160,10 @@ class LmdbRegistry implements LocalRegistry {
     await this.database.close();
   }
 
-  private startWriter(): Writer {
-    this.writer ??= new Writer(this.directory);
-    return this.writer;
-  }
-
   private async store(batch: Buffer<ArrayBuffer>): Promise<void> {
     try {
-      await this.startWriter().commit(batch);
+      this.writer ??= new Writer(this.directory);
+      await this.writer.commit(batch);
       this.database.resetReadTxn();
     } catch (error) {
       // LMDB calls a write that only partly fits an I/O error.
