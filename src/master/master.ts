@@ -4,6 +4,7 @@ import { resolveAddress } from "../system/address.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import type { MasterConfig } from "./flags.js";
 import { exposureWarning } from "./security/exposure.js";
+import { serve } from "./serve.js";
 import { Whitelist } from "./whitelist.js";
 
 export interface RunningMaster {
@@ -45,13 +46,9 @@ export async function startMaster(
     undo.push(async () => whitelist?.close());
     const lock = await lockWorkDir(config.workDir);
     undo.push(() => lock.release());
-    // Most of the program loads while another process reads the registry through.
-    const opening = openRegistry(config.workDir);
-    const loading = import("./serve.js");
-    const registry = await opening;
+    const registry = await openRegistry(config.workDir);
     undo.push(() => registry.close());
 
-    const { serve } = await loading;
     onLoaded();
     const { address, port } = await serve({
       ...location,

@@ -1,10 +1,12 @@
 /** What is checked before LMDB is let near a registry's files, since it dies of what it does not expect. */
+
 import { type ExecFileException, execFile } from "node:child_process";
 import { closeSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { errorCode } from "../system/errors.js";
 import { UNREADABLE_STATUS } from "./database.js";
+import { isPlainlyWhole } from "./page-walk.js";
 import { builtModule } from "./writer.js";
 
 export const DATA_FILE = "data.mdb";
@@ -22,8 +24,7 @@ const FAULT_SIGNALS = new Set<string | undefined>([
 /** Enough for LMDB's lock file and first pages. It maps them before it fills them, and dies if it cannot. */
 const ROOM_TO_OPEN_BYTES = 64 * 1024;
 
-/** Node would spend longer on certificates, and lmdb on an encoder that it is not asked for, than on the registry. */
-const PROBE_VARIABLES = { NODE_EXTRA_CA_CERTS: undefined, MSGPACKR_NATIVE_ACCELERATION_DISABLED: "true" };
+const LOCK_FILE = "lock.mdb";
 
 export function checkRoom(directory: string): void {
   const path = join(directory, "room");
@@ -36,13 +37,26 @@ export function checkRoom(directory: string): void {
   }
 }
 
-/** The process that reads the database through has been started by the time this returns. */
+/** False leaves it to `probeDatabase`, as does any error. Nothing may be writing to the database. */
+export function isPlainlyReadable(directory: string): boolean {
+  const files: number[] = [];
+  try {
+    for (const name of [DATA_FILE, LOCK_FILE]) files.push(openSync(join(directory, name), "r+"));
+    return isPlainlyWhole(files[0] ?? -1);
+  } catch {
+    return false;
+  } finally {
+    for (const file of files) closeSync(file);
+  }
+}
+
 export async function probeDatabase(directory: string): Promise<"absent" | "whole" | "damaged"> {
   const path = join(directory, DATA_FILE);
   if (sizeOf(path) === 0) return "absent";
   // So that a file which may not be opened is not called corrupt.
   closeSync(openSync(path, "r+"));
-  const env = { ...process.env, ...PROBE_VARIABLES };
+  // Node would spend longer on those certificates than on the registry.
+  const env = { ...process.env, NODE_EXTRA_CA_CERTS: undefined };
   return promisify(execFile)(process.execPath, [builtModule("probe"), directory], { env }).then(
     () => "whole",
     (error: ExecFileException) => {

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 import type * as Lmdb from "lmdb";
 
-/** Its CommonJS build is one file, and loads in half the time. A start loads it three times. */
+/** Its CommonJS build is one file, and loads in half the time. */
 export function loadLmdb(): typeof Lmdb {
   return createRequire(import.meta.url)("lmdb") as typeof Lmdb;
 }
@@ -35,6 +35,10 @@ const TOUCHING = {
       size <= SMALLEST_MAPPED_BYTES || Buffer.from(LENDING.encoder.decode(bytes, size)),
   },
 };
+
+export function entryCountOf(database: Database): number {
+  return (database.getStats() as { entryCount: number }).entryCount;
+}
 
 export function openDatabase(directory: string, readOnly = false): Database {
   return openWith(COPYING, directory, readOnly);

@@ -8,8 +8,8 @@ import { describeError, FatalError, fatal } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
 import type { MessageType } from "../wire/schema.js";
 import { type Entry, packBatch, type StoredEntry } from "./batch.js";
-import { checkRoom, DATA_FILE, probeDatabase } from "./checks.js";
-import { type Database, loadLmdb, openDatabase, openForScanning } from "./database.js";
+import { checkRoom, DATA_FILE, isPlainlyReadable, probeDatabase } from "./checks.js";
+import { type Database, entryCountOf, openDatabase, openForScanning } from "./database.js";
 import {
   checksumProblem,
   decodeValue,
@@ -27,10 +27,7 @@ export function registryDirectory(workDir: string): string {
   return join(workDir, "registry");
 }
 
-/**
- * Opens the registry in a work directory that the caller has locked, or begins an empty one there. Another process
- * reads it through first, and is under way when this returns, so the caller can do other work meanwhile.
- */
+/** Opens the registry in a work directory that the caller has locked, or begins an empty one there. */
 export async function openRegistry(workDir: string): Promise<LocalRegistry> {
   const directory = registryDirectory(workDir);
   let database: Database;
@@ -38,7 +35,7 @@ export async function openRegistry(workDir: string): Promise<LocalRegistry> {
     // Queued launches are stored whole, with any secrets in their environments.
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     checkRoom(directory);
-    await Promise.all([checkReadable(directory), Promise.resolve().then(loadLmdb)]);
+    if (!isPlainlyReadable(directory)) await checkReadable(directory);
     database = openDatabase(directory);
   } catch (error) {
     throw error instanceof FatalError ? error : fatal(`Cannot open the registry in ${directory}`, error);
@@ -114,10 +111,13 @@ class LmdbRegistry implements LocalRegistry {
   private *scan<Record>(type: MessageType<Record>, onProgress?: () => void): Iterable<Record> {
     try {
       this.scanner.resetReadTxn();
+      let unread = entryCountOf(this.scanner);
       for (const { key, value } of this.scanner.getRange()) {
         onProgress?.();
+        unread--;
         if (isRecordKey(key)) yield decodeValue(type, key, value);
       }
+      if (unread !== 0) throw new Error(`${DATA_FILE} cannot be read through`);
     } catch (error) {
       throw corruptRegistry(this.directory, describeError(error));
     }
