@@ -32,9 +32,19 @@ const NODE = { valueBytes: 0, flags: 4, keyBytes: 6, headerBytes: 8 } as const;
 const HAS_OWN_PAGES = 1;
 const REFERENCE_BYTES = 24;
 
+/** A disk whose cache is cold is read far sooner from end to end than in the order of the tree. */
+const READ_BYTES = 256 * 1024;
+
 const MAX_DEPTH = 16;
 const MAX_KEY_BYTES = 1978;
 const MAX_MAP_BYTES = 2 ** 40;
+
+interface Pages {
+  readonly file: number;
+  readonly pageBytes: number;
+  /** Those that are both in use and in the file. */
+  readonly count: number;
+}
 
 /** Whether LMDB can open this file and read all its records without leaving it. Nothing may be writing to it. */
 export function isPlainlyWhole(file: number): boolean {
@@ -50,8 +60,10 @@ export function isPlainlyWhole(file: number): boolean {
   const usedPages = uint64(meta, META.lastPage) + 1;
   const depth = meta.getUint16(META.depth, true);
   if (usedPages * pageBytes > uint64(meta, META.mapBytes) || depth < 1 || depth > MAX_DEPTH) return false;
-  const walk = new Walk(file, pageBytes, Math.min(usedPages, Math.floor(fstatSync(file).size / pageBytes)));
-  return walk.isWhole(uint64(meta, META.root), depth) && walk.entries === uint64(meta, META.entries);
+  const pages = { file, pageBytes, count: Math.min(usedPages, Math.floor(fstatSync(file).size / pageBytes)) };
+  return (
+    entriesUnder(pages, countLeaves(pages), uint64(meta, META.root), depth) === uint64(meta, META.entries)
+  );
 }
 
 function readMeta(file: number, position: number): DataView | undefined {
@@ -72,72 +84,78 @@ function uint64(view: DataView, at: number): number {
   return view.getUint32(at, true) + view.getUint32(at + 4, true) * 2 ** 32;
 }
 
-class Walk {
-  entries = 0;
-  /** One for each level of the tree. */
-  private readonly pages: DataView[] = [];
-  /** A page that is reached twice would hide another, and leave the count of entries as it was. */
-  private readonly isSeen: Uint8Array;
-
-  constructor(
-    private readonly file: number,
-    private readonly pageBytes: number,
-    private readonly pageCount: number,
-  ) {
-    this.isSeen = new Uint8Array(pageCount);
+/** By page, its entries if it is a whole leaf, and otherwise 0. Reading every page also finds a bad sector. */
+function countLeaves(pages: Pages): Uint16Array {
+  const { file, pageBytes, count } = pages;
+  const leaves = new Uint16Array(count);
+  const bytes = new DataView(new ArrayBuffer(READ_BYTES));
+  for (let number = 0; number < count; number++) {
+    const start = (number * pageBytes) % READ_BYTES;
+    if (start === 0) readSync(file, bytes, 0, READ_BYTES, number * pageBytes);
+    leaves[number] = nodesIn(pages, bytes, start, number, PAGE_FLAGS.leaf);
   }
+  return leaves;
+}
 
-  /** @param height 1 for a leaf. */
-  isWhole(number: number, height: number): boolean {
-    const page = this.read(number, height);
-    if (!page) return false;
-    const indexEnd = PAGE.headerBytes + page.getUint16(PAGE.indexBytes, true);
-    const nodesStart = PAGE.headerBytes + page.getUint16(PAGE.nodesStart, true);
-    const count = (indexEnd - PAGE.headerBytes) / 2;
-    if (!Number.isInteger(count) || count < (height === 1 ? 1 : 2)) return false;
-    if (indexEnd > nodesStart || nodesStart > this.pageBytes) return false;
-    for (let at = PAGE.headerBytes; at < indexEnd; at += 2) {
-      const node = PAGE.headerBytes + page.getUint16(at, true);
-      if (node < nodesStart || node + NODE.headerBytes > this.pageBytes) return false;
-      const keyBytes = page.getUint16(node + NODE.keyBytes, true);
-      const keyEnd = node + NODE.headerBytes + keyBytes;
-      if (keyBytes > MAX_KEY_BYTES || keyEnd > this.pageBytes) return false;
-      const size = page.getUint32(node + NODE.valueBytes, true);
-      const flags = page.getUint16(node + NODE.flags, true);
-      const isWhole =
-        height === 1
-          ? keyBytes > 0 && this.holdsValue(page, keyEnd, size, flags)
-          : this.isWhole(size + flags * 2 ** 32, height - 1);
-      if (!isWhole) return false;
-    }
-    if (height === 1) this.entries += count;
-    return true;
+/**
+ * NaN unless all of that part of the tree is whole. A leaf counts once, or one that is reached twice could hide another.
+ * @param height 1 for a leaf.
+ */
+function entriesUnder(pages: Pages, leaves: Uint16Array, number: number, height: number): number {
+  if (number >= pages.count) return Number.NaN;
+  if (height === 1) {
+    const entries = leaves[number] || Number.NaN;
+    leaves[number] = 0;
+    return entries;
   }
+  const page = new DataView(new ArrayBuffer(pages.pageBytes));
+  readSync(pages.file, page, 0, pages.pageBytes, number * pages.pageBytes);
+  const children = nodesIn(pages, page, 0, number, PAGE_FLAGS.branch);
+  let entries = children >= 2 ? 0 : Number.NaN;
+  for (let index = 0; index < children && !Number.isNaN(entries); index++) {
+    const node = nodeAt(page, 0, index);
+    const child = page.getUint32(node, true) + page.getUint16(node + NODE.flags, true) * 2 ** 32;
+    entries += entriesUnder(pages, leaves, child, height - 1);
+  }
+  return entries;
+}
 
-  private read(number: number, height: number): DataView | undefined {
-    if (this.isSeen[number] !== 0) return undefined;
-    this.isSeen[number] = 1;
-    const { file, pageBytes, pages } = this;
-    const page = pages[height] ?? new DataView(new ArrayBuffer(pageBytes));
-    pages[height] = page;
-    const isRight =
-      readSync(file, page, 0, pageBytes, number * pageBytes) === pageBytes &&
-      uint64(page, PAGE.number) === number &&
-      page.getUint16(PAGE.flags, true) === (height === 1 ? PAGE_FLAGS.leaf : PAGE_FLAGS.branch);
-    return isRight ? page : undefined;
+/** 0 unless the page at `start` is of this number and kind, and each of its nodes lies within it. */
+function nodesIn(pages: Pages, bytes: DataView, start: number, number: number, kind: number): number {
+  if (uint64(bytes, start + PAGE.number) !== number || bytes.getUint16(start + PAGE.flags, true) !== kind)
+    return 0;
+  const end = start + pages.pageBytes;
+  const indexBytes = bytes.getUint16(start + PAGE.indexBytes, true);
+  const offset = bytes.getUint16(start + PAGE.nodesStart, true);
+  const nodesStart = start + PAGE.headerBytes + offset;
+  if (indexBytes % 2 !== 0 || indexBytes > offset || nodesStart > end) return 0;
+  for (let index = 0; index < indexBytes / 2; index++) {
+    const node = nodeAt(bytes, start, index);
+    if (node < nodesStart || node + NODE.headerBytes > end) return 0;
+    const keyBytes = bytes.getUint16(node + NODE.keyBytes, true);
+    const room = end - (node + NODE.headerBytes + keyBytes);
+    if (keyBytes > MAX_KEY_BYTES || room < 0) return 0;
+    if (kind === PAGE_FLAGS.leaf && (keyBytes === 0 || !holdsValue(pages, bytes, node, end - room, room)))
+      return 0;
   }
+  return indexBytes / 2;
+}
 
-  private holdsValue(page: DataView, at: number, size: number, flags: number): boolean {
-    const { file, pageBytes } = this;
-    if (flags === 0) return at + size <= pageBytes;
-    if (flags !== HAS_OWN_PAGES || at + REFERENCE_BYTES > pageBytes) return false;
-    const start = uint64(page, at) * pageBytes;
-    const end = start + PAGE.headerBytes + size;
-    if (end > this.pageCount * pageBytes) return false;
-    // A bad sector is an error here, and a signal in a map.
-    const part = Buffer.allocUnsafe(pageBytes);
-    for (let position = start; position < end; position += pageBytes)
-      readSync(file, part, 0, pageBytes, position);
-    return true;
-  }
+function nodeAt(bytes: DataView, start: number, index: number): number {
+  const body = start + PAGE.headerBytes;
+  return body + bytes.getUint16(body + 2 * index, true);
+}
+
+function holdsValue(
+  { pageBytes, count }: Pages,
+  bytes: DataView,
+  node: number,
+  at: number,
+  room: number,
+): boolean {
+  const size = bytes.getUint32(node + NODE.valueBytes, true);
+  const flags = bytes.getUint16(node + NODE.flags, true);
+  if (flags === 0) return size <= room;
+  if (flags !== HAS_OWN_PAGES || REFERENCE_BYTES > room) return false;
+  return uint64(bytes, at) * pageBytes + PAGE.headerBytes + size <= count * pageBytes;
 }
