@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { OPERATOR_OF_DB, RESERVE, reportProvider, withId } from "./testing/operations.js";
 import { idle, type Scene } from "./testing/scenes.js";
+import { HOUR } from "./testing/world.js";
 
 const IN_E1 = { executor: "e1" };
 
@@ -102,6 +103,19 @@ describe("an executor", () => {
     expect([agent.heard("please"), agent.claims]).toEqual([["please re-register"], ["executor e1"]]);
     agent.reregister({ executor_infos: [] });
     expect(agent.claims).toEqual([]);
+  });
+
+  it("does so after a restart too, though the time of the last inventory was not stored", () => {
+    const { world, agent, app } = idle();
+    agent.reregister();
+    world.advance(HOUR);
+    agent.reregister();
+    app.launch(agent, "t1", IN_E1);
+    agent.update(app, "t1", "TASK_FINISHED");
+    world.restart();
+    const ids = { slave_id: { value: agent.id }, framework_id: { value: app.id } };
+    agent.say({ name: "executorExited", body: { ...ids, executor_id: { value: "e1" }, status: -1 } });
+    expect(agent.claims).toEqual(["executor e1"]);
   });
 });
 

@@ -106,10 +106,17 @@ test.each([
   await expectRefusal(message);
 });
 
-test("a registry is not called corrupt because its check could not run", async () => {
+test.each([
+  ["start", "throw new Error()"],
+  ["load LMDB", "process.dlopen = () => { throw new Error() }"],
+])("a registry is not called corrupt because its check could not %s", async (_step, sabotage) => {
   await session([put("framework/a", "a")]);
-  vi.stubEnv("NODE_OPTIONS", `--require=${join(workDir, "missing.cjs")}`);
+  await writeFile(join(workDir, "sabotage.cjs"), sabotage);
+  vi.stubEnv("NODE_OPTIONS", `--require=${join(workDir, "sabotage.cjs")}`);
   onTestFinished(() => void vi.unstubAllEnvs());
+  // An ordinary registry needs no other process. One that was copied without its lock file does.
+  expect(await session()).toEqual(["a"]);
+  await rm(join(registryDirectory(workDir), "lock.mdb"));
   await expectRefusal(/^Cannot open the registry .* ended with status 1/);
 });
 

@@ -39,6 +39,19 @@ describe("the books", () => {
     expect(scene.why("a", "agent")).toBe("offered");
   });
 
+  it.each(["cpus:0.5", "cpus:0.5;ports:[3-4]"])(
+    "hold %s, claimed thrice at once, until the third release",
+    (held) => {
+      const scene = smallScene();
+      const task = allocation("agent", "a", "*", held);
+      scene.allocator.claim(task, 3);
+      for (let released = 0; released < 2; released++) scene.allocator.release(task);
+      expect(scene.allocator.books(AGENT).claimed.equals(task.resources)).toBe(true);
+      scene.allocator.release(task);
+      expect(scene.offerLines()).toEqual(["a@agent cpus:2; ports:[1-9]"]);
+    },
+  );
+
   it("balance exactly after thousands of 0.1 and 0.3 cpus come and go (MESOS-4071)", () => {
     const scene = smallScene("cpus:0.7");
     const task = (index: number) => allocation("agent", "a", "*", index % 3 ? "cpus:0.1" : "cpus:0.3");

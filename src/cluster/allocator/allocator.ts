@@ -177,6 +177,7 @@ export class Allocator {
   /**
    * The framework need not be known, and the resources need not be free. The agent must be known:
    * this throws rather than lose a claim.
+   * @param count How many claims of this size there are. Each is released by itself.
    */
   claim(allocation: Allocation, count = 1): void {
     const { agentId, frameworkId, role } = allocation;

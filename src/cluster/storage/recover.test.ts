@@ -148,7 +148,7 @@ describe("the registry", () => {
     expect(kindsWrittenBy(() => app.reconcile())).toEqual([]);
     expect(kindsWrittenBy(() => world.advance(20 * MINUTE))).toEqual([]);
     expect(kindsWrittenBy(() => world.restart())).toEqual([]);
-    expect(kindsWrittenBy(() => agent.reregister())).toEqual(["agent"]);
+    expect(kindsWrittenBy(() => agent.reregister())).toEqual([]);
   });
 
   it("keeps nothing of work that has ended", () => {

@@ -1,5 +1,8 @@
 import { expect, it } from "vitest";
-import { idle } from "../testing/scenes.js";
+import { LazyTask } from "../../wire/deferred.js";
+import { Task as WireTask } from "../../wire/generated/mesos.js";
+import { decode, encode } from "../../wire/protobuf.js";
+import { idle, shownTasks } from "../testing/scenes.js";
 import { statusesOf } from "./task.js";
 
 it("keeps each task's container as reported, with one copy of a network that they have in common", () => {
@@ -23,4 +26,18 @@ it("keeps each task's container as reported, with one copy of a network that the
   agent.reachable = false;
   world.restart();
   check();
+});
+
+it("takes a listed task whose statuses are malformed, and says that it ignored them", () => {
+  const { world, agent, app } = idle();
+  app.launch(agent, "t1");
+  const [task] = agent.tasks;
+  const statuses = [{ task_id: task.task_id, state: "TASK_RUNNING", message: "spoil" }];
+  const bytes = Buffer.from(encode(WireTask, { ...task, state: "TASK_RUNNING", statuses }));
+  bytes[bytes.indexOf("spoil") - 1] = 100;
+  agent.reregister({ tasks: [decode(LazyTask, bytes)] });
+  expect(shownTasks({ world, app })).toEqual(["t1 TASK_RUNNING"]);
+  expect(world.effects).toContainEqual(
+    expect.objectContaining({ level: "warn", message: expect.stringContaining("malformed statuses") }),
+  );
 });
