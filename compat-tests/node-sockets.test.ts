@@ -13,7 +13,7 @@ test("a cluster runs on Node's public sockets alone, through a restart", async (
   const scheduler = await cluster.subscribe({ checkpoint: true, failover_timeout: 3600 });
   const offer = await scheduler.nextOffer();
   await scheduler.launch(offer, shellTask(offer, "t1", "exec sleep 600"));
-  await scheduler.nextUpdate("t1", "TASK_RUNNING");
+  await scheduler.waitForUpdate("t1", "TASK_RUNNING");
 
   await master.restart();
   await waitFor("the agent to return", async () => (await master.state()).slaves[0]?.active);

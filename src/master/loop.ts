@@ -53,6 +53,8 @@ export class Loop {
     // Recovery takes seconds in a large cluster, and no agent could be heard meanwhile.
     this.lastTurnMs = options.cluster.state.nowMs;
     this.wantTurn();
+    // Whoever connected meanwhile has waited longest.
+    this.expectMore();
   }
 
   /** Applies an input whose sender expects no answer. */

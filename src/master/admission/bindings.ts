@@ -77,8 +77,8 @@ export class Bindings {
   register(pid: string, connection: Connection): void {
     const address = addressOf(pid);
     if (this.authenticated.has(address)) return;
-    const binding = { source: connection.remoteAddress, connection, principals: new Map() };
-    setNewest(this.anonymous, address, { ...binding, hasBrokenLink: false }, MAX_PEERS);
+    const binding = { source: connection.remoteAddress, connection, principals: new Map(), hasBrokenLink: false };
+    setNewest(this.anonymous, address, binding, MAX_PEERS);
   }
 
   connectionClosed(connection: Connection): void {
