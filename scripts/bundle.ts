@@ -46,7 +46,7 @@ await build({
   platform: "node",
 });
 
-// A start waits for these, and Node loads one CommonJS file sooner than a few modules.
+// A start or a first commit waits for these, and Node loads one CommonJS file sooner than a few modules.
 await build({
   entryPoints: ["dist/registry/probe.js", "dist/registry/writer-thread.js"],
   outdir: "dist/bundle",

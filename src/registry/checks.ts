@@ -1,7 +1,7 @@
 /** What is checked before LMDB is let near a registry's files, since it dies of what it does not expect. */
 
 import { type ExecFileException, execFile } from "node:child_process";
-import { closeSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { accessSync, closeSync, constants, openSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { errorCode } from "../system/errors.js";
@@ -10,6 +10,7 @@ import { isPlainlyWhole } from "./page-walk.js";
 import { builtModule } from "./writer.js";
 
 export const DATA_FILE = "data.mdb";
+const LOCK_FILE = "lock.mdb";
 
 /** How a reader of a damaged file dies. */
 const FAULT_SIGNALS = new Set<string | undefined>([
@@ -24,8 +25,6 @@ const FAULT_SIGNALS = new Set<string | undefined>([
 /** Enough for LMDB's lock file and first pages. It maps them before it fills them, and dies if it cannot. */
 const ROOM_TO_OPEN_BYTES = 64 * 1024;
 
-const LOCK_FILE = "lock.mdb";
-
 export function checkRoom(directory: string): void {
   const path = join(directory, "room");
   const file = openSync(path, "w");
@@ -39,17 +38,19 @@ export function checkRoom(directory: string): void {
 
 /** False leaves it to `probeDatabase`, as does any error. Nothing may be writing to the database. */
 export function isPlainlyReadable(directory: string): boolean {
-  const files: number[] = [];
+  let file: number | undefined;
   try {
-    for (const name of [DATA_FILE, LOCK_FILE]) files.push(openSync(join(directory, name), "r+"));
-    return isPlainlyWhole(files[0] ?? -1);
+    accessSync(join(directory, LOCK_FILE), constants.R_OK | constants.W_OK);
+    file = openSync(join(directory, DATA_FILE), "r+");
+    return statSync(join(directory, LOCK_FILE)).isFile() && isPlainlyWhole(file);
   } catch {
     return false;
   } finally {
-    for (const file of files) closeSync(file);
+    if (file !== undefined) closeSync(file);
   }
 }
 
+/** Has another process read the database through. */
 export async function probeDatabase(directory: string): Promise<"absent" | "whole" | "damaged"> {
   const path = join(directory, DATA_FILE);
   if (sizeOf(path) === 0) return "absent";

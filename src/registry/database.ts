@@ -1,10 +1,8 @@
 import { createRequire } from "node:module";
 import type * as Lmdb from "lmdb";
 
-/** Its CommonJS build is one file, and loads in half the time. */
-export function loadLmdb(): typeof Lmdb {
-  return createRequire(import.meta.url)("lmdb") as typeof Lmdb;
-}
+// Its CommonJS build is one file, and loads in half the time. Each thread loads it.
+const { open } = createRequire(import.meta.url)("lmdb") as typeof Lmdb;
 
 export type Database = Lmdb.RootDatabase<Buffer, Buffer>;
 
@@ -24,18 +22,6 @@ const LENDING = {
   },
 };
 
-const SMALLEST_MAPPED_BYTES = 2048;
-
-const TOUCHING = {
-  keyEncoder: { readKey: () => true, writeKey: LENDING.keyEncoder.writeKey },
-  encoder: {
-    encode: LENDING.encoder.encode,
-    // A large value is only mapped, until something reads it.
-    decode: (bytes: Uint8Array, size: number) =>
-      size <= SMALLEST_MAPPED_BYTES || Buffer.from(LENDING.encoder.decode(bytes, size)),
-  },
-};
-
 export function entryCountOf(database: Database): number {
   return (database.getStats() as { entryCount: number }).entryCount;
 }
@@ -45,21 +31,16 @@ export function openDatabase(directory: string, readOnly = false): Database {
 }
 
 /** For reading everything. A key or a value is lent only until the next read: a copy costs more than its decoding. */
-export function openForScanning(directory: string): Database {
-  return openWith(LENDING, directory, false);
-}
-
-/** A range of it reads every byte, and gives nothing of use. */
-export function openForTouching(directory: string): Database {
-  return openWith(TOUCHING, directory, true);
+export function openForScanning(directory: string, readOnly = false): Database {
+  return openWith(LENDING, directory, readOnly);
 }
 
 function openWith(
-  encodings: typeof COPYING | typeof LENDING | typeof TOUCHING,
+  encodings: typeof COPYING | typeof LENDING,
   directory: string,
   readOnly: boolean,
 ): Database {
-  return loadLmdb().open<Buffer, Buffer>({
+  return open<Buffer, Buffer>({
     path: directory,
     readOnly,
     // Otherwise a path with a dot in it is taken for a file.

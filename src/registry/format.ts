@@ -23,8 +23,10 @@ export const FORMAT_KEY = Buffer.from("format");
 /** Holds a `Replica` as JSON, in a registry that is replicated. */
 export const REPLICA_KEY = Buffer.from("replica");
 
+const LONGEST_RESERVED_KEY_BYTES = Math.max(FORMAT_KEY.length, REPLICA_KEY.length);
+
 export function isRecordKey(key: Buffer): boolean {
-  return key.length > REPLICA_KEY.length || !(FORMAT_KEY.equals(key) || REPLICA_KEY.equals(key));
+  return key.length > LONGEST_RESERVED_KEY_BYTES || !(FORMAT_KEY.equals(key) || REPLICA_KEY.equals(key));
 }
 
 /** LMDB has no checksums of its own, and a flipped bit in a claim must not be believed. */

@@ -77,7 +77,12 @@ export class Bindings {
   register(pid: string, connection: Connection): void {
     const address = addressOf(pid);
     if (this.authenticated.has(address)) return;
-    const binding = { source: connection.remoteAddress, connection, principals: new Map(), hasBrokenLink: false };
+    const binding = {
+      source: connection.remoteAddress,
+      connection,
+      principals: new Map(),
+      hasBrokenLink: false,
+    };
     setNewest(this.anonymous, address, binding, MAX_PEERS);
   }
 
