@@ -280,8 +280,7 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
 
 /** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
 function takeHistory(state: State, agent: Agent, { history }: Listing): void {
-  for (const listed of history) {
-    const task = withStatuses(state, listed);
+  for (const task of history) {
     const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
     completed?.add(amended(task, { statuses: keptStatuses(agent, task, task.statuses) }));
   }

@@ -30,7 +30,7 @@ export interface ListedFramework {
 export interface Listing {
   readonly frameworks: ReadonlyMap<FrameworkId, ListedFramework>;
   /** For display only. The states in here can be stale, so they are no sign of live work. */
-  readonly history: readonly LazyTask[];
+  readonly history: readonly WireTask[];
 }
 
 /**
@@ -98,6 +98,8 @@ function roleOf(resources: readonly Resource[] | undefined, framework: Framework
   return resources?.[0]?.allocation_info?.role ?? rolesOf(framework)[0] ?? DEFAULT_ROLE;
 }
 
+function asKept(task: WireTask, role: string, message: Reregistration): WireTask;
+function asKept(task: LazyTask, role: string, message: Reregistration): LazyTask;
 function asKept(task: LazyTask, role: string, { slave }: Reregistration): LazyTask {
   const kept = copyOfTask(task);
   kept.agent_id = slave.id ?? task.agent_id;

@@ -165,7 +165,7 @@ export class FastLane implements ChannelHandlers {
   }
 
   private stopTimer(): void {
-    if (this.deadline) clearTimeout(this.deadline);
+    clearTimeout(this.deadline);
     this.deadline = undefined;
   }
 }

@@ -3,6 +3,9 @@ import type { Socket } from "node:net";
 /** Idle connections stay open for good, so only probes can find a peer whose machine has gone. */
 export const TCP_KEEP_ALIVE_DELAY_MS = 30_000;
 
+/** Shared by every connection that throws its input away. */
+export const DISCARDED = Buffer.allocUnsafeSlow(16 * 1024);
+
 /** None is called from inside a method of the channel, and none after `onClose`. */
 export interface ChannelHandlers {
   /** The bytes are the handler's to keep. Without it, what the peer sends is thrown away. */

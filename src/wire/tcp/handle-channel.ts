@@ -1,13 +1,10 @@
 import { Socket, type SocketConstructorOpts } from "node:net";
 import { getSystemErrorName } from "node:util";
 import type { Binding, Handle } from "./binding.js";
-import { type Channel, type ChannelHandlers, TCP_KEEP_ALIVE_DELAY_MS } from "./channel.js";
+import { type Channel, type ChannelHandlers, DISCARDED, TCP_KEEP_ALIVE_DELAY_MS } from "./channel.js";
 
 /** libuv's status for the end of input, on every platform. */
 const END_OF_INPUT = -4095;
-
-/** Shared by every channel that throws its input away. */
-const DISCARDED = Buffer.allocUnsafeSlow(16 * 1024);
 
 /** This side's half. A shutdown waits for the queue, because libuv cannot reset a socket that has one pending. */
 type Output = "open" | "draining" | "shutting down" | "shut";

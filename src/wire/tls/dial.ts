@@ -2,7 +2,7 @@
 import { isIP, Socket } from "node:net";
 import { connect } from "node:tls";
 import type { buildConnector } from "undici";
-import { TCP_KEEP_ALIVE_DELAY_MS } from "../tcp/channel.js";
+import { DISCARDED, TCP_KEEP_ALIVE_DELAY_MS } from "../tcp/channel.js";
 import { type Tls, tlsProblem, verifyServer } from "./tls.js";
 
 /** Long enough for the kernel to repeat a lost SYN three times. */
@@ -85,8 +85,7 @@ export function connectorFor(tls: Tls): buildConnector.connector {
   };
 }
 
-/** Shared by every socket that ignores its input. */
-const DISCARD = { buffer: Buffer.allocUnsafeSlow(16 * 1024), callback: () => true };
+const DISCARD = { buffer: DISCARDED, callback: () => true };
 
 function connectTcp({ host, port }: Target, discards: boolean): Socket {
   const options = {
