@@ -6,18 +6,19 @@
 
 import { Sight } from "../src/cluster/access/sight.js";
 import { Cluster } from "../src/cluster/cluster.js";
+import type { Snapshot } from "../src/cluster/projections/snapshot.js";
 import { CONFIG } from "../src/cluster/testing/world.js";
-import { Snapshot } from "../src/master/operator/view/snapshot.js";
 import type { ReregisterSlaveMessage } from "../src/wire/generated/internal.js";
 import type { Resource, TaskState } from "../src/wire/generated/mesos.js";
 
 const AGENTS = 1000;
 const FRAMEWORKS = 20;
 const ROUNDS = 15;
+const EVERYTHING = new Sight(undefined, undefined);
 
 const READS: Record<string, (snapshot: Snapshot) => unknown> = {
   state: (snapshot) => snapshot.cluster(),
-  metrics: (snapshot) => snapshot.metrics(true, new Sight(undefined, undefined)),
+  metrics: (snapshot) => snapshot.metrics(true, 0),
 };
 
 const cpus = (value: number): Resource[] => [{ name: "cpus", type: "SCALAR", scalar: { value } }];
@@ -64,7 +65,7 @@ function measure(taskCount: number): void {
     cluster.endTurn(0);
   };
   for (let index = 0; index < AGENTS; index++) report(index, "TASK_RUNNING");
-  const { current } = new Snapshot(cluster.state, 0).frameworks();
+  const { current } = cluster.snapshot(EVERYTHING).frameworks();
   const shown = current.reduce((sum, { tasks }) => sum + [...tasks].length, 0);
 
   for (const [name, take] of Object.entries(READS)) {
@@ -72,7 +73,7 @@ function measure(taskCount: number): void {
       for (let index = 0; index < AGENTS / 100; index++)
         report(index, round % 2 ? "TASK_RUNNING" : "TASK_KILLING");
       const start = process.cpuUsage();
-      take(new Snapshot(cluster.state, 1000));
+      take(cluster.snapshot(EVERYTHING));
       const { user, system } = process.cpuUsage(start);
       return (user + system) / 1000;
     }).sort((a, b) => a - b);

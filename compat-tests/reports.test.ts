@@ -1,5 +1,6 @@
 import { describe, expect } from "vitest";
-import { type LogQuery, Operator } from "../src/client/index.js";
+import { Operator } from "../src/client/index.js";
+import type { LogQuery } from "../src/reports/shapes.js";
 import { KillTaskMessage } from "../src/wire/generated/internal.js";
 import type { TestCluster } from "./support/cluster.js";
 import { test } from "./support/fixture.js";

@@ -1,6 +1,7 @@
 import type { FrameworkId } from "../src/cluster/ids.js";
-import { RESTORATION, writeOf } from "../src/cluster/storage/records.js";
-import { withoutSecrets } from "../src/cluster/storage/secrets.js";
+import { RESTORATION } from "../src/cluster/model/records.js";
+import { writeOf } from "../src/cluster/model/stored.js";
+import { withoutSecrets } from "../src/cluster/secrets.js";
 import type { StoredRecord } from "../src/wire/generated/registry.js";
 import type { Path } from "./connection.js";
 import * as operator from "./operator.js";

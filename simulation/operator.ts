@@ -2,7 +2,7 @@
 
 import type { AgentId } from "../src/cluster/ids.js";
 import type { OperatorCommand } from "../src/cluster/inputs.js";
-import { heldOrders } from "../src/cluster/restore/held-orders.js";
+import { heldOrders } from "../src/cluster/model/held-orders.js";
 import type { MachineID, Value_Scalar } from "../src/wire/generated/mesos.js";
 import type { ModelAgent } from "./agents/agent.js";
 import type { Milestone } from "./reach.js";

@@ -1,10 +1,11 @@
 import type { Cluster } from "../src/cluster/cluster.js";
-import type { State } from "../src/cluster/state.js";
+import type { State } from "../src/cluster/model/state.js";
+import { durableFacts } from "../src/cluster/testing/invariants.js";
 import { FAULTS, SHARING, tearDownAsOperator, WORKLOAD } from "./actions.js";
 import { checkPruning, leftover, misinformed, unsettled } from "./checks/convergence.js";
 import { Invariants } from "./checks/invariants.js";
 import { hasGuarantee, starved } from "./checks/quota.js";
-import { checkRecovery, durableFacts } from "./checks/recovery.js";
+import { checkRecovery } from "./checks/recovery.js";
 import { describe, shortenIds } from "./describe.js";
 import { restoreService, setQuota } from "./operator.js";
 import type { Reach } from "./reach.js";

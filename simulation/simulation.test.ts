@@ -1,10 +1,10 @@
 import { describe, expect, it } from "vitest";
 import type { Quota } from "../src/cluster/allocator/types.js";
 import { Cluster } from "../src/cluster/cluster.js";
-import { isRemoving } from "../src/cluster/frameworks/framework.js";
 import type { Input, Outcome } from "../src/cluster/inputs.js";
-import { confirmShutdown } from "../src/cluster/removal/shutdown.js";
-import type { State } from "../src/cluster/state.js";
+import { isRemoving } from "../src/cluster/model/framework.js";
+import type { State } from "../src/cluster/model/state.js";
+import { confirmShutdown } from "../src/cluster/protocol/removal/shutdown.js";
 import { Quantities } from "../src/resources/quantities.js";
 import { MILESTONES, Reach } from "./reach.js";
 import { type RunOptions, runSeed } from "./run.js";
@@ -145,7 +145,7 @@ describe("the simulation catches a master that", () => {
       for (const agent of agents.values()) {
         if (!agent.drain) continue;
         agent.drain = { ...agent.drain, info: { ...agent.drain.info, state: "DRAINED" } };
-        turn.unsettledAgents.delete(agent);
+        turn.agentsToCheck.delete(agent);
       }
     });
     expect(isCaught(core, "drained too soon")).toBe(true);

@@ -1,4 +1,4 @@
-import { type Timer, Timers } from "../src/cluster/timers.js";
+import { type Timer, Timers } from "../src/collections/timers.js";
 import { Random } from "./random.js";
 import { Reach } from "./reach.js";
 

@@ -2,8 +2,8 @@ import type { Cluster } from "../src/cluster/cluster.js";
 import type { ClusterConfig } from "../src/cluster/config.js";
 import type { Effect, TurnResult } from "../src/cluster/effects.js";
 import type { Input } from "../src/cluster/inputs.js";
-import type { State } from "../src/cluster/state.js";
-import { checkDisplay } from "../src/cluster/testing/display.js";
+import type { State } from "../src/cluster/model/state.js";
+import { checkViews } from "../src/cluster/testing/views.js";
 import { AcknowledgingAgent } from "./agents/acknowledging.js";
 import { StockAgent } from "./agents/stock.js";
 import { Grounds } from "./checks/grounds.js";
@@ -45,6 +45,7 @@ function drawConfig(random: Random): ClusterConfig {
     registryMaxAgentCount: 100,
     maxCompletedFrameworks: 2,
     maxCompletedTasksPerFramework: 4,
+    maxUnreachableTasksPerFramework: 4,
     // Zero puts off every job that can be put off, and does one in each turn.
     sliceSize: random.pick([0, 0, 5, undefined]),
   };
@@ -136,7 +137,7 @@ export class World implements MasterHost {
   turnEnded(state: State, result: TurnResult): void {
     this.witness.turnEnded(state, result);
     this.grounds.turnEnded(state, result.effects);
-    checkDisplay(state);
+    if (this.master.cluster) checkViews(this.master.cluster);
     if (state.backlog.size > 0) this.stage.reach.count("job left for a later turn");
   }
 

@@ -32,4 +32,5 @@ export const CONFIG: ClusterConfig = {
   registryMaxAgentCount: 102_400,
   maxCompletedFrameworks: 50,
   maxCompletedTasksPerFramework: 1000,
+  maxUnreachableTasksPerFramework: 1000,
 };

@@ -1,6 +1,6 @@
 import type { FromAgent, ToAgent } from "../../src/cluster/agent-protocol.js";
 import type { AgentAnswer } from "../../src/cluster/inputs.js";
-import type { Timer } from "../../src/cluster/timers.js";
+import type { Timer } from "../../src/collections/timers.js";
 import { parseResources } from "../../src/resources/parse.js";
 import type { MasterSlaveConnection } from "../../src/wire/generated/internal.js";
 import type { AgentID, AgentInfo, UUID } from "../../src/wire/generated/mesos.js";

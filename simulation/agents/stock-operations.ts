@@ -1,4 +1,4 @@
-import { sameBytes } from "../../src/cluster/collections.js";
+import { sameBytes } from "../../src/collections/sets.js";
 import { applyOperation, needsCheckpointing } from "../../src/resources/operations.js";
 import { Resources } from "../../src/resources/resources.js";
 import type {

@@ -1,5 +1,5 @@
-import { sameBytes } from "../../src/cluster/collections.js";
-import type { Timer } from "../../src/cluster/timers.js";
+import { sameBytes } from "../../src/collections/sets.js";
+import type { Timer } from "../../src/collections/timers.js";
 import type {
   FrameworkInfo,
   TaskInfo,

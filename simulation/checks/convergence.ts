@@ -1,7 +1,10 @@
-import { type Agent, isDependable, isWrittenOff } from "../../src/cluster/agents/agent.js";
 import type { Cluster } from "../../src/cluster/cluster.js";
 import type { FrameworkId } from "../../src/cluster/ids.js";
-import type { State } from "../../src/cluster/state.js";
+import { isDependable, isWrittenOff } from "../../src/cluster/model/agent.js";
+import { isClaimed } from "../../src/cluster/model/claim.js";
+import type { Agent } from "../../src/cluster/model/records.js";
+import type { State } from "../../src/cluster/model/state.js";
+import { isCondemned } from "../../src/cluster/model/task.js";
 import { Resources } from "../../src/resources/resources.js";
 import type { ModelAgent } from "../agents/agent.js";
 import { StockAgent } from "../agents/stock.js";
@@ -43,10 +46,10 @@ function differenceOn(agent: Agent, machine: ModelAgent): string | undefined {
     for (const each of [...tasks.values(), ...executors.values()]) {
       const which = `${each.kind} ${framework.id}/${each.id}`;
       if (!running.has(which))
-        return `the master keeps ${each.claimed ? "a claim for" : "the ended"} ${which}`;
-      if (each.condemned) return `the condemned ${which} still runs`;
-      if (each.kind === "task" && (each.kill || each.told || each.state !== "TASK_RUNNING"))
-        return `${which} is ${each.kill ? "still to be killed" : (each.told ?? each).state}`;
+        return `the master keeps ${isClaimed(each) ? "a claim for" : "the ended"} ${which}`;
+      if (isCondemned(each)) return `the condemned ${which} still runs`;
+      if (each.kind === "task" && (each.kill || each.loss || each.state !== "TASK_RUNNING"))
+        return `${which} is ${each.kill ? "still to be killed" : (each.loss?.status ?? each).state}`;
     }
   }
   for (const { record } of agent.operations.values())

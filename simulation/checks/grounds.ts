@@ -2,7 +2,7 @@ import type { ToAgent } from "../../src/cluster/agent-protocol.js";
 import type { Effect } from "../../src/cluster/effects.js";
 import type { AgentId } from "../../src/cluster/ids.js";
 import type { Input, OperatorCommand } from "../../src/cluster/inputs.js";
-import type { State } from "../../src/cluster/state.js";
+import type { State } from "../../src/cluster/model/state.js";
 import type { Call } from "../../src/wire/generated/scheduler.js";
 import type { ModelAgent } from "../agents/agent.js";
 import { Violation } from "../stage.js";

@@ -1,8 +1,11 @@
-import { type Agent, isConnected, isDependable, isWrittenOff } from "../../src/cluster/agents/agent.js";
 import type { Allocation, Books } from "../../src/cluster/allocator/types.js";
 import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../../src/cluster/ids.js";
-import type { State } from "../../src/cluster/state.js";
-import type { Task } from "../../src/cluster/work/task.js";
+import { isConnected, isDependable, isWrittenOff } from "../../src/cluster/model/agent.js";
+import { claimsOf, isClaimed } from "../../src/cluster/model/claim.js";
+import { isSent } from "../../src/cluster/model/executor.js";
+import type { Agent, Task } from "../../src/cluster/model/records.js";
+import type { State } from "../../src/cluster/model/state.js";
+import { workIn } from "../../src/cluster/model/tenancy.js";
 import { Resources } from "../../src/resources/resources.js";
 import type { ModelAgent, Work } from "../agents/agent.js";
 import { Amounts } from "../amounts.js";
@@ -13,11 +16,11 @@ export function recordOf(state: State, { id }: ModelAgent): Agent | undefined {
   return id === undefined ? undefined : state.agents.get(id as AgentId);
 }
 
-export function isClaimed(agent: Agent, { kind, frameworkId, id }: Work): boolean {
+export function hasClaim(agent: Agent, { kind, frameworkId, id }: Work): boolean {
   const tenancy = agent.tenancies.get(frameworkId as FrameworkId);
-  if (kind === "executor") return tenancy?.executors.get(id as ExecutorId)?.sent ?? false;
+  if (kind === "executor") return isSent(tenancy?.executors.get(id as ExecutorId));
   const task = tenancy?.tasks.get(id as TaskId);
-  return !!task?.claimed && task.progress.stage !== "queued";
+  return !!task && isClaimed(task) && task.progress.stage !== "queued";
 }
 
 /** What must hold after every step, checked against what the model agents really run. */
@@ -66,14 +69,15 @@ export class Invariants {
 
   private count(state: State, task: Task): void {
     const { framework } = task.tenancy;
-    if (!task.told || this.counted.has(task)) return;
+    if (!task.loss || this.counted.has(task)) return;
     const isDouble = (framework.tasks.get(task.id)?.length ?? 0) > 1;
-    if (!isDouble && !task.condemned) return;
+    if (!isDouble && !task.loss.isCondemned) return;
     this.counted.add(task);
     const { reach } = this.world.stage;
     if (isDouble) reach.count("task id on two agents");
-    if (!task.condemned) return;
-    const byPolicy = state.config.lostTaskPolicy === "kill" && !task.told.message?.includes("written off");
+    if (!task.loss.isCondemned) return;
+    const byPolicy =
+      state.config.lostTaskPolicy === "kill" && !task.loss.status.message?.includes("written off");
     reach.count(byPolicy ? "task condemned by --lost_task_policy" : "task condemned after a write-off");
   }
 }
@@ -84,19 +88,13 @@ function isSame(a: Books, b: Books): boolean {
 
 /** What is claimed on the agent. */
 export function allocationsOn({ tenancies, operations }: Agent): Allocation[] {
-  const parts: Allocation[] = [];
-  for (const { tasks, executors } of tenancies.values()) {
-    for (const { claimed, allocation } of [...tasks.values(), ...executors.values()])
-      if (claimed) parts.push(allocation);
-  }
-  for (const { claim } of operations.values()) if (claim?.claimed) parts.push(claim.allocation);
-  return parts;
+  return claimsOf([...workIn(tenancies.values()), ...operations.values()]);
 }
 
 /** Invariant 2. Work may lack a claim only while the master knows that, and so offers nothing of the agent. */
 function checkWork(state: State, agent: Agent, machine: ModelAgent): void {
   for (const work of machine.work) {
-    if (isClaimed(agent, work)) continue;
+    if (hasClaim(agent, work)) continue;
     if (agent.unaccounted.has(work.frameworkId as FrameworkId) && agent.offers.size === 0) continue;
     const which = `${machine.name} runs the ${work.kind} ${work.frameworkId}/${work.id}`;
     const { free, offered } = state.allocator.books(agent.id);

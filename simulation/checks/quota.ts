@@ -1,7 +1,6 @@
 /** Quota, added up afresh from the agents, claims and offers. It shares no total with the allocator. */
-import type { Agent } from "../../src/cluster/agents/agent.js";
-import type { Offer } from "../../src/cluster/offers/offers.js";
-import type { State } from "../../src/cluster/state.js";
+import type { Agent, Offer } from "../../src/cluster/model/records.js";
+import type { State } from "../../src/cluster/model/state.js";
 import type { Resources } from "../../src/resources/resources.js";
 import type { Reach } from "../reach.js";
 import { Violation } from "../stage.js";

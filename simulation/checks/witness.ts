@@ -1,16 +1,18 @@
 import type { FromAgent, ToAgent } from "../../src/cluster/agent-protocol.js";
-import { type Agent, isRegistered } from "../../src/cluster/agents/agent.js";
 import type { Effect, EventEffect, LogFields, TurnResult } from "../../src/cluster/effects.js";
 import type { FrameworkId, OfferId } from "../../src/cluster/ids.js";
 import type { Input } from "../../src/cluster/inputs.js";
-import { machineOf } from "../../src/cluster/maintenance/machines.js";
-import type { State } from "../../src/cluster/state.js";
+import { isRegistered } from "../../src/cluster/model/agent.js";
+import { machineOf } from "../../src/cluster/model/machine.js";
+import type { Agent } from "../../src/cluster/model/records.js";
+import type { State } from "../../src/cluster/model/state.js";
+import { durableFacts } from "../../src/cluster/testing/invariants.js";
 import type { TaskState } from "../../src/wire/generated/mesos.js";
 import type { StoredRecord, StoredTask } from "../../src/wire/generated/registry.js";
 import { isLive, isPartitionAware } from "../agents/updates.js";
 import { type Stage, Violation } from "../stage.js";
 import { checkQuota } from "./quota.js";
-import { checkRecovery, durableFacts } from "./recovery.js";
+import { checkRecovery } from "./recovery.js";
 
 const keyOf = (agentId: string | undefined, frameworkId: string | undefined, taskId: string) =>
   `${agentId}/${frameworkId}/${taskId}`;
@@ -68,9 +70,7 @@ export class Witness {
 
   /** The master is at rest, and its successor must know all that it does, but that a launch was unsent. */
   secretsLost(state: State): void {
-    this.committed = durableFacts(state).map((fact) =>
-      fact.replace("queued=true", "queued=false").replace("sent=false", "sent=true"),
-    );
+    this.committed = durableFacts(state).map((fact) => fact.replace("queued=true", "queued=false"));
   }
 
   started(state: State): void {

@@ -1,30 +1,23 @@
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
-import { admitAgentMessage } from "./access/agents.js";
-import type { Agent } from "./agents/agent.js";
-import { setWhitelist } from "./agents/capacity.js";
-import { standInPing } from "./agents/link.js";
-import { agentConnectionClosed, agentLinkBroken } from "./agents/liveness.js";
-import { takeAgentMessage } from "./agents/messages.js";
-import { workOffBacklog } from "./backlog.js";
+import type { Sight } from "./access/sight.js";
 import type { ClusterConfig } from "./config.js";
 import type { Effect, TurnResult, Write } from "./effects.js";
-import { takeSchedulerCall } from "./frameworks/calls.js";
-import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/connection.js";
 import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
-import { settleDrain } from "./maintenance/drain.js";
-import { makeInverseOffers } from "./maintenance/inverse-offers.js";
-import { countEvents, countInput } from "./monitoring/counters.js";
-import { makeOffers } from "./offers/offers.js";
-import { takeOperatorCommand } from "./operator.js";
-import { finishRemovalIfDone } from "./removal/removal.js";
-import { takeAgentAnswer } from "./removal/shutdown.js";
-import { settleHeldKills } from "./restore/held-kills.js";
-import { createState, type State } from "./state.js";
-import { writeOf } from "./storage/records.js";
-import { recover } from "./storage/recover.js";
-import { Turn } from "./turn.js";
-import { settleTenancy } from "./work/settle.js";
+import type { Agent } from "./model/records.js";
+import { createState, type State } from "./model/state.js";
+import { writeOf } from "./model/stored.js";
+import { Turn } from "./model/turn.js";
+import { countEvents, countInput } from "./projections/counting.js";
+import { OperatorEvents } from "./projections/events.js";
+import { Snapshot } from "./projections/snapshot.js";
+import { Views } from "./projections/views.js";
+import { standInPing } from "./protocol/agents/link.js";
+import { takeInput } from "./protocol/input.js";
+import { makeInverseOffers } from "./protocol/maintenance/inverse-offers.js";
+import { makeOffers } from "./protocol/offers/offers.js";
+import { recover } from "./protocol/recovery/start.js";
+import { followUpTurn } from "./protocol/turn-end.js";
 
 /** Keeps one turn short when very many deadlines pass together. The rest fire in the next. */
 const MAX_TIMERS_PER_TURN = 1000;
@@ -34,8 +27,10 @@ const MAX_TIMERS_PER_TURN = 1000;
  * effects come out. Any number of `apply` calls, then `endTurn`, make a turn.
  */
 export class Cluster {
-  /** For reading only. What is read must not leave the master before the current turn is durable. */
-  readonly state: State;
+  /** What is read must not leave the master before the current turn is durable. */
+  readonly state: Readonly<State>;
+  readonly views = new Views();
+  private readonly events: OperatorEvents;
   private pingedInLastTurn: Agent[] = [];
 
   /**
@@ -50,82 +45,42 @@ export class Cluster {
     onProgress = () => {},
   ) {
     this.state = createState(config, master, nowMs);
+    this.events = new OperatorEvents(this.state);
     recover(this.state, stored, onProgress);
     for (const agent of this.state.agents.values()) {
       onProgress();
-      this.state.display.showRecovered(agent);
+      this.views.addRecovered(agent);
     }
   }
 
   apply(input: Input, nowMs: number): Outcome {
-    const droppedBefore = this.state.dropped.total;
-    const outcome = this.take(input, nowMs);
-    countInput(this.state, input, outcome, this.state.dropped.total > droppedBefore);
+    const state = this.at(nowMs);
+    if (input.type === "audience") {
+      state.audience = input.isPresent ? this.events : undefined;
+      return ACCEPTED;
+    }
+    const { dropped } = state.counters;
+    const droppedBefore = dropped.total;
+    const outcome = takeInput(state, input);
+    countInput(state, input, outcome, dropped.total > droppedBefore);
     return outcome;
   }
 
-  private take(input: Input, nowMs: number): Outcome {
-    const { state } = this;
-    state.nowMs = nowMs;
-    switch (input.type) {
-      case "schedulerCall":
-        return takeSchedulerCall(state, input.from, input.call);
-      case "operator":
-        return takeOperatorCommand(state, input.command);
-      case "streamClosed":
-        streamClosed(state, input.streamId);
-        return ACCEPTED;
-      case "driverDeactivated":
-        deactivateDriver(state, input.pid, input.frameworkId);
-        return ACCEPTED;
-      case "agentMessage":
-        if (admitAgentMessage(state, input.from, input.principal, input.message))
-          takeAgentMessage(state, input.from, input.actor, input.message);
-        return ACCEPTED;
-      case "linkBroken":
-        agentLinkBroken(state, input.address);
-        driverLinkBroken(state, input.address);
-        return ACCEPTED;
-      case "connectionClosed":
-        agentConnectionClosed(state, input.pid);
-        return ACCEPTED;
-      case "agentAnswered":
-        takeAgentAnswer(state, input.question, input.answer);
-        return ACCEPTED;
-      case "whitelist":
-        setWhitelist(state, input.hostnames);
-        return ACCEPTED;
-      case "audience":
-        state.audience.isPresent = input.isPresent;
-        return ACCEPTED;
-      case "stalled":
-        state.agentTimers.postpone(input.durationMs);
-        return ACCEPTED;
-    }
-  }
-
   endTurn(nowMs: number): TurnResult {
-    const { state } = this;
+    const state = this.at(nowMs);
     const { turn } = state;
-    state.nowMs = nowMs;
     state.agentTimers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
     state.timers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
-    workOffBacklog(state);
-    for (const tenancy of turn.unsettledTenancies) settleTenancy(state, tenancy);
-    for (const agent of turn.unsettledAgents) {
-      settleHeldKills(state, agent);
-      settleDrain(state, agent);
-    }
-    for (const framework of turn.unsettledRemovals) finishRemovalIfDone(state, framework);
+    followUpTurn(state);
     this.allocate();
-    makeInverseOffers(state, turn.unsettledAgents);
-    state.display.catchUp(state);
+    makeInverseOffers(state, turn.agentsToCheck);
+    this.views.catchUp(state);
     countEvents(state, turn.effects);
 
     this.pingedInLastTurn = turn.pinged;
     state.turn = new Turn(turn.number + 1);
     const writes: Write[] = [];
-    for (const [thing, exists] of turn.changed) writes.push(writeOf(thing, exists));
+    for (const [record, exists] of turn.changed) writes.push(writeOf(record, exists));
     return { writes, effects: turn.effects };
   }
 
@@ -134,12 +89,28 @@ export class Cluster {
    * stand-in for each ping that is held up. Those tell of no write, so they may leave at once.
    */
   keepPinging(nowMs: number): Effect[] {
-    const { state } = this;
-    state.nowMs = nowMs;
+    const state = this.at(nowMs);
     state.agentTimers.fireDue(nowMs, MAX_TIMERS_PER_TURN);
     return [...this.pingedInLastTurn.splice(0), ...state.turn.pinged.splice(0)]
       .filter((agent) => state.agents.ownsPid(agent))
       .map((agent) => standInPing(state, agent));
+  }
+
+  /** When the next turn is due if no input comes. */
+  nextWakeMs(): number {
+    const { timers, agentTimers, allocator, backlog, nowMs } = this.state;
+    if (backlog.size > 0) return nowMs;
+    return Math.min(
+      timers.nextDueMs ?? Infinity,
+      agentTimers.nextDueMs ?? Infinity,
+      allocator.nextWakeMs() ?? Infinity,
+    );
+  }
+
+  /** The cluster as one principal may see it now. It must be used before the next input, though its views last. */
+  snapshot(sight: Sight): Snapshot {
+    this.views.catchUp(this.state);
+    return new Snapshot(this.state, this.views, sight, this.events.lastSequence);
   }
 
   /** A step of its own, so that whoever has a clock can time it. */
@@ -147,15 +118,9 @@ export class Cluster {
     makeOffers(this.state);
   }
 
-  /** When the next turn is due if no input comes. */
-  nextWakeMs(): number {
-    const { timers, agentTimers, allocator, backlog, nowMs } = this.state;
-    if (backlog.size > 0) return nowMs;
-    const never = Number.POSITIVE_INFINITY;
-    return Math.min(
-      timers.nextDueMs ?? never,
-      agentTimers.nextDueMs ?? never,
-      allocator.nextWakeMs() ?? never,
-    );
+  private at(nowMs: number): State {
+    const state: State = this.state;
+    state.nowMs = nowMs;
+    return state;
   }
 }

@@ -38,7 +38,11 @@ export interface ClusterConfig {
   readonly registryMaxAgentCount: number;
   readonly maxCompletedFrameworks: number;
   readonly maxCompletedTasksPerFramework: number;
+  readonly maxUnreachableTasksPerFramework: number;
 
   /** How much of the backlog one turn does. It has no flag: only tests make it small. */
   readonly sliceSize?: number;
 }
+
+/** Unless --framework_reregister_timeout is set: how long a scheduler has to find a new master. */
+export const USUAL_REREGISTER_TIMEOUT_MS = 600_000;

@@ -1,3 +1,5 @@
+import type { MachineID } from "../wire/generated/mesos.js";
+
 declare const brand: unique symbol;
 type Branded<Name extends string> = string & { readonly [brand]: Name };
 
@@ -16,3 +18,8 @@ export const frameworkIdOf = (id: WireId): FrameworkId => id.value as FrameworkI
 export const taskIdOf = (id: WireId): TaskId => id.value as TaskId;
 export const executorIdOf = (id: WireId): ExecutorId => id.value as ExecutorId;
 export const offerIdOf = (id: WireId): OfferId => id.value as OfferId;
+
+/** As in Mesos, both parts must match, and the hostname's case does not matter. */
+export function machineKey({ hostname = "", ip = "" }: MachineID): string {
+  return `${ip}/${hostname.toLowerCase()}`;
+}

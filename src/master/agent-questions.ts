@@ -1,4 +1,4 @@
-import type { AgentAnswer, Question } from "../cluster/inputs.js";
+import type { AgentAnswer, Question } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
 import { describeError } from "../system/errors.js";
 import { Call, Response, type Response_GetFrameworks } from "../wire/generated/agent.js";

@@ -1,6 +1,6 @@
 /** What v0 drivers send, as the same calls that the HTTP API takes. */
-import { frameworkIdOf } from "../cluster/ids.js";
-import type { Input } from "../cluster/inputs.js";
+
+import { frameworkIdOf, type Input } from "../cluster/index.js";
 import * as internal from "../wire/generated/internal.js";
 import type { AgentID, FrameworkInfo } from "../wire/generated/mesos.js";
 import type { Call } from "../wire/generated/scheduler.js";

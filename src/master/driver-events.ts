@@ -1,5 +1,5 @@
 /** The core's scheduler events, as the messages that v0 drivers expect. */
-import type { EventEffect } from "../cluster/effects.js";
+import type { EventEffect } from "../cluster/index.js";
 import * as internal from "../wire/generated/internal.js";
 import type { Offer } from "../wire/generated/mesos.js";
 import { encode } from "../wire/protobuf.js";

@@ -1,6 +1,6 @@
 /** Turns what a running master says of its cluster into a registry. */
-import type { Write } from "../cluster/effects.js";
-import type { OperatorCommand } from "../cluster/inputs.js";
+
+import { type OperatorCommand, storeAgentsAndFrameworks, type Write } from "../cluster/index.js";
 import { convertResources } from "../resources/format.js";
 import { FatalError } from "../system/errors.js";
 import type { Schedule } from "../wire/generated/maintenance.js";
@@ -19,6 +19,7 @@ import type {
 } from "../wire/generated/mesos.js";
 import type { QuotaConfig } from "../wire/generated/quota.js";
 import type { StoredAgent, StoredRecord } from "../wire/generated/registry.js";
+import { NO_PID } from "../wire/libprocess/pid.js";
 import { idleCluster } from "./offline.js";
 
 /** An agent as Mesos's own registry has it, which is the only place where it lists those that are away. */
@@ -45,17 +46,11 @@ export interface Survey {
   readonly downMachines: readonly MachineID[];
 }
 
-/** For an agent whose address Mesos has not kept. It is malformed, so no connection is ever tried. */
-const NO_PID = "@0.0.0.0:0";
-
 /** The survey goes through the core, so that it is checked and stored just as an operator's calls would be. */
 export function importedWrites(survey: Survey, orphanTimeoutMs: number, nowMs: number): readonly Write[] {
   const agents = storedAgents(survey, orphanTimeoutMs, nowMs).map((agent) => ({ agent }));
   const cluster = idleCluster([...agents, ...storedFrameworks(survey, nowMs)], nowMs);
-  const { state } = cluster;
-  for (const things of [state.agents, state.frameworks, state.tombstones]) {
-    for (const thing of things.values()) state.turn.store(thing);
-  }
+  storeAgentsAndFrameworks(cluster.state);
   for (const command of commandsFor(survey)) {
     const outcome = cluster.apply({ type: "operator", command }, nowMs);
     if ("message" in outcome)

@@ -1,4 +1,4 @@
-import type { Input } from "../cluster/inputs.js";
+import type { Input } from "../cluster/index.js";
 import { decode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";

@@ -44,7 +44,7 @@ test("no effect, answer or read leaves before the commit behind it is durable", 
   const left = [];
   const answer = subscribe("a").then(() => left.push("answer"));
   const first = await commit(0);
-  const read = loop.read((state) => state.frameworks.size).then((size) => left.push(`read ${size}`));
+  const read = loop.read(({ state }) => state.frameworks.byId.size).then((size) => left.push(`read ${size}`));
   for (let turns = 0; turns < 10; turns++) await new Promise(setImmediate);
   expect([streams, left]).toEqual([[], []]);
 
@@ -92,7 +92,7 @@ test("a failed commit lets out nothing of its turn or of any later one", async (
   const first = await commit(0);
   answers.push(
     subscribe("b"),
-    loop.read((state) => state.frameworks.size),
+    loop.read(({ state }) => state.frameworks.byId.size),
   );
   const outcomes = Promise.allSettled(answers);
   first.fail(new Error("disk full"));

@@ -1,7 +1,4 @@
-import type { Cluster } from "../cluster/cluster.js";
-import type { Effect, Write } from "../cluster/effects.js";
-import type { Input, Outcome } from "../cluster/inputs.js";
-import type { State } from "../cluster/state.js";
+import type { Cluster, Effect, Input, Outcome, Write } from "../cluster/index.js";
 import type { Registry } from "../registry/registry.js";
 import { FatalError } from "../system/errors.js";
 
@@ -74,9 +71,9 @@ export class Loop {
   }
 
   /** Takes a view of the cluster now, and resolves with it once all that it can show is durable. */
-  async read<T>(view: (state: State) => T): Promise<T> {
+  async read<T>(view: (cluster: Cluster) => T): Promise<T> {
     if (this.isStopped) throw new StoppedError();
-    const result = view(this.options.cluster.state);
+    const result = view(this.options.cluster);
     this.wantTurn();
     await this.durable.promise;
     return result;

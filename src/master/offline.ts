@@ -1,10 +1,7 @@
 /** What the registry's tools do that takes a master's understanding of it. */
 
-import { Cluster } from "../cluster/cluster.js";
-import { RESTORATION, writeOf } from "../cluster/storage/records.js";
-import { InconsistentRegistryError } from "../cluster/storage/recover.js";
-import type { Entry, StoredEntry } from "../registry/batch.js";
-import { unpackBatch } from "../registry/batch.js";
+import { Cluster, InconsistentRegistryError, RESTORATION, writeOf } from "../cluster/index.js";
+import { type Entry, type StoredEntry, unpackBatch } from "../registry/batch.js";
 import { decodeValue, packWrites } from "../registry/format.js";
 import { openRegistry } from "../registry/lmdb-registry.js";
 import { describeError, FatalError } from "../system/errors.js";

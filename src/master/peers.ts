@@ -1,6 +1,11 @@
-import { FROM_AGENT, type FromAgent, TO_AGENT } from "../cluster/agent-protocol.js";
-import type { EventEffect, MessageEffect } from "../cluster/effects.js";
-import type { Input } from "../cluster/inputs.js";
+import {
+  type EventEffect,
+  FROM_AGENT,
+  type FromAgent,
+  type Input,
+  type MessageEffect,
+  TO_AGENT,
+} from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
 import { WireError } from "../wire/errors.js";
 import { AuthenticateMessage, FrameworkErrorMessage } from "../wire/generated/internal.js";

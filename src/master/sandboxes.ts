@@ -1,10 +1,10 @@
 /** Reads tasks' output from their agents, for operators who can reach only the master. */
 import { createHash } from "node:crypto";
-import { isTerminal } from "../cluster/work/status.js";
 import type { LogFile } from "../reports/shapes.js";
 import { describeError, errorCode } from "../system/errors.js";
 import { asBuffer } from "../wire/bytes.js";
 import type { ContainerID, Task } from "../wire/generated/mesos.js";
+import { isTerminal } from "../wire/meanings.js";
 import { READER_HEADER } from "../wire/networks.js";
 import { setNewest } from "./admission/bounded.js";
 import { type AgentAccess, AgentHttp } from "./agent-http.js";

@@ -1,5 +1,5 @@
 /** Listens, and leads or stands by. */
-import { InconsistentRegistryError } from "../cluster/storage/recover.js";
+import { InconsistentRegistryError } from "../cluster/index.js";
 import { type Address, listenError } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { corruptRegistry } from "../registry/lmdb-registry.js";

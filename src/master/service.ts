@@ -1,6 +1,4 @@
-import { isConnected } from "../cluster/agents/agent.js";
-import type { Effect } from "../cluster/effects.js";
-import type { Input } from "../cluster/inputs.js";
+import { type Effect, type Input, isConnected } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
 import type { Registry } from "../registry/registry.js";
 import { FatalError } from "../system/errors.js";

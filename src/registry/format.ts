@@ -2,7 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { crc32 } from "node:zlib";
-import type { Write } from "../cluster/effects.js";
+import type { Write } from "../cluster/index.js";
 import { FatalError } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
 import { decodeStored, encode } from "../wire/protobuf.js";

@@ -1,7 +1,7 @@
 import { mkdirSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Transaction } from "lmdb";
-import type { Write } from "../cluster/effects.js";
+import type { Write } from "../cluster/index.js";
 import { syncToDisk } from "../system/disk.js";
 import { describeError, FatalError, fatal } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";

@@ -1,4 +1,4 @@
-import type { Write } from "../cluster/effects.js";
+import type { Write } from "../cluster/index.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
 import type { Entry, StoredEntry } from "./batch.js";
 

@@ -6,11 +6,11 @@ import type { Logger } from "../../log/logger.js";
 import { describeError } from "../../system/errors.js";
 import { TooLargeError, WireError } from "../../wire/errors.js";
 import { Response as Answer, Call, type Response_GetTasks } from "../../wire/generated/agent.js";
+import { isTerminal } from "../../wire/meanings.js";
 import { encodeAs, MediaType } from "../../wire/media.js";
 import type { Access } from "../access.js";
 import { AGENT_ACTOR } from "../protocol.js";
 import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
-import { hasEnded } from "../tasks/statuses.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
 import { acceptedType, readCall } from "./calls.js";
 import { serveExecutorCall } from "./executor-api.js";
@@ -102,8 +102,8 @@ function tasksOf({ frameworks, completedFrameworks }: Inventory): Response_GetTa
   const held = frameworks.flatMap((framework) => framework.held.map(wireTaskOf));
   return {
     pending_tasks: held.filter(({ state }) => state === "TASK_STAGING"),
-    launched_tasks: held.filter(({ state }) => state !== "TASK_STAGING" && !hasEnded(state)),
-    terminated_tasks: held.filter(({ state }) => hasEnded(state)),
+    launched_tasks: held.filter(({ state }) => state !== "TASK_STAGING" && !isTerminal(state)),
+    terminated_tasks: held.filter(({ state }) => isTerminal(state)),
     completed_tasks: [...frameworks, ...completedFrameworks].flatMap(({ completed }) =>
       completed.map(wireTaskOf),
     ),

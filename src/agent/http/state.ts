@@ -3,13 +3,13 @@ import { summarizeAttributes, summarizeResources } from "../../resources/summary
 import { HOLDFAST_VERSION, MESOS_VERSION } from "../../version.js";
 import type { ExecutorRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { AgentInfo, Resource } from "../../wire/generated/mesos.js";
+import { hasCapability } from "../../wire/meanings.js";
 import type { CustomExecutor } from "../executors/custom-executor.js";
 import type { AgentConfig } from "../flags.js";
 import { CAPABILITIES } from "../protocol.js";
 import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
 import { placeOfExecutor, placeOfTask } from "../tasks/job.js";
 import { sandboxOf } from "../tasks/sandbox.js";
-import { hasCapability } from "../tasks/statuses.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
 
 /** What the HTTP endpoints may see of the agent. */

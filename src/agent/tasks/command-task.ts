@@ -1,20 +1,13 @@
 import { randomUUID } from "node:crypto";
 import type { Stop_Cause, TaskRecord } from "../../wire/generated/checkpoint.js";
+import { hasCapability } from "../../wire/meanings.js";
 import { Checks, emptyCheckStatus } from "../checks/checks.js";
 import { Alarm, millisecondsOf } from "../time.js";
 import type { TaskHost, Work } from "./host.js";
 import { jobOfTask } from "./job.js";
 import { DEFAULT_KILL_GRACE_MS, Runner } from "./runner.js";
 import { markSandboxEnded } from "./sandbox.js";
-import {
-  deadlineOf,
-  type Ending,
-  finalReport,
-  hasCapability,
-  type Motive,
-  nextStop,
-  type Report,
-} from "./statuses.js";
+import { deadlineOf, type Ending, finalReport, type Motive, nextStop, type Report } from "./statuses.js";
 import { Task } from "./task.js";
 
 /** The stops that Mesos's own executors announce with TASK_KILLING. */

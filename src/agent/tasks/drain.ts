@@ -1,6 +1,6 @@
 import type { TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { DrainConfig, KillPolicy, TaskInfo, TaskStatus } from "../../wire/generated/mesos.js";
-import { hasCapability } from "./statuses.js";
+import { hasCapability } from "../../wire/meanings.js";
 
 /** As in Mesos, the drain's limit is also the grace period of a task that has none of its own. */
 export function drainKillPolicy(

@@ -1,12 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { constants } from "node:os";
 import type { Stop } from "../../wire/generated/checkpoint.js";
-import type {
-  FrameworkInfo,
-  FrameworkInfo_Capability_Type,
-  TaskState,
-  TaskStatus,
-} from "../../wire/generated/mesos.js";
+import type { FrameworkInfo, TaskStatus } from "../../wire/generated/mesos.js";
+import { stateFor } from "../../wire/meanings.js";
 import { parseUuid } from "../../wire/uuid.js";
 import type { Exit } from "../process/wrapper.js";
 
@@ -15,26 +11,6 @@ export type Report = Pick<TaskStatus, "state" | "source" | "reason" | "message" 
 
 /** How a task's processes came to be gone. */
 export type Ending = Exit | { readonly kind: "rebooted" } | { readonly kind: "unknown" };
-
-const LIVE_STATES: readonly TaskState[] = [
-  "TASK_STAGING",
-  "TASK_STARTING",
-  "TASK_RUNNING",
-  "TASK_KILLING",
-  "TASK_UNREACHABLE",
-  "TASK_UNKNOWN",
-];
-
-export const hasEnded = (state: TaskState): boolean => !LIVE_STATES.includes(state);
-
-export function hasCapability(framework: FrameworkInfo | undefined, type: FrameworkInfo_Capability_Type) {
-  return framework?.capabilities?.some((capability) => capability.type === type) ?? false;
-}
-
-/** Frameworks that are not partition-aware know only TASK_LOST. */
-export function orLost(framework: FrameworkInfo | undefined, state: "TASK_DROPPED" | "TASK_GONE"): TaskState {
-  return hasCapability(framework, "PARTITION_AWARE") ? state : "TASK_LOST";
-}
 
 export function newStatus(fields: Omit<TaskStatus, "uuid" | "timestamp">): TaskStatus {
   return { ...fields, uuid: parseUuid(randomUUID()), timestamp: Date.now() / 1000 };
@@ -49,7 +25,7 @@ export function dropped(
   reason: Report["reason"],
   message: string,
 ): Report {
-  return { state: orLost(framework, "TASK_DROPPED"), source: "SOURCE_AGENT", reason, message };
+  return { state: stateFor(framework, "TASK_DROPPED"), source: "SOURCE_AGENT", reason, message };
 }
 
 /** Why the agent stopped something. */
@@ -70,7 +46,7 @@ export function finalReport(framework: FrameworkInfo, ending: Ending, stop: Moti
   const message = stop?.message ? `${stop.message}. ${outcome}` : outcome;
   const source = ending.kind === "exited" ? "SOURCE_EXECUTOR" : "SOURCE_AGENT";
   const lost = (reason: Report["reason"], why: string): Report => ({
-    state: orLost(framework, ending.kind === "unstarted" ? "TASK_DROPPED" : "TASK_GONE"),
+    state: stateFor(framework, ending.kind === "unstarted" ? "TASK_DROPPED" : "TASK_GONE"),
     source: "SOURCE_AGENT",
     reason,
     message: `${why}. ${message}`,

@@ -1,9 +1,10 @@
 import type { Logger } from "../../log/logger.js";
 import type { TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { ContainerStatus, TaskState, TaskStatus } from "../../wire/generated/mesos.js";
+import { isTerminal } from "../../wire/meanings.js";
 import { drainDetails } from "./drain.js";
 import type { TaskHost } from "./host.js";
-import { hasEnded, newStatus, type Report } from "./statuses.js";
+import { newStatus, type Report } from "./statuses.js";
 import { UpdateStream } from "./update-stream.js";
 
 /**
@@ -44,7 +45,7 @@ export class Task {
   }
 
   get hasEnded(): boolean {
-    return hasEnded(this.state);
+    return isTerminal(this.state);
   }
 
   /** Sends a status of the agent's own making. */

@@ -12,57 +12,8 @@ import {
   type TaskInfo,
 } from "../../wire/generated/mesos.js";
 import { equals } from "../../wire/protobuf.js";
-import type { OperatorCommand } from "../inputs.js";
-import { usualCommandFor } from "../restore/held-orders.js";
-import type { State } from "../state.js";
 import { rolesOf } from "../validation/framework.js";
 import type { Action, Need } from "./acls.js";
-
-export function needsOfCommand(state: State, command: OperatorCommand): Need[] {
-  switch (command.type) {
-    // Mesos has no list for this. Whoever may end all of a framework's tasks may end one.
-    case "killTask":
-    case "teardown": {
-      const framework = state.frameworks.get(command.frameworkId);
-      return framework ? [{ action: "teardown_frameworks", object: framework.info.principal }] : [];
-    }
-    case "decideHeld": {
-      // The rest are about one framework's work.
-      const { frameworkId } = command;
-      const like = usualCommandFor(state, command) ?? (frameworkId && { type: "teardown", frameworkId });
-      return like ? needsOfCommand(state, like) : [];
-    }
-    case "dropTombstone":
-      return [{ action: "teardown_frameworks" }];
-    case "operate":
-      return needsOfOperation(command.operation, state.agents.get(command.agentId)?.total);
-    case "updateSchedule":
-      return [{ action: "update_maintenance_schedules" }];
-    case "machinesDown":
-      return [{ action: "start_maintenances" }];
-    case "machinesUp":
-      return [{ action: "stop_maintenances" }];
-    case "drainAgent":
-      return command.config.mark_gone
-        ? [{ action: "drain_agents" }, { action: "mark_agents_gone" }]
-        : [{ action: "drain_agents" }];
-    case "deactivateAgent":
-      return [{ action: "deactivate_agents" }];
-    case "reactivateAgent":
-      return [{ action: "reactivate_agents" }];
-    case "markAgentGone":
-      return [{ action: "mark_agents_gone" }];
-    case "updateQuota":
-      return command.configs.map(({ role }) => ({ action: "update_quotas", object: role }));
-    case "createQuota":
-      return [{ action: "update_quotas", object: command.request.role }];
-    case "removeQuota":
-      return [{ action: "update_quotas", object: command.role }];
-    case "updateWeights":
-      // The role is trimmed before it is stored.
-      return each("update_weights", command.weights, ({ role }) => role?.trim());
-  }
-}
 
 /** No rule covers a framework that has no roles. */
 export function needsOfFramework(info: FrameworkInfo): Need[] {
@@ -76,13 +27,16 @@ export function needsOfTasks(tasks: readonly TaskInfo[], framework: FrameworkInf
     const inherited = executor?.command?.user || framework.user || "root";
     return [command?.user || inherited, ...(executor?.command ? [inherited] : [])];
   });
-  return each("run_tasks", users, (user) => user);
+  return needsForEach("run_tasks", users, (user) => user);
 }
 
 /** An agent whose flags reserve anything must be allowed every role among its resources, `*` included. */
 export function needsOfAgent({ resources = [] }: AgentInfo): Need[] {
   const reserves = resources.some((resource) => reservationsOf(resource).length > 0);
-  return [{ action: "register_agents" }, ...(reserves ? each("reserve_resources", resources, roleOf) : [])];
+  return [
+    { action: "register_agents" },
+    ...(reserves ? needsForEach("reserve_resources", resources, roleOf) : []),
+  ];
 }
 
 /** For all but a launch, whose tasks are judged by `needsOfTasks`. */
@@ -92,17 +46,17 @@ export function needsOfOperation(operation: Offer_Operation, agentTotal: Resourc
     case "RESERVE":
       return reserve.source?.length
         ? needsOfMove(reserve)
-        : each("reserve_resources", reserve.resources, roleOf);
+        : needsForEach("reserve_resources", reserve.resources, roleOf);
     case "UNRESERVE":
-      return each(
+      return needsForEach(
         "unreserve_resources",
         unreserve?.resources,
         (one) => reservationsOf(one).at(-1)?.principal,
       );
     case "CREATE":
-      return each("create_volumes", create?.volumes, roleOf);
+      return needsForEach("create_volumes", create?.volumes, roleOf);
     case "DESTROY":
-      return each("destroy_volumes", asHeld(destroy?.volumes, agentTotal), creatorOf);
+      return needsForEach("destroy_volumes", asHeld(destroy?.volumes, agentTotal), creatorOf);
     case "GROW_VOLUME":
       return [onRoleOf("resize_volumes", operation.grow_volume?.volume)];
     case "SHRINK_VOLUME":
@@ -166,7 +120,7 @@ function roleOf(resource: Resource): string {
 }
 
 /** A request that names nothing is judged as if it named everything. */
-function each<T>(
+export function needsForEach<T>(
   action: Action,
   items: readonly T[] = [],
   objectOf: (item: T) => string | undefined,

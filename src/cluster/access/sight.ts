@@ -3,10 +3,8 @@ import { Quantities } from "../../resources/quantities.js";
 import type { ACLs } from "../../wire/generated/acls.js";
 import type { ExecutorInfo, FrameworkInfo, Resource, Task } from "../../wire/generated/mesos.js";
 import type { RoleView } from "../allocator/types.js";
-import { heldWorkOf } from "../restore/held-kills.js";
-import type { HeldOrder } from "../restore/held-orders.js";
-import type { Executor } from "../work/executors.js";
-import type { Task as LiveTask } from "../work/task.js";
+import { type HeldOrder, heldWorkOf } from "../model/held-orders.js";
+import type { Work } from "../model/records.js";
 import { type Action, allows } from "./acls.js";
 
 /** What one principal may see. */
@@ -38,7 +36,7 @@ export class Sight {
   }
 
   /** A task or an executor, with its framework. */
-  readonly work = (work: Readonly<LiveTask | Executor>): boolean => {
+  readonly work = (work: Work): boolean => {
     const { info } = work.tenancy.framework;
     if (!this.framework(info)) return false;
     return work.kind === "task" ? this.task(work.description, info) : this.executor(work.info, info);

@@ -5,9 +5,8 @@ import { Agent } from "./agent.js";
 import { Checks } from "./checks.js";
 import { Dealer } from "./dealer.js";
 import { Filters } from "./filters.js";
-import { Framework } from "./framework.js";
 import { Quotas, validateQuota } from "./quotas.js";
-import type { Account, Role } from "./role.js";
+import { type Account, Framework, type Role } from "./role.js";
 import { RoleTree } from "./role-tree.js";
 import type {
   AgentSettings,

@@ -3,9 +3,8 @@ import type { Quantities } from "../../resources/quantities.js";
 import { Resources } from "../../resources/resources.js";
 import type { Agent } from "./agent.js";
 import type { Filters } from "./filters.js";
-import type { Framework } from "./framework.js";
 import { type Quotas, ration, scopeOf } from "./quotas.js";
-import type { Account, Role } from "./role.js";
+import type { Account, Framework, Role } from "./role.js";
 import type { AllocatorOptions, Obstacle } from "./types.js";
 
 /** Too little is left to be worth an offer. Working out why is left to `explain`. */

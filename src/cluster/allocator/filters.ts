@@ -1,14 +1,14 @@
+import { Heap, type HeapItem } from "../../collections/heap.js";
+import { addTo, deleteFrom } from "../../collections/sets.js";
 import type { Resources } from "../../resources/resources.js";
-import { addTo, deleteFrom } from "../collections.js";
 import type { Agent } from "./agent.js";
-import { type Deadline, DeadlineHeap } from "./deadline-heap.js";
-import type { Framework } from "./framework.js";
-import type { Account } from "./role.js";
+import type { Account, Framework } from "./role.js";
 
 /** A filter holds for one role of a framework, or for the framework in every role. */
 type Owner = Account | Framework;
 
-interface Filter extends Deadline {
+interface Filter extends HeapItem {
+  readonly untilMs: number;
   readonly book: Book;
   readonly agent: Agent;
   readonly refused: Resources;
@@ -35,7 +35,7 @@ export class Filters {
   /** These stop nothing. One can span the cluster, so `expire` takes it apart a little at a time. */
   private readonly cleared = new Set<Book>();
   private readonly booksByAgent = new Map<Agent, Set<Book>>();
-  private readonly deadlines = new DeadlineHeap<Filter>();
+  private readonly deadlines = new Heap<Filter>((a, b) => a.untilMs < b.untilMs);
 
   /** @param onLifted Told of each agent on which a filter expires or is cleared. */
   constructor(private readonly onLifted: (agent: Agent) => void) {}
@@ -47,7 +47,7 @@ export class Filters {
   }
 
   get nextExpiryMs(): number | undefined {
-    return this.cleared.size > 0 ? 0 : this.deadlines.earliest?.untilMs;
+    return this.cleared.size > 0 ? 0 : this.deadlines.first?.untilMs;
   }
 
   countOf(owner: Owner): number {
@@ -84,7 +84,7 @@ export class Filters {
       }
     }
     for (; left > 0; left--) {
-      const due = this.deadlines.earliest;
+      const due = this.deadlines.first;
       if (!due || due.untilMs > nowMs) return;
       const others = due.book.byAgent.get(due.agent)?.filter((filter) => filter !== due);
       this.replace(due.book, due.agent, others ?? NO_FILTERS);

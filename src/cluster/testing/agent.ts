@@ -1,3 +1,4 @@
+import { sameBytes } from "../../collections/sets.js";
 import { parseResources } from "../../resources/parse.js";
 import type { ApplyOperationMessage, ReregisterSlaveMessage } from "../../wire/generated/internal.js";
 import {
@@ -14,12 +15,11 @@ import {
   type TaskStatus_Source,
 } from "../../wire/generated/mesos.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
+import { isTerminal } from "../../wire/meanings.js";
 import type { FromAgent, ToAgent } from "../agent-protocol.js";
-import { sameBytes } from "../collections.js";
 import type { Effect } from "../effects.js";
 import type { AgentId } from "../ids.js";
 import type { AgentAnswer, Input, Question } from "../inputs.js";
-import { isTerminal } from "../work/status.js";
 import { claimsOn } from "./invariants.js";
 import { Transcript } from "./transcript.js";
 import type { Peer, World } from "./world.js";

@@ -1,12 +1,12 @@
 import { deepStrictEqual } from "node:assert";
 import { Event } from "../../wire/generated/master.js";
 import type { Task as WireTask } from "../../wire/generated/mesos.js";
+import { isTerminal } from "../../wire/meanings.js";
 import { decode, encode } from "../../wire/protobuf.js";
-import { isConnected } from "../agents/agent.js";
 import type { OperatorEventEffect } from "../effects.js";
-import type { State } from "../state.js";
-import { isTerminal } from "../work/status.js";
-import { shownTask } from "../work/task.js";
+import { isConnected } from "../model/agent.js";
+import type { State } from "../model/state.js";
+import { shownTask } from "../projections/messages.js";
 
 /** An operator who takes one view of the cluster, and from then on knows only what its events say. */
 export class Follower {

@@ -1,11 +1,12 @@
 import { deepStrictEqual, fail } from "node:assert";
 import { Resources } from "../../resources/resources.js";
-import { type Agent, isWrittenOff } from "../agents/agent.js";
-import type { Allocation } from "../allocator/allocator.js";
-import { isRemovalHeld, isRemoving } from "../frameworks/framework.js";
-import { machineOf } from "../maintenance/machines.js";
-import type { State } from "../state.js";
-import type { Claim } from "../work/claims.js";
+import type { Allocation } from "../allocator/types.js";
+import { isWrittenOff } from "../model/agent.js";
+import { isClaimed } from "../model/claim.js";
+import { isRemovalHeld, isRemoving } from "../model/framework.js";
+import { machineOf } from "../model/machine.js";
+import type { Agent, Claim } from "../model/records.js";
+import type { State } from "../model/state.js";
 
 /** The agent's claims, each under its kind and id: "task t1". */
 export function claimsOn(agent: Agent): [name: string, allocation: Allocation][] {
@@ -15,7 +16,7 @@ export function claimsOn(agent: Agent): [name: string, allocation: Allocation][]
       named.push([`${each.kind} ${each.id}`, each]);
   }
   for (const { record, claim } of agent.operations.values()) named.push([`${record.info.type}`, claim]);
-  return named.flatMap(([name, claim]) => (claim?.claimed ? [[name, claim.allocation]] : []));
+  return named.flatMap(([name, claim]) => (claim && isClaimed(claim) ? [[name, claim.allocation]] : []));
 }
 
 /** The allocator's sums must be those of the records, and offered + claimed + free must be the total. */
@@ -93,12 +94,12 @@ function* agentFacts(agent: Agent): Iterable<string> {
     yield `${name} of ${frameworkId} claims ${textOf(resources)} as ${role}`;
   }
   for (const { framework, tasks, executors } of agent.tenancies.values()) {
-    for (const { id, state, progress, told, condemned, kill } of tasks.values()) {
-      const marks = `queued=${progress.stage === "queued"} told=${told?.state} condemned=${condemned}`;
-      yield `task ${id} of ${framework.id} is ${state} ${marks} kill=${kill !== undefined}`;
+    for (const { id, state, progress, loss, kill } of tasks.values()) {
+      const details = `queued=${progress.stage === "queued"} loss=${loss?.status.state} condemned=${loss?.isCondemned}`;
+      yield `task ${id} of ${framework.id} is ${state} ${details} kill=${kill !== undefined}`;
     }
-    for (const { id, sent, condemned } of executors.values()) {
-      yield `executor ${id} of ${framework.id} sent=${sent} condemned=${condemned}`;
+    for (const { id, stage, isCondemned } of executors.values()) {
+      yield `executor ${id} of ${framework.id} queued=${stage === "queued"} condemned=${isCondemned}`;
     }
   }
   for (const { key, record } of agent.operations.values()) yield `${key} is ${record.latest_status.state}`;

@@ -1,7 +1,7 @@
 /** Where tests begin. Each scene starts with empty transcripts. */
 import type { FrameworkInfo, FrameworkInfo_Capability_Type } from "../../wire/generated/mesos.js";
 import type { ClusterConfig } from "../config.js";
-import { shownTask } from "../work/task.js";
+import { shownTask } from "../projections/messages.js";
 import { type AgentOptions, PuppetAgent } from "./agent.js";
 import { PuppetScheduler, type SchedulerOptions, type TaskOptions } from "./scheduler.js";
 import { World } from "./world.js";

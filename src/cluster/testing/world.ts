@@ -1,18 +1,22 @@
+import type { ACLs } from "../../wire/generated/acls.js";
 import { StoredRecord } from "../../wire/generated/registry.js";
 import { Event } from "../../wire/generated/scheduler.js";
 import { decode, encode } from "../../wire/protobuf.js";
 import type { MessageType } from "../../wire/schema.js";
+import { Sight } from "../access/sight.js";
 import { TO_AGENT } from "../agent-protocol.js";
 import { Cluster } from "../cluster.js";
 import type { ClusterConfig } from "../config.js";
 import type { Effect, Write } from "../effects.js";
 import type { Input, Outcome } from "../inputs.js";
-import type { State } from "../state.js";
-import { RESTORATION, writeOf } from "../storage/records.js";
-import { withoutSecrets } from "../storage/secrets.js";
-import { checkDisplay } from "./display.js";
+import { RESTORATION } from "../model/records.js";
+import type { State } from "../model/state.js";
+import { writeOf } from "../model/stored.js";
+import type { Snapshot } from "../projections/snapshot.js";
+import { withoutSecrets } from "../secrets.js";
 import { Follower } from "./follower.js";
 import { checkBooks, checkSameFacts, durableFacts } from "./invariants.js";
+import { checkViews } from "./views.js";
 
 export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
@@ -45,6 +49,7 @@ export const CONFIG: ClusterConfig = {
   registryMaxAgentCount: 1000,
   maxCompletedFrameworks: 50,
   maxCompletedTasksPerFramework: 1000,
+  maxUnreachableTasksPerFramework: 1000,
 };
 
 /** A core that still wants another turn after this many, with no time passing, is spinning. */
@@ -97,6 +102,10 @@ export class World {
     return this.cluster.state;
   }
 
+  snapshot(acls?: ACLs): Snapshot {
+    return this.cluster.snapshot(new Sight(acls, undefined));
+  }
+
   /** A number that no other call has returned. */
   serial(): number {
     return ++this.serials;
@@ -125,8 +134,8 @@ export class World {
     act();
     this.isGathering = false;
     // As a read does that comes in the middle of a turn.
-    this.state.display.catchUp(this.state);
-    checkDisplay(this.state);
+    this.snapshot();
+    checkViews(this.cluster);
   }
 
   inOneTurn(act: () => void): void {
@@ -205,10 +214,10 @@ export class World {
     }
     if (writes.length > 0) this.storedFacts = durableFacts(this.recover(0).state);
     checkBooks(this.state);
-    checkDisplay(this.state);
+    checkViews(this.cluster);
     checkSameFacts(durableFacts(this.state), this.storedFacts);
     for (const effect of effects) if (effect.type === "operatorEvent") this.follower.take(effect);
-    if (this.state.audience.isPresent) this.follower.check(this.state);
+    if (this.state.audience) this.follower.check(this.state);
     return effects;
   }
 

@@ -1,6 +1,6 @@
 import { Resources } from "../../resources/resources.js";
 import type { ExecutorInfo } from "../../wire/generated/mesos.js";
-import { publicExecutorInfo } from "../storage/secrets.js";
+import { publicExecutorInfo } from "../secrets.js";
 import { validateCommand } from "./command.js";
 import { validateContainer } from "./container.js";
 import { allocationRoleOf, executorDifference } from "./executor-difference.js";

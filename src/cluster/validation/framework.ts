@@ -1,10 +1,7 @@
 import { DEFAULT_ROLE, validateRole, validateRoleCount, validateRoleForm } from "../../resources/roles.js";
-import {
-  FrameworkInfo,
-  type FrameworkInfo_Capability_Type,
-  type OfferFilters,
-} from "../../wire/generated/mesos.js";
+import { FrameworkInfo, type OfferFilters } from "../../wire/generated/mesos.js";
 import type { OfferConstraints } from "../../wire/generated/scheduler.js";
+import { hasCapability } from "../../wire/meanings.js";
 import { equals } from "../../wire/protobuf.js";
 import { validateId } from "./ids.js";
 import { firstProblem, firstRepeated, type Problem, quote } from "./problem.js";
@@ -13,10 +10,6 @@ import { firstProblem, firstRepeated, type Problem, quote } from "./problem.js";
 const MAX_DURATION_SECONDS = 2 ** 63 / 1e9;
 
 const SMALLEST_NORMAL_DOUBLE = 2 ** -1022;
-
-export function hasCapability(info: FrameworkInfo, capability: FrameworkInfo_Capability_Type): boolean {
-  return info.capabilities?.some(({ type }) => type === capability) ?? false;
-}
 
 export function rolesOf(info: FrameworkInfo): string[] {
   return hasCapability(info, "MULTI_ROLE") ? [...new Set(info.roles)] : [info.role ?? DEFAULT_ROLE];

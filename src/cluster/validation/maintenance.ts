@@ -1,6 +1,6 @@
 import type { Schedule } from "../../wire/generated/maintenance.js";
 import type { MachineID } from "../../wire/generated/mesos.js";
-import { machineKey } from "../maintenance/machines.js";
+import { machineKey } from "../ids.js";
 import { firstProblem, firstRepeated, type Problem, quote, validateNotNegative } from "./problem.js";
 
 /** The limit of DNS. */

@@ -9,7 +9,7 @@ import type {
   Offer_Operation_ShrinkVolume,
   Resource,
 } from "../../wire/generated/mesos.js";
-import { hasCapability } from "./framework.js";
+import { hasCapability } from "../../wire/meanings.js";
 import type { OperationContext } from "./operation-context.js";
 import { brief, type Problem } from "./problem.js";
 import { validateAgentKnowsRoles, validatePrincipal } from "./reservations.js";

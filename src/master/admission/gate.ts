@@ -1,5 +1,5 @@
 /** Decides which libprocess messages reach the core, as whose, and when. */
-import { FROM_AGENT } from "../../cluster/agent-protocol.js";
+import { FROM_AGENT } from "../../cluster/index.js";
 import type { Logger } from "../../log/logger.js";
 import {
   DeactivateFrameworkMessage,

@@ -3,7 +3,7 @@ import type { OutgoingHttpHeaders } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context, Hono } from "hono";
-import type { Outcome } from "../../cluster/inputs.js";
+import type { Outcome } from "../../cluster/index.js";
 import { decodeAs, MediaType, negotiate, parseContentType } from "../../wire/media.js";
 import type { MessageType } from "../../wire/schema.js";
 import { type Answer, lastHeader, readBody } from "../../wire/server.js";

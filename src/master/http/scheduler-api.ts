@@ -1,7 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { HEARTBEAT_INTERVAL_SECONDS } from "../../cluster/frameworks/subscription.js";
-import type { Outcome } from "../../cluster/inputs.js";
+import { HEARTBEAT_INTERVAL_SECONDS, type Outcome } from "../../cluster/index.js";
 import type { Logger } from "../../log/logger.js";
 import { Call, Event } from "../../wire/generated/scheduler.js";
 import { lastHeader } from "../../wire/server.js";

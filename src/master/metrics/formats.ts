@@ -1,7 +1,8 @@
 /** Each format is a run of small parts, so that a large one can be written in slices. */
+
+import type { Family, Labels } from "../../cluster/index.js";
 import type { Metric } from "../../wire/generated/mesos.js";
 import { stringifyJson } from "../../wire/json.js";
-import type { Family, Labels } from "./family.js";
 
 export const PROMETHEUS_TYPE = "text/plain; version=0.0.4; charset=utf-8";
 

@@ -1,4 +1,4 @@
-import type { Family, Sample } from "./family.js";
+import type { Family, Sample } from "../../cluster/index.js";
 
 /** As in Mesos, percentiles cover an hour, and no more than this many measurements. */
 const WINDOW_MS = 60 * 60_000;

@@ -1,12 +1,19 @@
 /** What only the master's shell can measure, since the core has no clock. */
-import { Cluster } from "../../cluster/cluster.js";
-import type { ClusterConfig } from "../../cluster/config.js";
-import type { Write } from "../../cluster/effects.js";
-import type { Input, Outcome } from "../../cluster/inputs.js";
+
+import {
+  Cluster,
+  type ClusterConfig,
+  counter,
+  type Family,
+  gauge,
+  type Input,
+  type Outcome,
+  sample,
+  type Write,
+} from "../../cluster/index.js";
 import type { Registry } from "../../registry/registry.js";
 import type { MasterInfo } from "../../wire/generated/mesos.js";
 import { nowMs } from "../loop.js";
-import { counter, type Family, gauge, sample } from "./family.js";
 import { Latency } from "./latency.js";
 
 /** The core, recovered from the registry, with its allocations and its commits timed. */

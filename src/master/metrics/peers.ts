@@ -1,4 +1,4 @@
-import { counter, encoded, type Family, sample } from "./family.js";
+import { counter, type Family, keySegment, sample } from "../../cluster/index.js";
 
 /** Far more than a cluster has. Beyond it the oldest starts again from 0, as it would after a restart. */
 const MAX_PRINCIPALS = 10_000;
@@ -23,7 +23,7 @@ export class PeerCounts {
       .flatMap((principal) =>
         (["received", "processed"] as const).map((step) =>
           sample(
-            `frameworks/${encoded(principal)}/messages_${step}`,
+            `frameworks/${keySegment(principal)}/messages_${step}`,
             this.byPrincipal.get(principal)?.[step] ?? 0,
             { principal, step },
           ),

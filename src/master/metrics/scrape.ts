@@ -1,17 +1,18 @@
 /** The reads behind `/metrics/snapshot`, GET_METRICS and `/metrics`. */
+
+import { type Family, gauge, type MetricsView, sample } from "../../cluster/index.js";
 import type { MasterContext } from "../context.js";
+import { nowMs } from "../loop.js";
 import type { Read, Visit } from "../operator/visit.js";
-import { resourceFamilies } from "./agents.js";
-import type { MetricsView } from "./cluster.js";
-import { type Family, gauge, sample } from "./family.js";
 import { processFamilies } from "./process.js";
+import { resourceFamilies } from "./resources.js";
 
 export function scrape<Answer>(
   { config, startedMs, meters, peerCounts, events }: MasterContext,
   format: (families: readonly Family[]) => Answer,
 ): Read<MetricsView, Answer> {
   return {
-    take: (snapshot) => snapshot.metrics(config.publishPerFrameworkMetrics),
+    take: (snapshot) => snapshot.metrics(config.publishPerFrameworkMetrics, nowMs()),
     show: async ({ families, books, principals }, pacer) =>
       format([
         ...processFamilies(startedMs, "leader"),

@@ -1,17 +1,14 @@
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { Sight } from "../../cluster/access/sight.js";
-import type { OperatorCommand } from "../../cluster/inputs.js";
+import { type OperatorCommand, Sight, type Snapshot } from "../../cluster/index.js";
 import type { MasterContext } from "../context.js";
 import { type Exchange, respondWithOutcome } from "../http/exchange.js";
 import type { Pacer } from "./output/pacer.js";
 import type { Output, Reads } from "./output/reads.js";
-import { Snapshot } from "./view/snapshot.js";
-import { VisibleSnapshot } from "./view/visible.js";
 
 /** A read of the cluster, in two steps. */
 export interface Read<View, Answer> {
   /** Sees one moment of the cluster, and holds everything else up meanwhile. */
-  take(snapshot: VisibleSnapshot): View;
+  take(snapshot: Snapshot): View;
   /** Runs afterwards, while the cluster moves on. */
   show(view: View, pacer: Pacer): Answer | Promise<Answer>;
 }
@@ -35,10 +32,7 @@ export class Visit {
 
   /** The first step of a read, alone. It takes no place among the large reads. */
   take<View>(take: Read<View, unknown>["take"]): Promise<View> {
-    const { loop, config } = this.master;
-    return loop.read((state) =>
-      take(new VisibleSnapshot(new Snapshot(state, config.maxUnreachableTasksPerFramework), this.sight)),
-    );
+    return this.master.loop.read((cluster) => take(cluster.snapshot(this.sight)));
   }
 
   async read<View, Answer>(

@@ -1,5 +1,5 @@
 /** Reads `--acls`. Mesos skips what it does not recognise, so one misspelt name can let everyone in. This refuses it. */
-import { OBJECT_FIELDS } from "../../cluster/access/acls.js";
+import { OBJECT_FIELDS } from "../../cluster/index.js";
 import { closest } from "../../flags/suggest.js";
 import { json } from "../../flags/values.js";
 import { ACLs } from "../../wire/generated/acls.js";

@@ -1,5 +1,5 @@
 /** What every HTTP request passes before its route sees it. */
-import { denial } from "../../cluster/access/denial.js";
+import { denial } from "../../cluster/index.js";
 import { type OwnPages, refusalOfName } from "../../wire/browsers.js";
 import { untrusted } from "../../wire/networks.js";
 import { type Connection, connectionOf, lastHeader } from "../../wire/server.js";

@@ -1,5 +1,5 @@
 /** The master's log names every framework, task and role, and cannot be filtered as a read is. */
-import { allows } from "../../cluster/access/acls.js";
+import { allows } from "../../cluster/index.js";
 import type { ACLs } from "../../wire/generated/acls.js";
 
 const VIEWS = ["view_frameworks", "view_tasks", "view_executors", "view_roles"] as const;

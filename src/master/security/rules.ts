@@ -3,7 +3,7 @@
  * nor compile with a call that is. Two more guards stand behind these: the core judges every command
  * (`refusalOfCommand`), and every read of the cluster is filtered (`VisibleSnapshot`).
  */
-import type { Need } from "../../cluster/access/acls.js";
+import type { Need } from "../../cluster/index.js";
 import type { Call_Type } from "../../wire/generated/master.js";
 
 /** Each is switched on by the `--authenticate_http_…` flag of its name. */

@@ -1,6 +1,5 @@
 /** What ZooKeeper is given of a registry. */
-import type { Write } from "../../cluster/effects.js";
-import { withoutSecrets } from "../../cluster/storage/secrets.js";
+import { type Write, withoutSecrets } from "../../cluster/index.js";
 import { StoredRecord } from "../../wire/generated/registry.js";
 import { type Entry, packBatch, type StoredEntry } from "../batch.js";
 import { decodeValue, encodeValue, packWrites } from "../format.js";

@@ -1,4 +1,4 @@
-import type { Write } from "../../cluster/effects.js";
+import type { Write } from "../../cluster/index.js";
 import type { StoredRecord } from "../../wire/generated/registry.js";
 import { unpackBatch } from "../batch.js";
 import type { LocalRegistry, Registry } from "../registry.js";

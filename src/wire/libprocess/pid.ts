@@ -35,3 +35,6 @@ function portOf(pid: string): number {
 export function addressOf(pid: Pid | string): string {
   return typeof pid === "string" ? pid.slice(pid.indexOf("@") + 1) : `${pid.host}:${pid.port}`;
 }
+
+/** How Mesos writes the pid of what has none. It is malformed, so no connection is ever tried. */
+export const NO_PID = "@0.0.0.0:0";

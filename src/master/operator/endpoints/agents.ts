@@ -1,10 +1,11 @@
 /** Agents as the older endpoints show them. */
+
+import type { AgentsView, AgentView } from "../../../cluster/index.js";
 import type { Resources } from "../../../resources/resources.js";
 import { summarizeAttributes } from "../../../resources/summary.js";
 import { type AgentInfo, DomainInfo, DrainInfo, Resource } from "../../../wire/generated/mesos.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
-import type { AgentsView, AgentView } from "../view/snapshot.js";
 import { type Usages, usagesOf } from "../view/usage.js";
 import { resourcesJson } from "./resources.js";
 import { messageJson, messagesJson, seconds, summaryJson } from "./values.js";

@@ -1,6 +1,6 @@
 /** The endpoints that are older than the v1 API, and Holdfast's own. Those that only read take any method. */
 
-import { agentIdOf, frameworkIdOf } from "../../../cluster/ids.js";
+import { agentIdOf, frameworkIdOf } from "../../../cluster/index.js";
 import { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
 import { MachineID, type Offer_Operation, Resource, WeightInfo } from "../../../wire/generated/mesos.js";
 import { QuotaRequest, QuotaStatus } from "../../../wire/generated/quota.js";
@@ -9,7 +9,7 @@ import { HttpError, requireMethod, respond } from "../../http/exchange.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../../metrics/formats.js";
 import { serveMetrics } from "../../metrics/scrape.js";
 import { servedFiles } from "../log-file.js";
-import { quotaStatus, weightInfos } from "../view/roles.js";
+import { quotaStatus } from "../view/roles.js";
 import type { Visit } from "../visit.js";
 import { slavesJson } from "./agents.js";
 import {
@@ -68,7 +68,7 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
 
   "/weights": async (visit) => {
     if (methodOf(visit, "GET", "PUT") === "GET")
-      return read(visit, { take: (snapshot) => snapshot.weights(), show: weightInfos });
+      return read(visit, { take: (snapshot) => snapshot.weights(), show: (weights) => weights });
     return visit.command({
       type: "updateWeights",
       weights: parseList(WeightInfo, "The body", await readText(visit)),

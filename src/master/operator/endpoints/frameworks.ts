@@ -1,11 +1,11 @@
 /** Frameworks as the older endpoints show them. */
-import { standingOf } from "../../../cluster/frameworks/framework.js";
-import { hasCapability } from "../../../cluster/validation/framework.js";
+
+import { type FrameworksView, type FrameworkView, standingOf } from "../../../cluster/index.js";
 import { DEFAULT_ROLE } from "../../../resources/roles.js";
 import { OfferConstraints } from "../../../wire/generated/scheduler.js";
+import { hasCapability } from "../../../wire/meanings.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
-import type { FrameworksView, FrameworkView } from "../view/snapshot.js";
 import { type Usages, usagesOf } from "../view/usage.js";
 import { resourcesJson } from "./resources.js";
 import { taskJson } from "./task.js";

@@ -1,8 +1,9 @@
 /** `/holdfast/removals`: what each framework that is REMOVING still waits for. */
+
+import type { AwaitedAgentView, RemovalView } from "../../../cluster/index.js";
 import { formatUuid } from "../../../wire/uuid.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
-import type { AwaitedAgentView, RemovalView } from "../view/removals.js";
 import { Usage } from "../view/usage.js";
 import { resourcesJson } from "./resources.js";
 import { seconds } from "./values.js";
@@ -32,7 +33,7 @@ async function awaitedAgentJson(agent: AwaitedAgentView, pacer: Pacer) {
     state: state.name,
     confirmation: profile.acknowledgesShutdown ? "acknowledgement" : "asking",
     tasks: Array.from(agent.tasks, (task) => ({ id: task.id, state: task.state })),
-    executors: Array.from(agent.executors, ({ executor_id }) => ({ id: executor_id.value })),
+    executors: Array.from(agent.executors, ({ id }) => ({ id })),
     operations: agent.operations.map(({ uuid, info, latest_status }) => ({
       uuid: formatUuid(uuid.value),
       id: info.id?.value,

@@ -1,4 +1,4 @@
-import type { RoleView } from "../../../cluster/allocator/types.js";
+import type { RoleView } from "../../../cluster/index.js";
 import type { Quantities } from "../../../resources/quantities.js";
 import { HttpError } from "../../http/exchange.js";
 import { lazily, Pieces } from "../output/pieces.js";

@@ -1,10 +1,10 @@
+import type { ClusterView } from "../../../cluster/index.js";
 import { HOLDFAST_VERSION } from "../../../version.js";
 import { DomainInfo } from "../../../wire/generated/mesos.js";
 import type { MasterContext } from "../../context.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
-import type { ClusterView } from "../view/snapshot.js";
 import { usagesOf } from "../view/usage.js";
 import type { Visit } from "../visit.js";
 import { agentInfoJson, agentJson } from "./agents.js";

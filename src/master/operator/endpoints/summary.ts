@@ -1,9 +1,10 @@
 /** `/state-summary` */
+
+import { type ClusterView, everyTaskOf } from "../../../cluster/index.js";
 import type { Task, TaskState } from "../../../wire/generated/mesos.js";
 import type { MasterContext } from "../../context.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
-import { type ClusterView, everyTaskOf } from "../view/snapshot.js";
 import { usagesOf } from "../view/usage.js";
 import { agentJson } from "./agents.js";
 import { frameworkSummaryJson } from "./frameworks.js";

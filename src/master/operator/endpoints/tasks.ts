@@ -1,9 +1,10 @@
 /** `/tasks`: one page of all tasks, by the time of their first status. */
+
+import { allOf, everyTaskOf, type FrameworksView } from "../../../cluster/index.js";
 import type { Task } from "../../../wire/generated/mesos.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import { sortedPage } from "../output/sorted-page.js";
-import { allOf, everyTaskOf, type FrameworksView } from "../view/snapshot.js";
 import { taskJson } from "./task.js";
 
 const DEFAULT_LIMIT = 100;

@@ -1,10 +1,10 @@
 /** Executors and offers as the older endpoints show them. */
+import type { Executor } from "../../../cluster/index.js";
 import { type CommandInfo, Environment, type Offer } from "../../../wire/generated/mesos.js";
-import type { ExecutorView } from "../view/work.js";
 import { resourceListJson, roleOf } from "./resources.js";
 import { labelsJson, messageJson } from "./values.js";
 
-export function executorJson({ agentId, info }: ExecutorView) {
+export function executorJson({ tenancy, info }: Executor) {
   return {
     executor_id: info.executor_id.value,
     name: info.name ?? "",
@@ -14,7 +14,7 @@ export function executorJson({ agentId, info }: ExecutorView) {
     role: roleOf(info.resources),
     labels: labelsJson(info.labels),
     type: info.type,
-    slave_id: agentId,
+    slave_id: tenancy.agent.id,
   };
 }
 

@@ -1,8 +1,8 @@
 /** `/holdfast/awaited`: the agents that removals wait for, a page at a time. */
-import type { Sight } from "../../../cluster/access/sight.js";
+
+import type { AwaitedAgentView, RemovalView, Sight } from "../../../cluster/index.js";
 import type { AwaitedRow } from "../../../reports/shapes.js";
 import type { Pacer } from "../output/pacer.js";
-import type { AwaitedAgentView, RemovalView } from "../view/removals.js";
 import { Usage } from "../view/usage.js";
 import type { Read } from "../visit.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";

@@ -1,14 +1,14 @@
 /** `/holdfast/frameworks` */
-import { rolesOf } from "../../../cluster/validation/framework.js";
+
+import { type FrameworkView, isClaimed, rolesOf, type Snapshot } from "../../../cluster/index.js";
 import { FRAMEWORK_STATES, type FrameworkRow } from "../../../reports/shapes.js";
 import { HttpError } from "../../http/exchange.js";
 import type { Pacer } from "../output/pacer.js";
 import type { Read } from "../visit.js";
 import { keyFor, type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
-import type { Survey, SurveyedFramework } from "./survey.js";
 import { amountsOf, secondsOf } from "./values.js";
 
-const FRAMEWORKS: Listing<SurveyedFramework> = {
+const FRAMEWORKS: Listing<FrameworkView> = {
   states: FRAMEWORK_STATES,
   idOf: ({ id }) => id,
   hasName: ({ info }, name) => info.name === name,
@@ -20,10 +20,10 @@ const FRAMEWORKS: Listing<SurveyedFramework> = {
 
 export function frameworksReport(
   parameters: URLSearchParams,
-): Read<Iterable<SurveyedFramework>, LazyPage<FrameworkRow>> {
+): Read<Iterable<FrameworkView>, LazyPage<FrameworkRow>> {
   const [query, paging] = [queryIn(parameters, FRAMEWORKS), pagingIn(parameters)];
   return {
-    take: (snapshot) => snapshot.survey().frameworksEver(query.id),
+    take: (snapshot) => snapshot.frameworksEver(query.id),
     show: async (frameworks, pacer) =>
       pageOf(pacer, await select(pacer, frameworks, FRAMEWORKS, query), paging, keyOf, (framework) =>
         frameworkRow(framework, pacer),
@@ -32,23 +32,23 @@ export function frameworksReport(
 }
 
 /** One that the reader may not see is as unknown as one that never was. */
-export function requireFramework(survey: Survey, id: string): SurveyedFramework {
-  const [framework] = survey.frameworksEver(id);
+export function requireFramework(snapshot: Snapshot, id: string): FrameworkView {
+  const [framework] = snapshot.frameworksEver(id);
   if (framework) return framework;
   throw new HttpError(404, `Framework ${id} is not known. /holdfast/frameworks lists the frameworks.`);
 }
 
 /** Removals under way, the oldest first; then the others by name; then the removed, the latest first. */
-function keyOf({ info, cause, removedMs }: SurveyedFramework): string {
+function keyOf({ info, cause, removedMs }: FrameworkView): string {
   if (removedMs !== undefined) return keyFor(2, String(Number.MAX_SAFE_INTEGER - Math.round(removedMs)));
   return cause ? keyFor(0, String(Math.round(cause.began_ms))) : keyFor(1, info.name);
 }
 
-export async function frameworkRow(framework: SurveyedFramework, pacer: Pacer): Promise<FrameworkRow> {
+export async function frameworkRow(framework: FrameworkView, pacer: Pacer): Promise<FrameworkRow> {
   const { id, info, state, cause } = framework;
   let liveTasks = 0;
-  await pacer.each(framework.tasks, ({ claimed }) => {
-    if (claimed) liveTasks++;
+  await pacer.each(framework.currentTasks, (task) => {
+    if (isClaimed(task)) liveTasks++;
   });
   return {
     id,
@@ -61,10 +61,10 @@ export async function frameworkRow(framework: SurveyedFramework, pacer: Pacer): 
     webui_url: info.webui_url,
     capabilities: (info.capabilities ?? []).flatMap(({ type }) => type ?? []),
     failover_timeout: Number.isFinite(info.failover_timeout) ? info.failover_timeout : undefined,
-    registered_at: secondsOf(framework.registeredMs),
+    registered_at: secondsOf(framework.knownSinceMs),
     live_tasks: liveTasks,
     offers: framework.offerCount,
-    resources: amountsOf(framework.claimed),
+    resources: amountsOf(framework.claimedAmounts),
     removal: cause && {
       reason: cause.reason,
       principal: cause.principal,

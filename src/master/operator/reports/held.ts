@@ -1,10 +1,4 @@
-import type { Sight } from "../../../cluster/access/sight.js";
-import type { Agent } from "../../../cluster/agents/agent.js";
-import type { Framework } from "../../../cluster/frameworks/framework.js";
-import type { AgentId, FrameworkId } from "../../../cluster/ids.js";
-import { heldWorkOf } from "../../../cluster/restore/held-kills.js";
-import type { HeldOrder } from "../../../cluster/restore/held-orders.js";
-import type { Tenancy } from "../../../cluster/work/tenancy.js";
+import type { AgentId, FrameworkId } from "../../../cluster/index.js";
 import { HELD_KINDS, type HeldDecision, type HeldRow } from "../../../reports/shapes.js";
 import { HttpError } from "../../http/exchange.js";
 import { type Endpoint, readForm } from "../endpoints/answers.js";
@@ -13,13 +7,11 @@ import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
 
 /** `/holdfast/held`: the orders from a backup or an import that wait for an operator. */
 
-const MAX_IDS = 5;
-
 export function heldReport(parameters: URLSearchParams): Read<HeldRow[], LazyPage<HeldRow>> {
   const paging = pagingIn(parameters);
   const fits = (name: string, id: string | undefined) => !parameters.has(name) || parameters.get(name) === id;
   return {
-    take: (snapshot) => snapshot.survey().heldOrders(),
+    take: (snapshot) => snapshot.heldOrders(),
     show: (rows, pacer) => {
       const chosen = rows.filter(
         ({ agent, framework }) => fits("agent_id", agent?.id) && fits("framework_id", framework?.id),
@@ -31,34 +23,6 @@ export function heldReport(parameters: URLSearchParams): Read<HeldRow[], LazyPag
 
 function keyOf({ kind, agent, framework }: HeldRow): string {
   return keyFor(HELD_KINDS.indexOf(kind), `${agent?.hostname} ${framework?.name}`);
-}
-
-/** It counts only the work that the caller may see. */
-export function heldRow(order: HeldOrder, sight: Sight): HeldRow {
-  const { kind } = order;
-  if ("agent" in order)
-    return { kind, agent: agentRef(order.agent), ...workIn(order.agent.tenancies.values(), sight) };
-  const { id, info, tenancies }: Framework = "framework" in order ? order.framework : order.tenancy.framework;
-  const framework = { id, name: info.name };
-  if ("framework" in order) return { kind, framework, ...workIn(tenancies.values(), sight) };
-
-  const work = heldWorkOf(order.tenancy);
-  const ids = work.slice(0, MAX_IDS).map((each) => each.id);
-  return { kind, agent: agentRef(order.tenancy.agent), framework, ...countsOf(work), ids };
-}
-
-function agentRef({ id, profile }: Agent) {
-  return { id, hostname: profile.info.hostname };
-}
-
-function workIn(tenancies: Iterable<Tenancy>, sight: Sight) {
-  const work = [...tenancies].flatMap(({ tasks, executors }) => [...tasks.values(), ...executors.values()]);
-  return countsOf(work.filter((each) => each.claimed && sight.work(each)));
-}
-
-function countsOf(work: readonly { readonly kind: string }[]) {
-  const tasks = work.filter(({ kind }) => kind === "task").length;
-  return { tasks, executors: work.length - tasks };
 }
 
 export function decideHeld(decision: HeldDecision): Endpoint {

@@ -1,6 +1,5 @@
 /** `/holdfast/logs`: a piece of a task's output, fetched from its agent. */
-import { allows } from "../../../cluster/access/acls.js";
-import { Sight } from "../../../cluster/access/sight.js";
+import { allows, Sight } from "../../../cluster/index.js";
 import type { LogPiece } from "../../../reports/shapes.js";
 import { addressOf } from "../../../wire/libprocess/pid.js";
 import { connectionOf, lastHeader } from "../../../wire/server.js";
@@ -8,7 +7,6 @@ import { HttpError } from "../../http/exchange.js";
 import { enforce } from "../../security/gate.js";
 import { requiredValue } from "../endpoints/forms.js";
 import type { Visit } from "../visit.js";
-import { Survey } from "./survey.js";
 
 export async function readLog(parameters: URLSearchParams, visit: Visit): Promise<LogPiece> {
   const [frameworkId, taskId] = [
@@ -23,12 +21,12 @@ export async function readLog(parameters: URLSearchParams, visit: Visit): Promis
   const { master, exchange } = visit;
   const { remoteAddress } = connectionOf(exchange.env.incoming);
   const streamId = lastHeader(exchange.env.incoming, "mesos-stream-id");
-  const { task, user, agent, isOwner } = await master.loop.read((state) => {
+  const { task, user, agent, isOwner } = await master.loop.read((cluster) => {
     // Only its scheduler knows the id of a framework's stream. No ACL hides a framework's tasks from itself.
-    const isOwner = streamId !== undefined && state.frameworks.onStream(streamId)?.id === frameworkId;
-    const survey = new Survey(state, isOwner ? new Sight(undefined, undefined) : visit.sight);
-    const found = survey.task(frameworkId, taskId, parameters.get("agent_id") ?? undefined);
-    return { ...found, isOwner, agent: found && survey.agents(found.task.agent_id.value)[0] };
+    const isOwner =
+      streamId !== undefined && cluster.state.frameworks.byStream.get(streamId)?.id === frameworkId;
+    const snapshot = cluster.snapshot(isOwner ? new Sight(undefined, undefined) : visit.sight);
+    return { ...snapshot.task(frameworkId, taskId, parameters.get("agent_id") ?? undefined), isOwner };
   });
   if (!task)
     throw new HttpError(

@@ -2,17 +2,17 @@
 
 const MAX_AWAITED_NAMED = 20;
 
-import { Tally } from "../../../cluster/monitoring/tally.js";
+import type { AgentBooks, FrameworkView } from "../../../cluster/index.js";
+import { flatMapped } from "../../../collections/iterables.js";
+import { Tally } from "../../../collections/tally.js";
 import type { Overview } from "../../../reports/shapes.js";
 import { HOLDFAST_VERSION } from "../../../version.js";
 import { addressOf } from "../../../wire/libprocess/pid.js";
 import type { MasterContext } from "../../context.js";
 import { nowMs } from "../../loop.js";
 import type { Pacer } from "../output/pacer.js";
-import { flatMapped } from "../output/pieces.js";
 import type { Read } from "../visit.js";
 import { splitOf } from "./split.js";
-import type { SurveyedAgent, SurveyedFramework } from "./survey.js";
 import { currentEntriesOf } from "./tasks.js";
 import { secondsOf } from "./values.js";
 
@@ -21,17 +21,14 @@ export function overviewReport({
   info,
   electedMs,
 }: MasterContext): Read<
-  { agents: SurveyedAgent[]; frameworks: SurveyedFramework[]; heldCount: number },
+  { agents: AgentBooks[]; frameworks: readonly FrameworkView[]; heldCount: number },
   Overview
 > {
   return {
     take: (snapshot) => ({
-      agents: snapshot.survey().agents(),
-      frameworks: snapshot
-        .survey()
-        .frameworks()
-        .filter(({ state }) => state !== "REMOVED"),
-      heldCount: snapshot.survey().heldOrders().length,
+      agents: snapshot.agentBooks(),
+      frameworks: snapshot.frameworks().current,
+      heldCount: snapshot.heldOrders().length,
     }),
     show: async ({ agents, frameworks, heldCount }, pacer) => {
       const awaited = frameworks.filter(({ isAwaited }) => isAwaited);
@@ -46,7 +43,7 @@ export function overviewReport({
           elected_at: secondsOf(electedMs),
         },
         resources: await splitOf(pacer, agents),
-        agents: await countBy(pacer, agents, ({ state }) => state.name),
+        agents: await countBy(pacer, agents, ({ agent }) => agent.state.name),
         frameworks: await countBy(pacer, frameworks, ({ state }) => state),
         tasks: await countBy(pacer, flatMapped(frameworks, currentEntriesOf), ({ isLive, state }) =>
           isLive ? state : undefined,

@@ -1,7 +1,6 @@
 /** `/holdfast/reservations`: what is reserved for a framework's roles, which its removal does not undo. */
 
-import type { Sight } from "../../../cluster/access/sight.js";
-import { rolesOf } from "../../../cluster/validation/framework.js";
+import { type AgentBooks, type AgentView, rolesOf, type Sight } from "../../../cluster/index.js";
 import type { ReservationRow } from "../../../reports/shapes.js";
 import { reservationsOf } from "../../../resources/format.js";
 import { Resources } from "../../../resources/resources.js";
@@ -10,23 +9,22 @@ import { requiredValue } from "../endpoints/forms.js";
 import type { Read } from "../visit.js";
 import { requireFramework } from "./frameworks.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
-import type { SurveyedAgent } from "./survey.js";
 import { amountsIn } from "./values.js";
 
 export function reservationsReport(
   parameters: URLSearchParams,
   sight: Sight,
-): Read<{ roles: Set<string>; agents: SurveyedAgent[] }, LazyPage<ReservationRow>> {
+): Read<{ roles: Set<string>; agents: AgentBooks[] }, LazyPage<ReservationRow>> {
   const [frameworkId, paging] = [requiredValue(parameters, "framework_id"), pagingIn(parameters)];
   return {
-    take: (snapshot) => {
-      const survey = snapshot.survey();
-      return { roles: new Set(rolesOf(requireFramework(survey, frameworkId).info)), agents: survey.agents() };
-    },
+    take: (snapshot) => ({
+      roles: new Set(rolesOf(requireFramework(snapshot, frameworkId).info)),
+      agents: snapshot.agentBooks(),
+    }),
     show: async ({ roles, agents }, pacer) => {
       const rows: ReservationRow[] = [];
-      await pacer.each(agents, (agent) => {
-        if (!agent.books) return;
+      await pacer.each(agents, ({ agent, books }) => {
+        if (!books) return;
         const reserved = agent.total.filterKinds(({ role }) => role !== undefined && roles.has(role));
         for (const row of rowsOf(agent, reserved.toWire("post-refinement").filter(sight.resource)))
           rows.push(row);
@@ -39,7 +37,7 @@ export function reservationsReport(
 }
 
 /** One for each volume, and one for all else that one principal has reserved for one role. */
-function rowsOf({ id, profile }: SurveyedAgent, reserved: readonly Resource[]): ReservationRow[] {
+function rowsOf({ id, profile }: AgentView, reserved: readonly Resource[]): ReservationRow[] {
   const groups = new Map<string, { label: ReturnType<typeof labelOf>; parts: Resource[] }>();
   for (const resource of reserved) {
     const label = labelOf(resource);

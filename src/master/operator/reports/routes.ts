@@ -1,6 +1,6 @@
 /** The endpoints that explain the cluster, and that the command line and the console are built on. */
 
-import { agentIdOf, frameworkIdOf, taskIdOf } from "../../../cluster/ids.js";
+import { agentIdOf, frameworkIdOf, taskIdOf } from "../../../cluster/index.js";
 import { answer, type Endpoint, queryOf, read, readForm } from "../endpoints/answers.js";
 import { requiredValue } from "../endpoints/forms.js";
 import { agentsReport } from "./agents.js";

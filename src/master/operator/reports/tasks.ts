@@ -1,18 +1,26 @@
 /** `/holdfast/tasks` */
-import { isOutOfReach, type Task } from "../../../cluster/work/task.js";
+
+import {
+  allOf,
+  type FrameworkView,
+  isClaimed,
+  isCondemned,
+  outOfReachStatus,
+  type Snapshot,
+  type Task,
+} from "../../../cluster/index.js";
+import { flatMapped, mapped } from "../../../collections/iterables.js";
 import type { TaskEvent, TaskRow } from "../../../reports/shapes.js";
 import { Resources } from "../../../resources/resources.js";
 import { TaskState, type TaskStatus, type Task as WireTask } from "../../../wire/generated/mesos.js";
 import type { Pacer } from "../output/pacer.js";
-import { flatMapped, mapped } from "../output/pieces.js";
 import type { Read } from "../visit.js";
 import { type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
-import type { Survey, SurveyedFramework } from "./survey.js";
 import { amountsIn } from "./values.js";
 
 /** A task, whether the master still has it or only its history does. */
 interface TaskEntry {
-  readonly framework: SurveyedFramework;
+  readonly framework: FrameworkView;
   readonly description: WireTask;
   readonly state: TaskState;
   readonly statuses: readonly TaskStatus[];
@@ -20,36 +28,36 @@ interface TaskEntry {
   readonly isStopping: boolean;
 }
 
-type HostnameOf = Survey["hostnameOf"];
+type HostnameOf = Snapshot["hostnameOf"];
 
 const TASK_STATES = [...TaskState.numbers.keys()];
 
 /** Further from the epoch than any timestamp, in seconds. */
 const FAR = 1e11;
 
-export function currentEntriesOf(framework: SurveyedFramework): Iterable<TaskEntry> {
-  return mapped(framework.tasks, (task) => entryOf(framework, task));
+export function currentEntriesOf(framework: FrameworkView): Iterable<TaskEntry> {
+  return mapped(framework.currentTasks, (task) => entryOf(framework, task));
 }
 
-function* entriesOf(framework: SurveyedFramework): Iterable<TaskEntry> {
-  for (const task of framework.tasks) yield entryOf(framework, task);
+function* entriesOf(framework: FrameworkView): Iterable<TaskEntry> {
+  for (const task of framework.currentTasks) yield entryOf(framework, task);
   for (const description of framework.completedTasks) {
     const { state, statuses = [] } = description;
     yield { framework, description, state, statuses, isLive: false, isStopping: false };
   }
 }
 
-function entryOf(framework: SurveyedFramework, task: Task): TaskEntry {
+function entryOf(framework: FrameworkView, task: Task): TaskEntry {
   const isRemoving = framework.state === "REMOVING";
   // As in /state, a removal's tasks keep the state that their agent last reported.
-  const told = !isRemoving && isOutOfReach(task) ? task.told : undefined;
+  const loss = isRemoving ? undefined : outOfReachStatus(task);
   return {
     framework,
     description: task.description,
-    state: told?.state ?? task.state,
-    statuses: told ? [...task.statuses, told] : task.statuses,
-    isLive: task.claimed,
-    isStopping: task.claimed && (isRemoving || task.condemned || task.kill !== undefined),
+    state: loss?.state ?? task.state,
+    statuses: loss ? [...task.statuses, loss] : task.statuses,
+    isLive: isClaimed(task),
+    isStopping: isClaimed(task) && (isRemoving || isCondemned(task) || task.kill !== undefined),
   };
 }
 
@@ -69,18 +77,15 @@ function listingFor(hostnameOf: HostnameOf): Listing<TaskEntry> {
 
 export function tasksReport(
   parameters: URLSearchParams,
-): Read<{ frameworks: SurveyedFramework[]; hostnameOf: HostnameOf }, LazyPage<TaskRow>> {
+): Read<{ frameworks: FrameworkView[]; hostnameOf: HostnameOf }, LazyPage<TaskRow>> {
   const [query, paging] = [queryIn(parameters, { states: TASK_STATES }), pagingIn(parameters)];
   const agentId = parameters.get("agent_id");
   const isWanted = ({ description }: TaskEntry) => agentId === null || description.agent_id.value === agentId;
   return {
-    take: (snapshot) => {
-      const survey = snapshot.survey();
-      return {
-        frameworks: survey.frameworks(parameters.get("framework_id") ?? undefined),
-        hostnameOf: survey.hostnameOf,
-      };
-    },
+    take: (snapshot) => ({
+      frameworks: allOf(snapshot.frameworks(parameters.get("framework_id") ?? undefined)),
+      hostnameOf: snapshot.hostnameOf,
+    }),
     show: async ({ frameworks, hostnameOf }, pacer) => {
       const chosen = await select(
         pacer,

@@ -1,5 +1,4 @@
-import type { Sight } from "../../../cluster/access/sight.js";
-import type { Agent } from "../../../cluster/agents/agent.js";
+import type { AgentView, Sight } from "../../../cluster/index.js";
 import type { AgentStanding, Amounts } from "../../../reports/shapes.js";
 import { isPersistentVolume } from "../../../resources/format.js";
 import type { Resources } from "../../../resources/resources.js";
@@ -21,7 +20,7 @@ export function amountsIn(resources: Resources): Amounts {
 }
 
 export function standingOf(
-  { id, profile, state, total }: Pick<Agent, "id" | "profile" | "state" | "total">,
+  { id, profile, state, total }: Pick<AgentView, "id" | "profile" | "state" | "total">,
   sight: Sight,
 ): AgentStanding {
   const volumes = total.filterKinds(

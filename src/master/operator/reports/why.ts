@@ -1,8 +1,11 @@
 /** `/holdfast/why`: what keeps each agent from a framework, counted by cause. */
-import type { Agent } from "../../../cluster/agents/agent.js";
-import type { FrameworkId } from "../../../cluster/ids.js";
-import type { Finding } from "../../../cluster/offers/explain.js";
-import { rolesOf } from "../../../cluster/validation/framework.js";
+import {
+  type AgentBooks,
+  type Finding,
+  type FrameworkId,
+  type FrameworkView,
+  rolesOf,
+} from "../../../cluster/index.js";
 import type { AgentRef, Holder, OfferCause, OfferExplanation } from "../../../reports/shapes.js";
 import { HttpError } from "../../http/exchange.js";
 import { nowMs } from "../../loop.js";
@@ -11,7 +14,6 @@ import type { Pacer } from "../output/pacer.js";
 import type { Read, Visit } from "../visit.js";
 import { frameworkRow, requireFramework } from "./frameworks.js";
 import { splitOf } from "./split.js";
-import type { SurveyedAgent, SurveyedFramework } from "./survey.js";
 import { secondsOf } from "./values.js";
 
 /** The allocator's checks need the live cluster, so they are made for this many agents at a time. */
@@ -23,13 +25,13 @@ const MAX_NAMED = 10;
 export function whyReport(
   parameters: URLSearchParams,
   visit: Visit,
-): Read<{ framework: SurveyedFramework; agents: SurveyedAgent[] }, OfferExplanation> {
+): Read<{ framework: FrameworkView; agents: AgentBooks[] }, OfferExplanation> {
   const [frameworkId, onlyRole] = [requiredValue(parameters, "framework_id"), parameters.get("role")];
   return {
-    take: (snapshot) => {
-      const survey = snapshot.survey();
-      return { framework: requireFramework(survey, frameworkId), agents: survey.agents() };
-    },
+    take: (snapshot) => ({
+      framework: requireFramework(snapshot, frameworkId),
+      agents: snapshot.agentBooks(),
+    }),
     show: async ({ framework, agents }, pacer) => {
       const names = chosenRoles(framework, onlyRole);
       const roles = [];
@@ -49,7 +51,7 @@ export function whyReport(
   };
 }
 
-function chosenRoles({ id, info, cause }: SurveyedFramework, onlyRole: string | null): string[] {
+function chosenRoles({ id, info, cause }: FrameworkView, onlyRole: string | null): string[] {
   const roles = rolesOf(info);
   if (onlyRole !== null && !roles.includes(onlyRole))
     throw new HttpError(
@@ -65,14 +67,14 @@ async function causesIn(
   pacer: Pacer,
   frameworkId: FrameworkId,
   role: string,
-  agents: readonly SurveyedAgent[],
+  agents: readonly AgentBooks[],
 ): Promise<OfferCause[]> {
   const counts = new Map<Finding["reason"], CauseCount>();
   for (let start = 0; start < agents.length; start += AGENTS_PER_STEP) {
     pacer.signal.throwIfAborted();
-    const ids = agents.slice(start, start + AGENTS_PER_STEP).map(({ id }) => id);
+    const ids = agents.slice(start, start + AGENTS_PER_STEP).map(({ agent }) => agent.id);
     await visit.take((snapshot) => {
-      for (const [agent, finding] of snapshot.survey().findings(frameworkId, role, ids)) {
+      for (const [agent, finding] of snapshot.findings(frameworkId, role, ids)) {
         const count = counts.get(finding.reason) ?? new CauseCount(finding.reason);
         counts.set(finding.reason, count);
         count.add(agent, finding);
@@ -91,8 +93,8 @@ class CauseCount {
 
   constructor(private readonly reason: Finding["reason"]) {}
 
-  add({ id, profile }: Agent, { untilMs, holders = [], roles = [] }: Finding): void {
-    if (this.agentCount++ < MAX_EXAMPLES) this.examples.push({ id, hostname: profile.info.hostname });
+  add(agent: AgentRef, { untilMs, holders = [], roles = [] }: Finding): void {
+    if (this.agentCount++ < MAX_EXAMPLES) this.examples.push(agent);
     for (const role of roles.slice(0, MAX_NAMED)) this.roles.add(role);
     if (untilMs !== undefined) {
       const end = secondsOf(untilMs);

@@ -1,6 +1,6 @@
 /** `/api/v1`: validates a call, and passes it to its handler. */
 
-import { missingFor } from "../../../cluster/validation/problem.js";
+import { missingFor } from "../../../cluster/index.js";
 import { Response as Answer, Call, type Call_Type } from "../../../wire/generated/master.js";
 import { encodeAs, MediaType } from "../../../wire/media.js";
 import { acceptedMediaType, HttpError, readCall, respond } from "../../http/exchange.js";
@@ -11,6 +11,7 @@ import { writeJson } from "../output/write-json.js";
 import { writeProtobuf } from "../output/write-protobuf.js";
 import type { Visit } from "../visit.js";
 import { CALLS, type CallScope } from "./calls.js";
+import { subscribe } from "./subscribe.js";
 
 export async function serveCall(visit: Visit): Promise<Response> {
   const call = await readCall(visit.exchange, Call);
@@ -56,6 +57,6 @@ function scopeOf(visit: Visit, call: Call, type: Call_Type, mediaType: MediaType
     read: (read) =>
       visit.read(read, mediaType, (output, members) => write(output, new Pieces<Answer>(members), Answer)),
     command: (command) => visit.command(command),
-    subscribe: () => visit.master.events.subscribe(visit, mediaType),
+    subscribe: () => subscribe(visit, mediaType),
   };
 }

@@ -1,5 +1,4 @@
-import { agentIdOf, frameworkIdOf } from "../../../cluster/ids.js";
-import type { OperatorCommand } from "../../../cluster/inputs.js";
+import { agentIdOf, frameworkIdOf, type OperatorCommand } from "../../../cluster/index.js";
 import type { Duration } from "../../../wire/generated/google.js";
 import type {
   Response as Answer,
@@ -15,7 +14,7 @@ import { scrape } from "../../metrics/scrape.js";
 import { readServedFile, servedFile } from "../log-file.js";
 import { LazyList, type Members, Pieces } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
-import { quotaStatus, roleMessage, weightInfos } from "../view/roles.js";
+import { quotaStatus, roleMessage } from "../view/roles.js";
 import type { Read } from "../visit.js";
 import { getAgents, getExecutors, getFrameworks, getOperations, getState, getTasks } from "./state.js";
 
@@ -103,7 +102,7 @@ export const CALLS: { readonly [Type in Call_Type]?: (scope: CallScope) => Respo
   GET_WEIGHTS: ({ read }) =>
     read({
       take: (snapshot) => snapshot.weights(),
-      show: (weights) => ({ type: "GET_WEIGHTS", get_weights: { weight_infos: weightInfos(weights) } }),
+      show: (weights) => ({ type: "GET_WEIGHTS", get_weights: { weight_infos: weights } }),
     }),
 
   GET_QUOTA: ({ read }) =>

@@ -2,9 +2,18 @@
  * The cluster in the messages of the v1 API. They carry nothing of Holdfast's own, which strict clients refuse.
  * Mesos's JSON leaves out empty lists of offers and operations, and writes the other empty lists here.
  */
-import { agentReport } from "../../../cluster/events/agent-report.js";
-import { standingOf } from "../../../cluster/frameworks/framework.js";
-import { timeInfo } from "../../../cluster/work/status.js";
+
+import {
+  type AgentsView,
+  type AgentView,
+  agentReport,
+  allOf,
+  type ClusterView,
+  type FrameworksView,
+  type FrameworkView,
+  standingOf,
+} from "../../../cluster/index.js";
+import { flatMapped } from "../../../collections/iterables.js";
 import type {
   Response_GetAgents,
   Response_GetAgents_Agent,
@@ -16,16 +25,9 @@ import type {
   Response_GetTasks,
 } from "../../../wire/generated/master.js";
 import type { Operation, TimeInfo } from "../../../wire/generated/mesos.js";
+import { timeInfo } from "../../../wire/meanings.js";
 import type { Pacer } from "../output/pacer.js";
-import { flatMapped, LazyList, lazily, Pieces } from "../output/pieces.js";
-import {
-  type AgentsView,
-  type AgentView,
-  allOf,
-  type ClusterView,
-  type FrameworksView,
-  type FrameworkView,
-} from "../view/snapshot.js";
+import { LazyList, lazily, Pieces } from "../output/pieces.js";
 import { usagesOf } from "../view/usage.js";
 
 export function getState({ agents, frameworks }: ClusterView, pacer: Pacer): Pieces<Response_GetState> {
@@ -49,7 +51,7 @@ export function getTasks(frameworks: FrameworksView): Pieces<Response_GetTasks> 
 export function getExecutors({ current }: FrameworksView): Pieces<Response_GetExecutors> {
   const all = flatMapped(current, ({ executors }) => executors);
   return new Pieces<Response_GetExecutors>({
-    executors: lazily(all, ({ agentId, info }) => ({ executor_info: info, agent_id: { value: agentId } })),
+    executors: lazily(all, ({ tenancy, info }) => ({ executor_info: info, agent_id: tenancy.agent.wireId })),
   });
 }
 
@@ -84,7 +86,7 @@ async function frameworkMessage(framework: FrameworkView, pacer: Pacer) {
     registered_time: timeOf(framework.registeredMs),
     reregistered_time: timeOf(framework.reregisteredMs ?? framework.registeredMs),
     unregistered_time: timeOf(framework.removedMs),
-    offers: framework.hasOffers ? new LazyList(framework.offers) : undefined,
+    offers: framework.offerCount > 0 ? new LazyList(framework.offers) : undefined,
     inverse_offers: framework.inverseOffers.length > 0 ? new LazyList(framework.inverseOffers) : undefined,
     allocated_resources: used.toWire(),
     offered_resources: offered.toWire(),

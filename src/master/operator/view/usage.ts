@@ -1,8 +1,7 @@
-import type { Allocation } from "../../../cluster/allocator/allocator.js";
+import type { Allocation, Holdings } from "../../../cluster/index.js";
 import { Resources } from "../../../resources/resources.js";
 import type { Resource } from "../../../wire/generated/mesos.js";
 import type { Pacer } from "../output/pacer.js";
-import type { Holdings } from "./holdings.js";
 import { Sum } from "./sum.js";
 
 /** Allocations, added up for each role. */

@@ -1,0 +1,67 @@
+/**
+ * The life of a claim. It opens when a launch or a disk operation is accepted, or when an agent shows work that has
+ * none. It ends on `Evidence`, and on nothing else. No other file can book resources or free them.
+ */
+
+import type { Allocator } from "../allocator/allocator.js";
+import type { Allocation } from "../allocator/types.js";
+import type { Evidence } from "./evidence.js";
+import type { Claim, Operation, Tenancy, Work } from "./records.js";
+import type { State } from "./state.js";
+import { writable } from "./writable.js";
+
+export function isClaimed({ endedBy }: Claim): boolean {
+  return endedBy === undefined;
+}
+
+function booksOf({ allocator }: State): Allocator {
+  return allocator as Allocator;
+}
+
+/** For a new claim, or for one that had ended. */
+export function openClaim(state: State, claim: Claim): void {
+  writable(claim).endedBy = undefined;
+  booksOf(state).claim(claim.allocation);
+  if (claim.tenancy) writable(claim.tenancy).claimCount++;
+}
+
+/** Opens those of a tenancy's tasks after a restart. A run of tasks that are of one size is booked at once. */
+export function openRecoveredClaims(state: State, tenancy: Tenancy): void {
+  let allocation: Allocation | undefined;
+  let count = 0;
+  for (const task of tenancy.tasks.values()) {
+    if (!isClaimed(task)) continue;
+    if (task.allocation !== allocation) {
+      if (allocation) booksOf(state).claim(allocation, count);
+      allocation = task.allocation;
+      count = 0;
+    }
+    count++;
+    writable(tenancy).claimCount++;
+  }
+  if (allocation) booksOf(state).claim(allocation, count);
+}
+
+/** Takes the agent's word for what something holds, where the master's record differs. */
+export function correctClaim(state: State, claim: Claim, allocation: Allocation): void {
+  if (isClaimed(claim)) {
+    booksOf(state).release(claim.allocation);
+    booksOf(state).claim(allocation);
+  }
+  writable(claim).allocation = allocation;
+}
+
+/** The claim keeps the first evidence that it is given. */
+export function endClaim(state: State, claim: Claim, evidence: Evidence): void {
+  if (!isClaimed(claim)) return;
+  writable(claim).endedBy = evidence;
+  booksOf(state).release(claim.allocation);
+  if (!claim.tenancy) return;
+  writable(claim.tenancy).claimCount--;
+  state.turn.tenanciesToCheck.add(claim.tenancy);
+}
+
+export function claimsOf(holders: Iterable<Work | Operation>): Allocation[] {
+  const claims = Array.from(holders, (holder) => (holder.kind === "operation" ? holder.claim : holder));
+  return claims.flatMap((claim) => (claim && isClaimed(claim) ? claim.allocation : []));
+}

@@ -1,0 +1,91 @@
+/** What the protocol remembers of its exchanges with an agent. It writes these itself, and none is stored. */
+
+import { Backoff, type Timer } from "../../collections/timers.js";
+import type { ToAgent } from "../agent-protocol.js";
+import type { Link } from "../effects.js";
+
+/** A forced inventory costs a stock agent about a second of service, so they grow rare. */
+export const inventoryBackoff = (): Backoff => new Backoff(1000, 60_000);
+
+export class Contact {
+  link: Link = { broken: false };
+  /** Pings are numbered from 1. */
+  lastPing = 0;
+  lastAnsweredPing = 0;
+  /** When it last answered a ping, or registered. */
+  heardMs = 0;
+  pongDue = false;
+  missedPings = 0;
+  /** Set from a ping that makes the agent re-register until it has. Meanwhile it ignores most messages. */
+  awaitingInventory = false;
+  held: ToAgent[] = [];
+  /** Those that a drain has told to exit since the agent last registered. */
+  dismissedExecutors: WeakSet<object> | undefined;
+
+  pingTimer: Timer | undefined;
+  /** Runs while the agent is away, and marks it unreachable, or later orphans it. */
+  absenceTimer: Timer | undefined;
+  inventoryCheck: { readonly dueMs: number; readonly timer: Timer } | undefined;
+  readonly inventoryBackoff = inventoryBackoff();
+
+  /** The number of the first ping to follow a message that is sent now. */
+  get nextPing(): number {
+    return this.lastPing + 1;
+  }
+
+  /**
+   * Messages arrive in order. So once a ping is answered, all that the agent says takes account of the messages before
+   * it. Nothing else shows that: a broken link may have delivered a launch after the agent took an inventory.
+   */
+  hasAnswered(ping: number): boolean {
+    return this.lastAnsweredPing >= ping;
+  }
+
+  /** From now on messages go on a new link. How much of the old one arrived is not known. */
+  abandonLink(): void {
+    this.link.broken = true;
+    this.link = { broken: false };
+    this.held = [];
+  }
+
+  cancelInventoryCheck(): void {
+    this.inventoryCheck?.timer.cancel();
+    this.inventoryCheck = undefined;
+  }
+}
+
+/** The same for one framework's work on that agent. */
+export class TenancyContact {
+  /** By sequence, the launches that take up the window, and when each gives up its slot. */
+  readonly unanswered = new Map<number, number>();
+  windowTimer: Timer | undefined;
+  shutdown: Shutdown | undefined;
+}
+
+type ShutdownStep =
+  /** The agent is not there to hear. Its re-registration starts the shutdown again. */
+  | { readonly name: "paused" }
+  | { readonly name: "acknowledgement" }
+  /** The pong to this ping shows that no launch is in flight, so that the agent's answer can be believed. */
+  | { readonly name: "pong"; readonly ping: number }
+  | { readonly name: "asking"; readonly questionId: number | undefined }
+  | { readonly name: "inventory" };
+
+/** The master's effort to have one agent confirm that it has stopped one framework. */
+export class Shutdown {
+  step: ShutdownStep = { name: "paused" };
+  stepTimer: Timer | undefined;
+  resendTimer: Timer | undefined;
+  /** Repeats only cover a lost message, and a re-registration brings one anyway, so they soon grow rare. */
+  readonly resends = new Backoff(1000, 60_000);
+  /** Asking is cheap, and each wait adds to the time for which stopped tasks hold their resources. */
+  readonly questions = new Backoff(100, 2000);
+  readonly inventories = inventoryBackoff();
+
+  /** The back-offs go on from where they were, since forcing an inventory pauses the shutdown too. */
+  pause(): void {
+    this.step = { name: "paused" };
+    this.stepTimer?.cancel();
+    this.resendTimer?.cancel();
+  }
+}

@@ -1,0 +1,12 @@
+/**
+ * The only grounds on which a claim ends. A closed socket, a pong or a timer alone is none of them, and
+ * nor is having asked an agent to stop something.
+ */
+export type Evidence =
+  /** A terminal status, which includes an agent's answer that it does not have a task, or an executor's exit. */
+  | "agent reported the end"
+  /** For executors and operations only. A task that an inventory leaves out is asked about instead. */
+  | "absent from the inventory"
+  | "shutdown confirmed"
+  | "launch never left"
+  | "agent written off";

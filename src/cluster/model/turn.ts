@@ -1,0 +1,45 @@
+import type { Effect, LogFields } from "../effects.js";
+import type { Agent, Framework, Storable, Tenancy } from "./records.js";
+
+/** A write costs about this many times as much as an effect. */
+const LOAD_PER_WRITE = 4;
+
+/** And opening a connection. */
+const LOAD_PER_LINK = 16;
+
+/** What the inputs of one turn have caused so far. */
+export class Turn {
+  readonly effects: Effect[] = [];
+  /** Whether each changed record still exists. */
+  readonly changed: ReadonlyMap<Storable, boolean> = new Map();
+  /** These three are looked at when the turn ends, so that its latest intent is the one acted on. */
+  readonly tenanciesToCheck = new Set<Tenancy>();
+  readonly removalsToCheck = new Set<Framework>();
+  /** Those whose drain may have moved on, or that may be due inverse offers. */
+  readonly agentsToCheck = new Set<Agent>();
+  readonly agentsWithChangedOffers = new Set<Agent>();
+  /** Those whose regular ping is among the effects, and has had no stand-in. */
+  readonly pinged: Agent[] = [];
+  /** Whether it has done a job that might have gone to the backlog. */
+  hasBegunSlice = false;
+  /** Counted only where many are opened together. */
+  openedLinks = 0;
+
+  constructor(readonly number: number) {}
+
+  /** A rough measure of what it costs to end, commit and release. */
+  get load(): number {
+    const checks = this.tenanciesToCheck.size + this.agentsToCheck.size + this.agentsWithChangedOffers.size;
+    return (
+      this.effects.length + LOAD_PER_WRITE * this.changed.size + LOAD_PER_LINK * this.openedLinks + checks
+    );
+  }
+
+  emit(effect: Effect): void {
+    this.effects.push(effect);
+  }
+
+  log(level: "debug" | "info" | "warn" | "error", message: string, fields: LogFields = {}): void {
+    this.emit({ type: "log", level, message, fields });
+  }
+}

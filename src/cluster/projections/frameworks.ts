@@ -1,0 +1,123 @@
+import { filtered, joined, mapped } from "../../collections/iterables.js";
+import type {
+  FrameworkInfo,
+  InverseOffer,
+  Offer as WireOffer,
+  Task as WireTask,
+} from "../../wire/generated/mesos.js";
+import type { RemovalCause } from "../../wire/generated/registry.js";
+import type { OfferConstraints } from "../../wire/generated/scheduler.js";
+import type { Sight } from "../access/sight.js";
+import type { FrameworkId } from "../ids.js";
+import { isRemoving } from "../model/framework.js";
+import { wireOffer } from "../model/offer.js";
+import { operationsOf } from "../model/operation.js";
+import type { Agent, Executor, Framework, FrameworkState, Task, Tombstone, Work } from "../model/records.js";
+import type { State } from "../model/state.js";
+import { reportedTask } from "../model/task.js";
+import { shownTask } from "./messages.js";
+import { awaitedAgents } from "./removals.js";
+import { claimsIn, type Holdings, type Views } from "./views.js";
+
+/** A framework at one moment. Its lists are taken at once, and are filtered and converted only as they are walked. */
+export interface FrameworkView extends Holdings {
+  readonly id: FrameworkId;
+  readonly info: FrameworkInfo;
+  readonly state: FrameworkState["name"];
+  readonly constraints?: OfferConstraints;
+  readonly pid?: string;
+  /** Since when the master has known of it. The next two are unset until it has subscribed to this master. */
+  readonly knownSinceMs?: number;
+  readonly registeredMs?: number;
+  readonly reregisteredMs?: number;
+  readonly cause?: RemovalCause;
+  readonly removedMs?: number;
+  readonly hasTombstone: boolean;
+  /** No scheduler has come for it yet. */
+  readonly isAwaited?: boolean;
+  readonly awaitedAgentCount: number;
+  /** Thousandths by name, wherever they are. */
+  readonly claimedAmounts: Iterable<readonly [string, number]>;
+  /** Those that have not been retired. The next two are the same, as Mesos divides them. */
+  readonly currentTasks: Iterable<Task>;
+  readonly tasks: Iterable<WireTask>;
+  readonly unreachableTasks: Iterable<WireTask>;
+  readonly completedTasks: Iterable<WireTask>;
+  readonly executors: Iterable<Executor>;
+  readonly offers: Iterable<WireOffer>;
+  readonly offerCount: number;
+  readonly inverseOffers: readonly InverseOffer[];
+}
+
+/** @param unreachable The agents that are. As in Mesos, what is on them is not counted as in use. */
+export function frameworkView(
+  state: State,
+  views: Views,
+  sight: Sight,
+  unreachable: ReadonlySet<Agent>,
+  framework: Framework,
+): FrameworkView {
+  const { id, info, state: phase } = framework;
+  const own = views.of(framework);
+  const [near, far] = [[...own.tasks.values()], [...own.unreachableTasks.values()]];
+  const [executors, offers] = [[...own.executors.values()], [...framework.offers]];
+  const isCounted = ({ tenancy }: Work) => !unreachable.has(tenancy.agent);
+  const visible = <Item>(items: Iterable<Item>, sees: (item: Item) => boolean) =>
+    sight.isComplete ? items : filtered(items, sees);
+  const seesTask = ({ description }: Task) => sight.task(description, info);
+  const currentTasks = visible(joined(near, far), seesTask);
+  // A removal waits for its work wherever that is, so none of it is set apart, or left out.
+  const removing = isRemoving(framework);
+  const apart = removing ? [] : newestOf(far, state.config.maxUnreachableTasksPerFramework);
+  return {
+    id,
+    info,
+    state: phase.name,
+    constraints: framework.constraints ?? {},
+    pid: framework.pid,
+    knownSinceMs: framework.registeredMs,
+    registeredMs: phase.name === "RECOVERED" ? undefined : framework.registeredMs,
+    reregisteredMs: phase.name === "RECOVERED" ? undefined : framework.reregisteredMs,
+    cause: "cause" in phase ? phase.cause : undefined,
+    removedMs: phase.name === "REMOVED" ? phase.removedMs : undefined,
+    hasTombstone: state.tombstones.has(id),
+    isAwaited: phase.name === "RECOVERED" && !framework.hasSubscribed,
+    awaitedAgentCount: removing ? awaitedAgents(state, framework).size : 0,
+    claimedAmounts: own.claimed.copy(),
+    currentTasks,
+    tasks: mapped(removing ? currentTasks : visible(near, seesTask), reportedTask),
+    unreachableTasks: mapped(visible(apart, seesTask), shownTask),
+    completedTasks: visible(framework.completedTasks.inOrder(), (task) => sight.task(task, info)),
+    executors: filtered(
+      executors,
+      (each) => (removing || isCounted(each)) && sight.executor(each.info, info),
+    ),
+    offers: mapped(offers, (offer) => wireOffer(state, offer)),
+    offerCount: offers.length,
+    inverseOffers: [...(state.notices.byFramework.get(framework) ?? [])].flatMap(({ offer }) => offer ?? []),
+    claimed: claimsIn(
+      joined<Work>(near, filtered(joined<Work>(far, executors), isCounted)),
+      filtered(operationsOf(state, id), ({ agent }) => !unreachable.has(agent)),
+    ),
+    offered: mapped(offers, ({ allocation }) => allocation),
+  };
+}
+
+function newestOf(tasks: readonly Task[], most: number): Iterable<Task> {
+  const lostAt = ({ loss }: Task) => loss?.status.timestamp ?? 0;
+  return {
+    [Symbol.iterator]: () =>
+      tasks
+        .toSorted((a, b) => lostAt(a) - lostAt(b))
+        .slice(Math.max(0, tasks.length - most))
+        .values(),
+  };
+}
+
+const NO_TASKS = { currentTasks: [], tasks: [], unreachableTasks: [], completedTasks: [], executors: [] };
+const NO_OFFERS = { offers: [], offered: [], offerCount: 0, inverseOffers: [] };
+const NOTHING = { ...NO_TASKS, ...NO_OFFERS, claimed: [], claimedAmounts: [], awaitedAgentCount: 0 };
+
+export function tombstoneView({ id, info, cause, removedMs }: Tombstone): FrameworkView {
+  return { id, info, state: "REMOVED", cause, removedMs, hasTombstone: true, ...NOTHING };
+}

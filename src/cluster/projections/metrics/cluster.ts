@@ -1,0 +1,46 @@
+import type { Sight } from "../../access/sight.js";
+import type { Books } from "../../allocator/types.js";
+import type { State } from "../../model/state.js";
+import type { Views } from "../views.js";
+import { agentFamilies, registeredAgents } from "./agents.js";
+import { type Family, gauge, sample } from "./family.js";
+import { frameworkFamilies, perFrameworkFamilies } from "./frameworks.js";
+import { messageFamilies } from "./messages.js";
+import { roleFamilies } from "./roles.js";
+import { operationFamilies, removalFamilies, taskFamilies } from "./work.js";
+
+export interface MetricsView {
+  readonly families: readonly Family[];
+  /** Of each registered agent, and not yet added up. */
+  readonly books: readonly Books[];
+  /** Of the current frameworks. */
+  readonly principals: ReadonlySet<string>;
+}
+
+/** One moment's metrics. Its cost follows the number of agents, frameworks and roles, but not of tasks. */
+export function metricsView(
+  state: State,
+  views: Views,
+  sight: Sight,
+  withEachFramework: boolean,
+  nowMs: number,
+): MetricsView {
+  const families = [
+    ...agentFamilies(state),
+    ...frameworkFamilies(state),
+    ...taskFamilies(state, views),
+    ...operationFamilies(state),
+    ...removalFamilies(state, views, nowMs),
+    ...messageFamilies(state),
+    ...roleFamilies(state, sight),
+    ...(withEachFramework ? perFrameworkFamilies(state, views, sight) : []),
+    gauge("registry_queued_writes", "Records that wait for the next commit.", [
+      sample("registrar/queued_operations", state.turn.changed.size),
+    ]),
+  ];
+  const principals = [...state.frameworks.values()].flatMap(({ info }) =>
+    sight.framework(info) ? (info.principal ?? []) : [],
+  );
+  const books = registeredAgents(state).map(({ id }) => state.allocator.books(id));
+  return { families, books, principals: new Set(principals) };
+}

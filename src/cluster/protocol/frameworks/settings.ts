@@ -1,0 +1,121 @@
+import type { FrameworkInfo } from "../../../wire/generated/mesos.js";
+import type { Call_UpdateFramework, OfferConstraints } from "../../../wire/generated/scheduler.js";
+import { NO_PID } from "../../../wire/libprocess/pid.js";
+import { denial } from "../../access/acls.js";
+import { needsOfFramework } from "../../access/needs.js";
+import { type CompiledConstraints, compileConstraints } from "../../allocator/constraints.js";
+import { frameworkIdOf } from "../../ids.js";
+import { DONE, type Outcome, refuse } from "../../inputs.js";
+import { settingsChanged } from "../../model/framework.js";
+import type { Agent, Framework } from "../../model/records.js";
+import type { State } from "../../model/state.js";
+import {
+  rolesOf,
+  sameFrameworkInfo,
+  validateConstraintRoles,
+  validateFrameworkInfo,
+  validateFrameworkUpdate,
+  validateSuppressedRoles,
+} from "../../validation/framework.js";
+import { firstProblem, type Problem } from "../../validation/problem.js";
+import { checkListed } from "../../validation/role.js";
+import { sendWhenListening } from "../agents/link.js";
+import { withdrawOffers } from "../offers/rescind.js";
+
+/** What SUBSCRIBE and UPDATE_FRAMEWORK both carry. */
+interface RequestedSettings {
+  readonly framework_info: FrameworkInfo;
+  readonly suppressed_roles?: readonly string[];
+  readonly offer_constraints?: OfferConstraints;
+}
+
+export interface Settings {
+  readonly info: FrameworkInfo;
+  readonly suppressedRoles: ReadonlySet<string>;
+  readonly constraints: OfferConstraints | undefined;
+  readonly compiled: CompiledConstraints | undefined;
+}
+
+/** The settings, ready to apply, or why they are refused. */
+export function checkSettings(state: State, requested: RequestedSettings): Settings | string {
+  const {
+    framework_info: info,
+    suppressed_roles: suppressed = [],
+    offer_constraints: constraints,
+  } = requested;
+  const roles = rolesOf(info);
+  const problem =
+    validateFrameworkInfo(info, info.id && state.frameworks.get(frameworkIdOf(info.id))?.info) ??
+    checkAgainstFlags(state, info, roles) ??
+    validateSuppressedRoles(roles, suppressed) ??
+    validateConstraintRoles(roles, constraints);
+  if (problem !== undefined) return problem;
+  const compiled = constraints && compile(state, constraints);
+  if (typeof compiled === "string") return compiled;
+  return { info, suppressedRoles: new Set(suppressed), constraints, compiled };
+}
+
+function compile({ config }: State, constraints: OfferConstraints): CompiledConstraints | string {
+  return compileConstraints(constraints, { maxProgramSize: config.offerConstraintsMaxProgramSize });
+}
+
+function checkAgainstFlags({ config }: State, info: FrameworkInfo, roles: string[]): string | undefined {
+  const unlisted = firstProblem(roles, (role) => checkListed(config, role));
+  if (unlisted !== undefined) return unlisted;
+  if (info.user === "root" && !config.rootSubmissions) {
+    return "'framework_info.user' is root, which the master's --no-root_submissions forbids. Use another user";
+  }
+  return undefined;
+}
+
+/** As in Mesos, the ACLs go by the principal in the `FrameworkInfo`. */
+export function checkMayRegister({ config: { acls } }: State, info: FrameworkInfo): Problem {
+  const needs = needsOfFramework(info);
+  if (needs.length > 0 || (acls?.permissive ?? true)) return denial(acls, info.principal, needs);
+  return "Not authorized: the master's --acls are not permissive, so a framework must have a role";
+}
+
+export function applySettings(state: State, framework: Framework, settings: Settings): void {
+  settingsChanged(state, framework, settings.info, settings.constraints);
+  const roles = rolesOf(framework.info);
+  const inLostRoles = [...framework.offers].filter(({ allocation }) => !roles.includes(allocation.role));
+  withdrawOffers(state, inLostRoles, "rescind");
+  const { suppressedRoles, compiled: constraints } = settings;
+  state.allocator.setFramework(framework.id, { info: framework.info, roles, suppressedRoles, constraints });
+}
+
+/** Tells the allocator of a framework whose settings were accepted by an earlier master. */
+export function restoreSettings(state: State, framework: Framework): void {
+  const { id, info } = framework;
+  const compiled = framework.constraints && compile(state, framework.constraints);
+  const constraints = typeof compiled === "string" ? undefined : compiled;
+  state.allocator.setFramework(id, { info, roles: rolesOf(info), suppressedRoles: new Set(), constraints });
+}
+
+/** Only agents that hold the framework's work are told. The others get its settings with their next launch. */
+export function announceSettings(state: State, framework: Framework): void {
+  for (const { agent } of framework.tenancies.values()) sendSettings(state, agent, framework);
+}
+
+export function sendSettings(state: State, agent: Agent, framework: Framework): void {
+  const body = {
+    framework_id: framework.wireId,
+    pid: framework.pid ?? NO_PID,
+    framework_info: framework.info,
+  };
+  sendWhenListening(state, agent, { name: "updateFramework", body });
+}
+
+export function updateFramework(state: State, framework: Framework, request: Call_UpdateFramework): Outcome {
+  const settings = checkSettings(state, request);
+  if (typeof settings === "string") return refuse("invalid", settings);
+  const problem = validateFrameworkUpdate(framework.info, settings.info);
+  if (problem !== undefined) return refuse("invalid", problem);
+  const denied = checkMayRegister(state, settings.info);
+  if (denied !== undefined) return refuse("forbidden", denied);
+  const changed = !sameFrameworkInfo(framework.info, settings.info);
+  applySettings(state, framework, settings);
+  if (changed) announceSettings(state, framework);
+  state.audience?.frameworkChanged(framework, "updated");
+  return DONE;
+}

@@ -1,0 +1,153 @@
+/** Compares an agent's inventory with the master's records, both ways. */
+
+import { some } from "../../../collections/sets.js";
+import { amended } from "../../../resources/amended.js";
+import type { ReconcileTasksMessage } from "../../../wire/generated/internal.js";
+import { type FrameworkId, frameworkIdOf } from "../../ids.js";
+import { workAccountedFor, workUnaccounted } from "../../model/agent.js";
+import { isClaimed } from "../../model/claim.js";
+import { compactStatuses } from "../../model/compact.js";
+import { executorMissed, hasSentTask, isSent } from "../../model/executor.js";
+import { isRemoving } from "../../model/framework.js";
+import type { Agent, Framework, Task, Tenancy } from "../../model/records.js";
+import type { State } from "../../model/state.js";
+import { forgetWrittenOff } from "../../model/stop-lists.js";
+import { taskUnlisted } from "../../model/task.js";
+import { hasLaunchInFlight, tenancyOf } from "../../model/tenancy.js";
+import { rescindUnbackedOffers } from "../agents/availability.js";
+import { checkLater, hasUnansweredQuestion, hasUnconfirmedState } from "../agents/forced-inventory.js";
+import { send, shutdownOrderFor } from "../agents/link.js";
+import { mayEndUnheard } from "../agents/quirks.js";
+import { adoptFramework } from "../frameworks/connection.js";
+import { sendSettings } from "../frameworks/settings.js";
+import { reopenRemoval } from "../removal/removal.js";
+import { confirmShutdown, startShutdown } from "../removal/shutdown.js";
+import { repeatDurableAcknowledgements, takeOverDelivery } from "../tasks/acknowledgements.js";
+import { endExecutor } from "../tasks/executors.js";
+import { sendKill } from "../tasks/kill.js";
+import { statusAbout } from "../tasks/statuses.js";
+import { type Before, takeListed } from "./listed.js";
+import { hasLiveWork, type Inventory, type ListedFramework } from "./reading.js";
+
+/** A stock agent repeats an update after ten seconds, so by now a lost answer has come a second time. */
+const ANSWER_PATIENCE_MS = 15_000;
+
+/**
+ * Returns the launches that the agent must be asked about: those that the inventory leaves out may have crossed it, and
+ * those that had yet to start may be gone by now.
+ */
+export function takeInventory(
+  state: State,
+  agent: Agent,
+  inventory: Inventory,
+  before: Before,
+): ReconcileTasksMessage[] {
+  workAccountedFor(agent, agent.unaccounted);
+  repeatDurableAcknowledgements(state, agent);
+  const confirmed = new Set<Task>();
+  for (const [id, listed] of inventory.frameworks) {
+    const framework = frameworkOf(state, id, listed);
+    if (!framework) continue;
+    for (const task of takeListed(state, tenancyOf(state, agent, framework), listed, before))
+      confirmed.add(task);
+  }
+  releaseWrittenOff(state, agent);
+  rescindUnbackedOffers(state, agent);
+  if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, agent, inventory);
+
+  const questions: ReconcileTasksMessage[] = [];
+  for (const tenancy of agent.tenancies.values()) {
+    const listed = inventory.frameworks.get(tenancy.framework.id);
+    state.turn.tenanciesToCheck.add(tenancy);
+    // Asking a stock agent about a task of a framework that it is shutting down can abort it.
+    if (!isRemoving(tenancy.framework)) questions.push(...askAboutLaunches(state, tenancy, confirmed));
+    else if (!listed && !hasLaunchInFlight(tenancy) && !agent.unaccounted.has(tenancy.framework.id))
+      confirmShutdown(state, tenancy, "inventory");
+    endUnlistedExecutors(state, tenancy, listed);
+  }
+  return questions;
+}
+
+function frameworkOf(state: State, id: FrameworkId, listed: ListedFramework): Framework | undefined {
+  const known = state.frameworks.get(id);
+  if (known) return known;
+  if (!state.tombstones.has(id)) return adoptFramework(state, id, listed.info);
+  return hasLiveWork(listed) ? reopenRemoval(state, id) : undefined;
+}
+
+/**
+ * Written-off ids stay until an inventory is sure to have listed all that is left of that work. After an unanswered
+ * launch none ever is: an agent that was frozen can read it from the old connection at any time.
+ */
+function releaseWrittenOff(state: State, agent: Agent): void {
+  for (const [id, { nextPing }] of agent.writtenOff) {
+    if (nextPing !== undefined && !agent.contact.hasAnswered(nextPing)) workUnaccounted(agent, id);
+    if (nextPing === undefined && !agent.unaccounted.has(id)) forgetWrittenOff(state, agent, [id]);
+  }
+}
+
+/** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
+function takeHistory(state: State, agent: Agent, { history }: Inventory): void {
+  for (const task of history) {
+    const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
+    completed?.add(amended(task, { statuses: compactStatuses(agent, task, task.statuses) }));
+  }
+}
+
+function askAboutLaunches(
+  state: State,
+  tenancy: Tenancy,
+  confirmed: ReadonlySet<Task>,
+): ReconcileTasksMessage[] {
+  const statuses = [];
+  for (const task of tenancy.tasks.values()) {
+    const isListed = confirmed.has(task);
+    if (task.progress.stage === "queued" || (isListed && !mayEndUnheard(task))) continue;
+    if (!isClaimed(task)) {
+      takeOverDelivery(state, task);
+      continue;
+    }
+    if (!isListed) taskUnlisted(task);
+    const verdict = {
+      state: task.delivering?.state ?? task.state,
+      reason: "REASON_RECONCILIATION",
+      message: "The master has a record of this task",
+    } as const;
+    statuses.push(statusAbout(state, task.description, verdict));
+  }
+  const { wireId, info } = tenancy.framework;
+  return statuses.length > 0 ? [{ framework_id: wireId, framework: info, statuses }] : [];
+}
+
+function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFramework | undefined): void {
+  for (const executor of tenancy.executors.values()) {
+    if (!isSent(executor) || listed?.executors.has(executor.id)) continue;
+    if (hasSentTask(executor)) executorMissed(executor);
+    else endExecutor(state, executor, "absent from the inventory");
+  }
+}
+
+/** Once the agent has the answer to its re-registration: sends again every order that it may have missed. */
+export function repeatOrders(state: State, agent: Agent, inventory: Inventory): void {
+  for (const id of inventory.frameworks.keys()) {
+    const framework = state.frameworks.get(id);
+    if (!framework) send(state, agent, { name: "shutdownFramework", body: { framework_id: { value: id } } });
+    else if (!isRemoving(framework) && framework.state.name !== "RECOVERED")
+      sendSettings(state, agent, framework);
+  }
+  for (const tenancy of agent.tenancies.values()) {
+    const { framework, claimCount, tasks, executors } = tenancy;
+    if (isRemoving(framework)) {
+      if (claimCount > 0 || inventory.frameworks.has(framework.id)) startShutdown(state, tenancy);
+      continue;
+    }
+    for (const task of tasks.values()) if (task.progress.stage === "seen") sendKill(state, task);
+    for (const executor of executors.values())
+      if (executor.isCondemned) send(state, agent, shutdownOrderFor(executor));
+  }
+  agent.contact.cancelInventoryCheck();
+  if (hasUnconfirmedState(agent)) checkLater(state, agent);
+  else if (some(agent.tenancies.values(), hasUnansweredQuestion))
+    checkLater(state, agent, ANSWER_PATIENCE_MS);
+  else agent.contact.inventoryBackoff.reset();
+}

@@ -1,0 +1,115 @@
+/** What an operator can do to the maintenance schedule. */
+
+import type { Schedule } from "../../../wire/generated/maintenance.js";
+import { type AgentInfo, type MachineID, Unavailability } from "../../../wire/generated/mesos.js";
+import { equals } from "../../../wire/protobuf.js";
+import { machineKey } from "../../ids.js";
+import { DONE, type Outcome, type Refusal, refuse } from "../../inputs.js";
+import { isWrittenOff } from "../../model/agent.js";
+import { machineAt, machineOf, removeMachine, setMachine } from "../../model/machine.js";
+import type { Agent, Machine } from "../../model/records.js";
+import type { State } from "../../model/state.js";
+import { machineName, validateMachines, validateSchedule } from "../../validation/maintenance.js";
+import { refreshAvailability } from "../agents/availability.js";
+import { orderShutdown } from "../agents/link.js";
+import { markLeft } from "../agents/write-off.js";
+import { rescindOffers } from "../offers/rescind.js";
+import { askAgainAbout } from "./inverse-offers.js";
+
+const DOWN_MESSAGE = "The agent's machine is down for maintenance";
+
+/** Replaces the schedule. A machine whose window stays the same keeps its offers and its frameworks' answers. */
+export function updateSchedule(state: State, schedule: Schedule): Outcome {
+  const problem = validateSchedule(schedule);
+  if (problem !== undefined) return refuse("invalid", problem);
+  const records = (schedule.windows ?? []).flatMap(({ machine_ids = [], unavailability }, window) =>
+    machine_ids.map((id, position) => ({ id, unavailability, window, position })),
+  );
+  const listed = new Set(records.map(({ id }) => machineKey(id)));
+  const dropped = [...state.machines.values()].filter(({ key }) => !listed.has(key));
+  const down = dropped.find(({ record }) => record.down);
+  if (down) {
+    const name = machineName(down.record.id);
+    return refuse("invalid", `${name} is down, so it must stay in the schedule. Bring it up first`);
+  }
+
+  const affected = agentsOn(state, dropped);
+  for (const machine of dropped) removeMachine(state, machine);
+  const changed = new Set<string>();
+  for (const record of records) {
+    const before = state.machines.get(machineKey(record.id))?.record;
+    const isSame = before && equals(Unavailability, before.unavailability, record.unavailability);
+    if (!isSame) changed.add(machineKey(record.id));
+    setMachine(state, { ...before, ...record, answers: isSame ? before.answers : undefined });
+  }
+  const rescheduled = [...state.machines.values()].filter(({ key }) => changed.has(key));
+  for (const agent of [...affected, ...agentsOn(state, rescheduled)]) {
+    // Its offers tell of the old window.
+    rescindOffers(state, agent.offers);
+    askAgainAbout(state, agent);
+  }
+  state.turn.log("info", "Maintenance schedule updated", { machines: records.length });
+  return DONE;
+}
+
+/** The operator's word that a machine is down is evidence: its agents' claims end. */
+export function takeMachinesDown(state: State, ids: readonly MachineID[]): Outcome {
+  const machines = findMachines(state, ids, "up");
+  if ("message" in machines) return machines;
+  for (const { record } of machines) {
+    setMachine(state, { ...record, down: true, held: undefined, answers: undefined });
+    state.turn.log("info", "Machine is down", { hostname: record.id.hostname, ip: record.id.ip });
+  }
+  for (const agent of agentsOn(state, machines)) {
+    if (state.agents.ownsPid(agent)) {
+      // An order that waited in a dead link could arrive after the machine is up again.
+      if (agent.state.name === "UNREACHABLE") state.turn.emit({ type: "unlink", pid: agent.pid });
+      else orderShutdown(state, agent.pid, DOWN_MESSAGE);
+    }
+    markLeft(state, agent, "an operator took its machine down");
+  }
+  return DONE;
+}
+
+export function bringMachinesUp(state: State, ids: readonly MachineID[]): Outcome {
+  const machines = findMachines(state, ids, "down");
+  if ("message" in machines) return machines;
+  const admitted = agentsOn(state, machines);
+  for (const machine of machines) {
+    const { hostname, ip } = machine.record.id;
+    removeMachine(state, machine);
+    state.turn.log("info", "Machine is up", { hostname, ip });
+  }
+  for (const agent of admitted) refreshAvailability(state, agent);
+  return DONE;
+}
+
+/** If the agent that registers from this pid is on a machine that is down, tells it to exit and returns true. */
+export function turnAwayIfDown(state: State, pid: string, info: AgentInfo): boolean {
+  const record = machineAt(state, pid, info)?.record;
+  if (!record?.down || record.held) return false;
+  state.turn.log("warn", "Agent told to shut down", { pid, hostname: info.hostname, reason: DOWN_MESSAGE });
+  orderShutdown(state, pid, DOWN_MESSAGE);
+  return true;
+}
+
+function findMachines(state: State, ids: readonly MachineID[], now: "up" | "down"): Machine[] | Refusal {
+  const problem = validateMachines("machines", ids);
+  if (problem !== undefined) return refuse("invalid", problem);
+  const machines: Machine[] = [];
+  for (const id of ids) {
+    const machine = state.machines.get(machineKey(id));
+    if (!machine) return refuse("invalid", `${machineName(id)} is not in the maintenance schedule`);
+    if ((machine.record.down ? "down" : "up") !== now && !machine.record.held)
+      return refuse("invalid", `${machineName(id)} is ${now === "up" ? "down already" : "not down"}`);
+    machines.push(machine);
+  }
+  return machines;
+}
+
+function agentsOn(state: State, machines: readonly Machine[]): Agent[] {
+  const wanted = new Set<Machine | undefined>(machines);
+  return [...state.agents.values()].filter(
+    (agent) => !isWrittenOff(agent) && wanted.has(machineOf(state, agent)),
+  );
+}

@@ -1,0 +1,86 @@
+/** Where every command from an operator goes. */
+
+import { Sight } from "../../access/sight.js";
+import { DONE, type OperatorCommand, type Outcome, refuse } from "../../inputs.js";
+import { findHeldOrder } from "../../model/held-orders.js";
+import type { State } from "../../model/state.js";
+import { markGone } from "../agents/write-off.js";
+import { deactivateAgent, drainAgent, reactivateAgent } from "../maintenance/drain.js";
+import { bringMachinesUp, takeMachinesDown, updateSchedule } from "../maintenance/schedule.js";
+import { operate } from "../operations/by-operator.js";
+import { beginRemoval, dropTombstone } from "../removal/removal.js";
+import { killForOperator } from "../tasks/kill.js";
+import { callOffRemoval, decideHeldKills, type HeldDecision, usualCommandFor } from "./held-orders.js";
+import { refusalOfCommand } from "./permissions.js";
+import { createQuota, removeQuota, updateQuota } from "./quota.js";
+import { updateWeights } from "./weights.js";
+
+export function takeOperatorCommand(state: State, command: OperatorCommand): Outcome {
+  const sight = new Sight(state.config.acls, command.principal);
+  const refusal = refusalOfCommand(state, command, sight);
+  if (refusal === undefined) return carryOut(state, command, sight);
+  state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
+  return refusal;
+}
+
+function carryOut(state: State, command: OperatorCommand, sight: Sight): Outcome {
+  switch (command.type) {
+    case "teardown": {
+      const framework = state.frameworks.get(command.frameworkId);
+      if (!framework) {
+        const why = state.tombstones.has(command.frameworkId) ? "has already been removed" : "is not known";
+        return refuse("invalid", `Framework ${command.frameworkId} ${why}. /state lists the frameworks.`);
+      }
+      beginRemoval(state, framework, "OPERATOR", command.principal);
+      return DONE;
+    }
+    case "operate":
+      return operate(state, command.agentId, command.operation, command.principal);
+    case "updateSchedule":
+      return updateSchedule(state, command.schedule);
+    case "machinesDown":
+      return takeMachinesDown(state, command.machines);
+    case "machinesUp":
+      return bringMachinesUp(state, command.machines);
+    case "drainAgent":
+      return drainAgent(state, command.agentId, command.config);
+    case "deactivateAgent":
+      return deactivateAgent(state, command.agentId);
+    case "reactivateAgent":
+      return reactivateAgent(state, command.agentId);
+    case "markAgentGone": {
+      const agent = state.agents.get(command.agentId);
+      if (!agent)
+        return refuse("notFound", `Agent ${command.agentId} is not known. /slaves lists the agents.`);
+      markGone(state, agent);
+      return DONE;
+    }
+    case "updateQuota":
+      return updateQuota(state, command.configs, command.force);
+    case "createQuota":
+      return createQuota(state, command.request);
+    case "removeQuota":
+      return removeQuota(state, command.role);
+    case "updateWeights":
+      return updateWeights(state, command.weights);
+    case "killTask":
+      return killForOperator(state, command, sight);
+    case "decideHeld":
+      return decideHeld(state, command, sight);
+    case "dropTombstone":
+      return dropTombstone(state, command.frameworkId);
+  }
+}
+
+function decideHeld(state: State, command: HeldDecision, sight: Sight): Outcome {
+  const { kind, decision, agentId, frameworkId, principal } = command;
+  const order = findHeldOrder(state, command);
+  if (!order) return refuse("notFound", `No such ${kind} is held. It may be settled. See holdfast held.`);
+  const fields = { kind, decision, agent: agentId, framework: frameworkId, principal };
+  state.turn.log("info", "An operator decided on a held order", fields);
+  const usual = usualCommandFor(state, command);
+  if (usual) return carryOut(state, usual, sight);
+  if (order.kind === "kill") decideHeldKills(state, order.tenancy, decision);
+  else if (order.kind === "teardown") callOffRemoval(state, order.framework);
+  return DONE;
+}

@@ -1,0 +1,79 @@
+import type { StoredRecord } from "../../../wire/generated/registry.js";
+import { isRemoving, unknownAgentsRuledOut } from "../../model/framework.js";
+import type { Agent } from "../../model/records.js";
+import type { State } from "../../model/state.js";
+import { checkLater } from "../agents/forced-inventory.js";
+import { ping } from "../agents/link.js";
+import { startPinging } from "../agents/pings.js";
+import { awaitOrphaning, giveUpOn } from "../agents/unreachable.js";
+import { later } from "../backlog.js";
+import { seedWeights } from "../operator/weights.js";
+import { resumeRemoval } from "../removal/removal.js";
+import { holdRestoredOrders } from "./backup.js";
+import { load } from "./load.js";
+import { schedulePruning } from "./prune.js";
+
+/** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
+export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
+  const isFromBackup = load(state, stored, onProgress);
+  if (isFromBackup) holdRestoredOrders(state);
+  for (const framework of state.frameworks.values())
+    if (isRemoving(framework)) resumeRemoval(state, framework);
+  for (const agent of state.agents.values()) resumeWatching(state, agent);
+  callRecoveredAgents(state);
+  awaitUnknownAgents(state);
+  schedulePruning(state);
+  seedWeights(state);
+}
+
+function resumeWatching(state: State, agent: Agent): void {
+  if (agent.state.name !== "UNREACHABLE") return;
+  ping(state, agent);
+  // An agent whose deadline passed while no master ran has had no chance to return.
+  const { orphanAtMs } = agent.state;
+  const chanceMs = Math.min(state.config.agentPingTimeoutMs, state.config.agentOrphanTimeoutMs);
+  awaitOrphaning(state, agent, orphanAtMs > state.nowMs ? orphanAtMs : state.nowMs + chanceMs);
+}
+/**
+ * Pings the agents in the registry after a restart, since a stock agent with a fixed master address notices one in no
+ * other way. Each ping opens a connection, so they go a slice at a time, and the time to return runs from the last.
+ */
+function callRecoveredAgents(state: State): void {
+  const recovered = state.agents.inState("RECOVERED");
+  const expected = recovered.size;
+  for (const agent of recovered) later(state, agent.state, () => callIfStillAway(state, agent));
+  if (expected > 0) later(state, recovered, () => awaitRecoveredAgents(state, expected));
+}
+
+function callIfStillAway(state: State, agent: Agent): void {
+  if (agent.state.name !== "RECOVERED") return;
+  state.turn.openedLinks++;
+  startPinging(state, agent);
+  checkLater(state, agent);
+}
+
+function awaitRecoveredAgents(state: State, expected: number): void {
+  const { agentReregisterTimeoutMs, recoveryAgentRemovalLimit } = state.config;
+  state.agentTimers.at(state.nowMs + agentReregisterTimeoutMs, () => {
+    const missing = [...state.agents.inState("RECOVERED")];
+    if (missing.length / expected > recoveryAgentRemovalLimit) {
+      const message =
+        `${missing.length} of ${expected} agents have not returned since the master started, which is over ` +
+        "--recovery_agent_removal_limit. Find out why, or raise the limit, and start the master again.";
+      state.turn.emit({ type: "halt", message });
+      return;
+    }
+    for (const agent of missing) giveUpOn(state, agent, "it did not re-register in time");
+  });
+}
+
+/**
+ * A framework that is older than the registry may have work on agents that the registry has never heard of, or knows
+ * only from a backup. They get as long to return as those that it expects.
+ */
+function awaitUnknownAgents(state: State): void {
+  state.agentTimers.at(state.nowMs + state.config.agentReregisterTimeoutMs, () => {
+    state.isNewlyStarted = false;
+    for (const framework of state.frameworks.values()) unknownAgentsRuledOut(state, framework);
+  });
+}

@@ -1,0 +1,33 @@
+/** Can be walked any number of times. A snapshot makes thousands, and a generator of its own for each is slow. */
+class Rewalkable<T> implements Iterable<T> {
+  constructor(private readonly walk: () => Iterator<T>) {}
+
+  [Symbol.iterator](): Iterator<T> {
+    return this.walk();
+  }
+}
+
+/** Makes each item afresh on every pass, so that none is kept. */
+export function mapped<T, U>(items: Iterable<T>, make: (item: T) => U): Iterable<U> {
+  return new Rewalkable(() => mapOnce(items, make));
+}
+
+export function filtered<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterable<T> {
+  return new Rewalkable(() => filterOnce(items, keep));
+}
+
+export function joined<T>(...lists: Iterable<T>[]): Iterable<T> {
+  return new Rewalkable(() => flatMapped(lists, (list) => list)[Symbol.iterator]());
+}
+
+function* mapOnce<T, U>(items: Iterable<T>, make: (item: T) => U): Iterator<U> {
+  for (const item of items) yield make(item);
+}
+
+function* filterOnce<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterator<T> {
+  for (const item of items) if (keep(item)) yield item;
+}
+
+export function* flatMapped<T, U>(items: Iterable<T>, make: (item: T) => Iterable<U>): Iterable<U> {
+  for (const item of items) yield* make(item);
+}
