@@ -55,11 +55,11 @@ describe.each(RELEASES)("the stored registry %s", (release) => {
     const registry = await openRegistry(unpack(release, cluster.dir));
     cluster.defer(() => registry.close());
     // No deadline has passed at time 0.
-    const things = [...thingsIn(idleCluster(registry.load(), 0).state)];
+    const things = [...thingsIn(idleCluster([...registry.records()], 0).state)];
     await registry.commit(things.map((thing) => writeOf(thing, true)));
-    expect(asJson(registry.load())).toMatchObject(dumpOf(release));
+    expect(asJson([...registry.records()])).toMatchObject(dumpOf(release));
     await registry.commit(things.map((thing) => writeOf(thing, false)));
-    expect(registry.load()).toEqual([]);
+    expect([...registry.records()]).toEqual([]);
   });
 });
 

@@ -1,9 +1,9 @@
 import type { FrameworkId } from "../src/cluster/ids.js";
 import { RESTORATION } from "../src/cluster/model/records.js";
 import { writeOf } from "../src/cluster/model/stored.js";
-import { withoutSecrets } from "../src/cluster/secrets.js";
 import type { StoredRecord } from "../src/wire/generated/registry.js";
 import type { Path } from "./connection.js";
+import { CRASH_POINTS } from "./master/master.js";
 import * as operator from "./operator.js";
 import type { Route } from "./route.js";
 import { EXECUTOR_IDS } from "./schedulers/planner.js";
@@ -83,25 +83,11 @@ function replaceMaster(world: World, backup?: ReadonlyMap<string, StoredRecord>)
   // A removal is known only to the registry. Its scheduler coming back is beyond what a new master can mend.
   for (const scheduler of world.liveSchedulers)
     if (witness.wasRemoved(scheduler.frameworkId)) scheduler.vanish();
-  master.die(outageMs(world));
+  master.replace(outageMs(world), backup);
   for (const route of routes) route.unlink();
-  master.registry.clear();
-  for (const [key, record] of backup ?? []) master.registry.set(key, record);
   witness.forget();
   grounds.forget();
   stage.era++;
-}
-
-/** As under --zk without credentials. */
-function failOverWithoutSecrets(world: World): void {
-  const { master, stage, witness } = world;
-  if (!master.cluster || !master.isAtRest) return;
-  witness.secretsLost(master.cluster.state);
-  for (const [key, record] of master.registry) {
-    if (record.task?.queued) stage.reach.count("unsent launch lost in a failover");
-    master.registry.set(key, withoutSecrets(record));
-  }
-  master.die(stage.random.delay(500, 8000));
 }
 
 function backUp(world: World): void {
@@ -203,11 +189,17 @@ export const FAULTS: readonly Action[] = [
   onAgent("is told to drain", 2, ({ agent }, world) => operator.drain(world, agent)),
   onAgent("is reactivated", 3, ({ agent }, world) => operator.reactivate(world, agent)),
   onAgent("is taken down", 1, ({ agent }, world) => operator.takeDown(world, agent, outageMs(world))),
-  onMaster("will crash", 6, (world) => {
-    const point = world.stage.random.pick(["before a commit", "before its sends", "amid its sends"] as const);
-    world.master.doom(point, world.stage.random.delay(500, 8000));
+  onMaster("will crash", 8, (world) => {
+    world.master.doom(world.stage.random.pick(CRASH_POINTS), world.stage.random.delay(500, 8000));
   }),
-  onMaster("fails over without its secrets", 3, failOverWithoutSecrets),
+  onMaster("has slow storage", 3, (world) => {
+    const { storage } = world.master;
+    storage.isSlow = true;
+    world.stage.after(outageMs(world), () => {
+      storage.isSlow = false;
+    });
+  }),
+  onMaster("is not sure that it leads", 1, (world) => world.master.loseLease(outageMs(world))),
   onMaster("stalls", 1, (world) => world.master.stall(outageMs(world))),
   onMaster("loses its registry", 1, replaceMaster),
   onMaster("is backed up, to be restored later", 2, backUp),

@@ -10,18 +10,18 @@ function wholeNumber(text: string): number {
   return Number(text);
 }
 
-function replay(seed: number): boolean {
-  const violation = runSeed(seed, { transcript: console.log });
+async function replay(seed: number): Promise<boolean> {
+  const violation = await runSeed(seed, { transcript: console.log });
   console.log(violation ? `FAILED ${shortenIds(violation.message)}` : "passed");
   return !violation;
 }
 
-function sweep(from: number, seeds: number): boolean {
+async function sweep(from: number, seeds: number): Promise<boolean> {
   const reach = new Reach();
   let failed = 0;
   for (let done = 1; done <= seeds; done++) {
     const seed = from + done - 1;
-    const violation = runSeed(seed, { reach });
+    const violation = await runSeed(seed, { reach });
     if (violation) {
       failed++;
       console.log(`seed ${seed} FAILED ${shortenIds(violation.message)}`);
@@ -44,4 +44,4 @@ const { seed, seeds, from } = new Command("npm run simulate --")
   .parse()
   .opts<{ seed?: number; seeds: number; from: number }>();
 
-process.exitCode = (seed === undefined ? sweep(from, seeds) : replay(seed)) ? 0 : 1;
+process.exitCode = (await (seed === undefined ? sweep(from, seeds) : replay(seed))) ? 0 : 1;

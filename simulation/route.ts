@@ -1,26 +1,48 @@
-import type { FromAgent, ToAgent } from "../src/cluster/agent-protocol.js";
+import { FROM_AGENT, type FromAgent, TO_AGENT, type ToAgent } from "../src/cluster/agent-protocol.js";
 import type { AgentAnswer, Question } from "../src/cluster/inputs.js";
-import { addressOf } from "../src/wire/libprocess/pid.js";
+import { type Encoded, encoded } from "../src/master/driver-events.js";
+import * as internal from "../src/wire/generated/internal.js";
+import { answerChallenge, CRAM_MD5 } from "../src/wire/libprocess/cram-md5.js";
+import type { Connection as Inbound } from "../src/wire/libprocess/inbox.js";
+import type { LinksOptions } from "../src/wire/libprocess/links.js";
+import { actorOf, addressOf } from "../src/wire/libprocess/pid.js";
+import { decode } from "../src/wire/protobuf.js";
+import type { MessageType } from "../src/wire/schema.js";
 import type { ModelAgent, Uplink } from "./agents/agent.js";
 import { Connection, Path } from "./connection.js";
 import { describeMessage } from "./describe.js";
-import type { ModelMaster } from "./master.js";
-import type { Stage } from "./stage.js";
+import type { ModelMaster } from "./master/master.js";
+import { type Stage, Violation } from "./stage.js";
 
 /** As in src/master/agent-questions.ts. */
 const ANSWER_TIMEOUT_MS = 5000;
 
-/** All that lies between the master and one agent, with what src/master/peers.ts does at the master's end. */
+export const CREDENTIAL = { principal: "agent", secret: "secret" };
+
+const TO_AGENT_BY_TYPE = new Map(Object.entries(TO_AGENT).map(([name, type]) => [type.name, { name, type }]));
+
+/** A connection that the agent has opened, and the master's end of it. */
+interface Outbound {
+  readonly wire: Connection;
+  readonly inbound: Inbound & { readonly senders: Set<string> };
+}
+
+/** All that lies between the master's libprocess adapter and one agent. Messages cross it encoded. */
 export class Route implements Uplink {
   readonly down = new Path();
   readonly up = new Path();
   readonly agent: ModelAgent;
+  /** Tells the master that its link has broken. */
+  onBroken: LinksOptions["onBroken"] | undefined;
   private toAgent: Connection | undefined;
   /** A dead master's kernel goes on sending what it was given. */
   private remains: Connection | undefined;
-  private toMaster: Connection | undefined;
-  /** The agent's connections that the master has not yet seen close, oldest first. */
-  private inbound: Connection[] = [];
+  private toMaster: Outbound | undefined;
+  /** The agent's connections that the master has not yet seen close. */
+  private readonly open = new Set<Outbound>();
+  private connections = 0;
+  private handshake: { readonly pid: string; readonly onDone: () => void } | undefined;
+  private handshakes = 0;
 
   constructor(
     private readonly stage: Stage,
@@ -30,17 +52,49 @@ export class Route implements Uplink {
     this.agent = newAgent(this);
   }
 
-  sendToAgent(message: ToAgent, fromActor: string): void {
+  sendToAgent(from: string, to: string, name: string, body: Uint8Array): void {
     this.toAgent ??= new Connection(this.stage, this.down);
     const connection = this.toAgent;
     connection.send(() => {
       if (connection !== this.remains) this.remains?.cut();
-      if (this.agent.isUp) {
-        this.stage.note?.(this.agent.name, `<- ${describeMessage(message)}`);
-        this.agent.receive(message, fromActor);
-      } else if (connection === this.toAgent) this.breakDownlink("cut");
+      if (this.agent.isUp) this.deliver(actorOf(from), to, name, body);
+      else if (connection === this.toAgent) this.breakDownlink("cut");
       else connection.cut();
     });
+  }
+
+  private deliver(fromActor: string, to: string, typeName: string, body: Uint8Array): void {
+    const known = TO_AGENT_BY_TYPE.get(typeName);
+    if (known) {
+      const message = { name: known.name, body: decode(known.type as MessageType, body) } as ToAgent;
+      this.stage.note?.(this.agent.name, `<- ${describeMessage(message)}`);
+      this.agent.receive(message, fromActor);
+    } else if (to === this.handshake?.pid) this.continueHandshake(fromActor, typeName, body);
+  }
+
+  /** Each attempt has an actor of its own, so the answers to earlier ones go unheard. */
+  authenticate(onDone: () => void): void {
+    if (!this.master.config.credentials) {
+      onDone();
+      return;
+    }
+    this.stage.note?.(this.agent.name, "authenticates");
+    this.handshake = { pid: `authenticatee(${++this.handshakes})@${addressOf(this.agent.pid)}`, onDone };
+    this.write(this.handshake.pid, "master", encoded(internal.AuthenticateMessage, { pid: this.agent.pid }));
+  }
+
+  private continueHandshake(session: string, name: string, body: Uint8Array): void {
+    const { pid = "", onDone } = this.handshake ?? {};
+    if (name === internal.AuthenticationMechanismsMessage.name) {
+      this.write(pid, session, encoded(internal.AuthenticationStartMessage, { mechanism: CRAM_MD5 }));
+    } else if (name === internal.AuthenticationStepMessage.name) {
+      const challenge = decode(internal.AuthenticationStepMessage, body).data;
+      const data = answerChallenge(challenge, CREDENTIAL.principal, CREDENTIAL.secret);
+      this.write(pid, session, encoded(internal.AuthenticationStepMessage, { data }));
+    } else if (name === internal.AuthenticationCompletedMessage.name) {
+      this.stage.reach.count("agent authenticated");
+      onDone?.();
+    } else throw new Violation("agent refused", `${this.agent.name} got ${name}`);
   }
 
   /** The master learns of it only later, and what it sends until then is lost. */
@@ -53,7 +107,7 @@ export class Route implements Uplink {
       this.master.whenRunning(() => {
         if (this.toAgent !== connection) return;
         this.toAgent = undefined;
-        this.master.post({ type: "linkBroken", address: addressOf(this.agent.pid) });
+        this.onBroken?.(addressOf(this.agent.pid), how, false);
       }),
     );
   }
@@ -64,31 +118,53 @@ export class Route implements Uplink {
     this.toAgent = undefined;
   }
 
-  send(message: FromAgent, actor = "master"): void {
-    if (!this.toMaster) {
-      this.toMaster = new Connection(this.stage, this.up);
-      this.inbound.push(this.toMaster);
-    }
-    const connection = this.toMaster;
-    connection.send(() => {
-      if (!this.master.isUp && connection === this.toMaster) this.breakUplink("cut");
-      this.master.whenRunning(() => {
-        if (!this.inbound.includes(connection)) return;
-        if (message.name === "register" || message.name === "reregister") this.supersede(connection);
-        this.master.post({ type: "agentMessage", from: this.agent.pid, actor, message });
+  send({ name, body }: FromAgent, actor = "master"): void {
+    this.write(this.agent.pid, actor, encoded(FROM_AGENT[name] as MessageType<unknown>, body));
+  }
+
+  private write(from: string, actor: string, { name, body }: Encoded): void {
+    this.toMaster ??= this.connect();
+    const outbound = this.toMaster;
+    const { wire, inbound: connection } = outbound;
+    wire.send(() => {
+      if (!this.master.isUp && outbound === this.toMaster) this.breakUplink("cut");
+      this.master.whenRunning((peers, loop) => {
+        if (!this.open.has(outbound)) return;
+        if (connection.senders.size === 0) loop.expectMore();
+        connection.senders.add(from);
+        peers.receive({ from, actor, name, body, connection });
       });
     });
   }
 
+  private connect(): Outbound {
+    const close = () => {
+      this.stage.reach.count("older connection cut off");
+      outbound.wire.cut();
+      if (this.open.delete(outbound)) this.master.whenRunning((peers) => peers.connectionClosed(inbound));
+    };
+    const remoteAddress = this.agent.info.hostname;
+    const inbound = {
+      id: ++this.connections,
+      remoteAddress,
+      isTrusted: true,
+      senders: new Set<string>(),
+      close,
+    };
+    const outbound = { wire: new Connection(this.stage, this.up), inbound };
+    this.open.add(outbound);
+    return outbound;
+  }
+
   /** Each end learns of it in its own time. */
   breakUplink(how: "cut" | "reset"): void {
-    const connection = this.toMaster;
-    if (!connection?.isOpen) return;
-    connection[how]();
+    const outbound = this.toMaster;
+    if (!outbound?.wire.isOpen) return;
+    outbound.wire[how]();
     const { stage } = this;
-    stage.after(stage.random.delay(20, 3000), () => this.closeInbound(connection));
+    stage.after(stage.random.delay(20, 3000), () => this.closeInbound(outbound));
     stage.after(stage.random.delay(20, 1000), () => {
-      if (this.toMaster !== connection) return;
+      if (this.toMaster !== outbound) return;
       this.toMaster = undefined;
       this.agent.uplinkBroke();
     });
@@ -96,16 +172,17 @@ export class Route implements Uplink {
 
   /** What the agent has already written can still arrive, even after its next connection has opened. */
   close(): void {
-    const connection = this.toMaster;
+    const outbound = this.toMaster;
     this.toMaster = undefined;
-    if (!connection) return;
-    if (this.stage.random.percent(30)) connection.reset();
-    connection.send(() => this.closeInbound(connection));
-    if (!connection.isOpen)
-      this.stage.after(this.stage.random.delay(20, 3000), () => this.closeInbound(connection));
+    if (!outbound) return;
+    const { wire } = outbound;
+    if (this.stage.random.percent(30)) wire.reset();
+    wire.send(() => this.closeInbound(outbound));
+    if (!wire.isOpen) this.stage.after(this.stage.random.delay(20, 3000), () => this.closeInbound(outbound));
   }
 
   agentDied(): void {
+    this.handshake = undefined;
     this.close();
     this.breakDownlink("cut");
   }
@@ -118,7 +195,8 @@ export class Route implements Uplink {
     this.toAgent = undefined;
     if (this.stage.random.percent(50)) this.remains?.reset();
     this.breakUplink("cut");
-    for (const connection of this.inbound.splice(0)) connection.cut();
+    for (const { wire } of this.open) wire.cut();
+    this.open.clear();
   }
 
   /** GET_FRAMEWORKS has a connection of its own, so it can overtake the link either way. */
@@ -131,18 +209,9 @@ export class Route implements Uplink {
     });
   }
 
-  private supersede(connection: Connection): void {
-    for (const older of this.inbound.splice(0, this.inbound.indexOf(connection))) {
-      this.stage.reach.count("older connection cut off");
-      older.cut();
-    }
-  }
-
-  private closeInbound(connection: Connection): void {
-    this.master.whenRunning(() => {
-      if (!this.inbound.includes(connection)) return;
-      this.inbound = this.inbound.filter((each) => each !== connection);
-      this.master.post({ type: "connectionClosed", pid: this.agent.pid });
-    });
+  private closeInbound(outbound: Outbound): void {
+    this.master.whenRunning(
+      (peers) => this.open.delete(outbound) && peers.connectionClosed(outbound.inbound),
+    );
   }
 }

@@ -25,10 +25,13 @@ export interface RunOptions {
 }
 
 /** Runs one seed to its end. Returns what went wrong, if anything did. */
-export function runSeed(seed: number, { reach, transcript, core }: RunOptions = {}): Violation | undefined {
+export async function runSeed(
+  seed: number,
+  { reach, transcript, core }: RunOptions = {},
+): Promise<Violation | undefined> {
   const stage = new Stage(seed, reach, transcript && ((line) => transcript(shortenIds(line))));
   try {
-    new Run(new World(stage, core)).play();
+    await new Run(new World(stage, core)).play();
     return undefined;
   } catch (error) {
     if (error instanceof Violation) return error;
@@ -49,41 +52,42 @@ class Run {
     this.invariants = new Invariants(world);
   }
 
-  play(): void {
+  async play(): Promise<void> {
     const { world, stage } = this;
-    stage.note?.("master", `has ${describe(world.master.config)}`);
-    this.makeTrouble();
+    stage.note?.("master", `is on ${world.master.layout}, with ${describe(world.master.config)}`);
+    await this.makeTrouble();
     this.heal();
-    this.demand("every claim matches its agent", () => restoreService(world) ?? unsettled(world));
+    await this.demand("every claim matches its agent", () => restoreService(world) ?? unsettled(world));
     for (const scheduler of world.liveSchedulers) scheduler.reconcile();
-    this.demand("schedulers know their tasks", () => misinformed(world) ?? unsettled(world));
+    await this.demand("schedulers know their tasks", () => misinformed(world) ?? unsettled(world));
 
     const cluster = world.master.cluster;
     if (!cluster) throw new Violation("no progress", "the master is down");
-    this.contend(cluster.state);
+    await this.contend(cluster.state);
     checkRecovery(durableFacts(cluster.state), world.master.recover().state);
     for (const { id } of cluster.state.frameworks.values()) tearDownAsOperator(world, id);
     for (const scheduler of world.liveSchedulers) scheduler.vanish();
-    this.demand("nothing is left behind", () => unsettled(world) ?? leftover(world));
+    await this.demand("nothing is left behind", () => unsettled(world) ?? leftover(world));
     checkPruning(cluster, stage.nowMs);
   }
 
   /** Each run has its own few kinds of fault, so that the rare ones meet each other and are not drowned out. */
-  private makeTrouble(): void {
+  private async makeTrouble(): Promise<void> {
     const { random } = this.stage;
     const share = random.pick([25, 50, 100]);
     const faults = FAULTS.filter(() => random.percent(share));
     const hasQuota = random.percent(50);
     const workload = hasQuota ? [...WORKLOAD, ...SHARING] : WORKLOAD;
+    await this.pass(0);
     if (hasQuota) setQuota(this.world);
-    this.pass(random.between(300, 1500));
+    await this.pass(random.between(300, 1500));
     for (let left = ACTIONS_PER_RUN; left > 0; left--) {
       const action = random.weighted(random.percent(50) ? faults : workload);
       this.stage.after(0, () => action?.run(this.world));
-      this.pass(random.between(0, random.pick([20, 300, 1000])));
+      await this.pass(random.between(0, random.pick([20, 300, 1000])));
     }
     // Long enough for the last outages to make their agents unreachable.
-    if (random.percent(30)) this.pass(random.between(3000, 6000));
+    if (random.percent(30)) await this.pass(random.between(3000, 6000));
   }
 
   private heal(): void {
@@ -97,20 +101,28 @@ class Run {
   }
 
   /** Every scheduler keeps all that it is offered, and the roles without a guarantee have a head start. */
-  private contend(state: State): void {
+  private async contend(state: State): Promise<void> {
     const { world } = this;
     if (![...state.quotas.keys()].some((role) => hasGuarantee(state, role))) return;
     for (const scheduler of world.liveSchedulers) scheduler.hoard((role) => !hasGuarantee(state, role));
-    this.pass(state.config.allocationIntervalMs * 1.5);
+    await this.pass(state.config.allocationIntervalMs * 1.5);
     for (const scheduler of world.liveSchedulers) scheduler.hoard(() => true);
-    this.demand("guarantees are met", () => starved(world) ?? unsettled(world));
+    await this.demand(
+      "guarantees are met",
+      () =>
+        starved(
+          state,
+          world.liveSchedulers.flatMap(({ roles }) => roles),
+          this.stage.reach,
+        ) ?? unsettled(world),
+    );
   }
 
   /** It must hold twice running, since once may be a lull with messages still on their way. */
-  private demand(what: string, obstacle: () => string | undefined): void {
+  private async demand(what: string, obstacle: () => string | undefined): Promise<void> {
     const deadlineMs = this.stage.nowMs + PATIENCE_MS;
     for (let clear = 0; clear < 2; ) {
-      this.pass(this.stage.random.between(1500, 2500));
+      await this.pass(this.stage.random.between(1500, 2500));
       const found = obstacle();
       clear = found === undefined ? clear + 1 : 0;
       if (found !== undefined && this.stage.nowMs > deadlineMs) throw new Violation(`never: ${what}`, found);
@@ -118,7 +130,7 @@ class Run {
     this.stage.note?.("", `!! ${what}`);
   }
 
-  private pass(durationMs: number): void {
-    this.stage.runFor(durationMs, () => this.invariants.check());
+  private pass(durationMs: number): Promise<void> {
+    return this.stage.runFor(durationMs, () => this.invariants.check());
   }
 }

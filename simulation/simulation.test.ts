@@ -11,15 +11,16 @@ import { type RunOptions, runSeed } from "./run.js";
 
 const seeds = (count: number) => Array.from({ length: count }, (_, index) => index + 1);
 
-function transcriptOf(seed: number): string[] {
+async function transcriptOf(seed: number) {
   const lines: string[] = [];
-  runSeed(seed, { transcript: (line) => lines.push(line) });
+  await runSeed(seed, { transcript: (line) => lines.push(line) });
   return lines;
 }
 
 /** Whether one of the first seeds finds that this core breaks the rule. */
-function isCaught(core: RunOptions["core"], rule: string): boolean {
-  return seeds(250).some((seed) => runSeed(seed, { core })?.rule === rule);
+async function isCaught(core: RunOptions["core"], rule: string) {
+  for (const seed of seeds(250)) if ((await runSeed(seed, { core }))?.rule === rule) return true;
+  return false;
 }
 
 /** A core whose state is tampered with just before it makes its offers. */
@@ -42,26 +43,27 @@ function ignoring(part: keyof Quota): typeof Cluster {
 }
 
 describe("the simulation", () => {
-  it("finds no fault in 250 seeds, which reach every milestone", () => {
+  it("finds no fault in 250 seeds, which reach every milestone", async () => {
     const reach = new Reach();
-    const failures = seeds(250).flatMap((seed) => {
-      const violation = runSeed(seed, { reach });
-      return violation ? [`seed ${seed}: ${violation.message}`] : [];
-    });
+    const failures = [];
+    for (const seed of seeds(250)) {
+      const violation = await runSeed(seed, { reach });
+      if (violation) failures.push(`seed ${seed}: ${violation.message}`);
+    }
     expect(failures).toEqual([]);
     expect(MILESTONES.filter((milestone) => reach.of(milestone) === 0)).toEqual([]);
   });
 
-  it("replays a seed exactly", () => {
-    const transcript = transcriptOf(7);
+  it("replays a seed exactly", async () => {
+    const transcript = await transcriptOf(7);
     expect(transcript.at(-1)).toContain("nothing is left behind");
-    expect(transcriptOf(7)).toEqual(transcript);
-    expect(transcriptOf(8)).not.toEqual(transcript);
+    expect(await transcriptOf(7)).toEqual(transcript);
+    expect(await transcriptOf(8)).not.toEqual(transcript);
   });
 });
 
 describe("the simulation catches a master that", () => {
-  it("frees a removed framework's resources at once, as Mesos does", () => {
+  it("frees a removed framework's resources at once, as Mesos does", async () => {
     class FreesAtOnce extends Cluster {
       override apply(input: Input, nowMs: number): Outcome {
         const outcome = super.apply(input, nowMs);
@@ -73,30 +75,30 @@ describe("the simulation catches a master that", () => {
         return outcome;
       }
     }
-    expect(isCaught(FreesAtOnce, "double booking")).toBe(true);
+    expect(await isCaught(FreesAtOnce, "double booking")).toBe(true);
   });
 
-  it("releases a claim that has ended", () => {
+  it("releases a claim that has ended", async () => {
     const core = tampered(({ agents, allocator }) => {
       for (const { tenancies } of agents.values()) {
         for (const { claimCount, lastAllocation } of tenancies.values())
           if (claimCount === 0 && lastAllocation) allocator.release(lastAllocation);
       }
     });
-    expect(isCaught(core, "unaccounted release")).toBe(true);
+    expect(await isCaught(core, "unaccounted release")).toBe(true);
   });
 
-  it("does not store its executors", () => {
+  it("does not store its executors", async () => {
     class ForgetsExecutors extends Cluster {
       override endTurn(nowMs: number) {
         const { writes, effects } = super.endTurn(nowMs);
         return { writes: writes.filter(({ record }) => !record?.executor), effects };
       }
     }
-    expect(isCaught(ForgetsExecutors, "lost by a restart")).toBe(true);
+    expect(await isCaught(ForgetsExecutors, "lost by a restart")).toBe(true);
   });
 
-  it("takes a backup at its word", () => {
+  it("takes a backup at its word", async () => {
     class Trusting extends Cluster {
       constructor(config, master, records, nowMs) {
         super(
@@ -107,40 +109,40 @@ describe("the simulation catches a master that", () => {
         );
       }
     }
-    expect(isCaught(Trusting, "order without grounds")).toBe(true);
+    expect(await isCaught(Trusting, "order without grounds")).toBe(true);
   });
 
-  it("ignores limits", () => {
-    expect(isCaught(ignoring("limits"), "offer past a limit")).toBe(true);
+  it("ignores limits", async () => {
+    expect(await isCaught(ignoring("limits"), "offer past a limit")).toBe(true);
   });
 
-  it("keeps no headroom for guarantees", () => {
-    expect(isCaught(ignoring("guarantees"), "offer eats a guarantee")).toBe(true);
+  it("keeps no headroom for guarantees", async () => {
+    expect(await isCaught(ignoring("guarantees"), "offer eats a guarantee")).toBe(true);
   });
 
-  it("charges a role for its claims on an unreachable agent", () => {
+  it("charges a role for its claims on an unreachable agent", async () => {
     const core = tampered(({ agents, allocator }) => {
       for (const { id } of agents.inState("UNREACHABLE")) allocator.setAgentCounted(id, true);
     });
-    expect(isCaught(core, "quota miscounted")).toBe(true);
+    expect(await isCaught(core, "quota miscounted")).toBe(true);
   });
 
-  it("offers nothing to a role with a quota", () => {
+  it("offers nothing to a role with a quota", async () => {
     const core = tampered(({ frameworks, quotas, allocator }) => {
       for (const { id } of frameworks.values())
         for (const role of quotas.keys()) allocator.suppress(id, [role]);
     });
-    expect(isCaught(core, "never: guarantees are met")).toBe(true);
+    expect(await isCaught(core, "never: guarantees are met")).toBe(true);
   });
 
-  it.each(["quota", "weight"])("does not store a %s", (kind) => {
+  it.each(["quota", "weight"])("does not store a %s", async (kind) => {
     const core = tampered(({ turn }) => {
       for (const thing of turn.changed.keys()) if (thing.kind === kind) turn.changed.delete(thing);
     });
-    expect(isCaught(core, "lost by a restart")).toBe(true);
+    expect(await isCaught(core, "lost by a restart")).toBe(true);
   });
 
-  it("calls an agent drained as soon as it is told to drain", () => {
+  it("calls an agent drained as soon as it is told to drain", async () => {
     const core = tampered(({ agents, turn }) => {
       for (const agent of agents.values()) {
         if (!agent.drain) continue;
@@ -148,10 +150,10 @@ describe("the simulation catches a master that", () => {
         turn.agentsToCheck.delete(agent);
       }
     });
-    expect(isCaught(core, "drained too soon")).toBe(true);
+    expect(await isCaught(core, "drained too soon")).toBe(true);
   });
 
-  it("never tells an agent to shut a framework down", () => {
+  it("never tells an agent to shut a framework down", async () => {
     class KeepsQuiet extends Cluster {
       override endTurn(nowMs: number) {
         const { writes, effects } = super.endTurn(nowMs);
@@ -161,6 +163,6 @@ describe("the simulation catches a master that", () => {
         return { writes, effects: kept };
       }
     }
-    expect(isCaught(KeepsQuiet, "never: nothing is left behind")).toBe(true);
+    expect(await isCaught(KeepsQuiet, "never: nothing is left behind")).toBe(true);
   });
 });

@@ -22,6 +22,7 @@ export class Stage {
   isHealed = false;
   /** How many times the master has been replaced by one with an empty registry or a backup. */
   era = 0;
+  private failure: unknown;
   private readonly events = new Timers();
 
   constructor(
@@ -39,15 +40,32 @@ export class Stage {
     return this.events.at(this.nowMs + delayMs, happen);
   }
 
-  /** A step is one event: a message arrives, a timer fires or a fault strikes. */
-  runFor(durationMs: number, afterStep?: () => void): void {
+  /** For what goes wrong in code that awaits. It ends the run after the current step. */
+  fail(error: unknown): void {
+    this.failure ??= error;
+  }
+
+  watch(work: Promise<unknown>): void {
+    work.catch((error: unknown) => this.fail(error));
+  }
+
+  /** Makes the next event happen, if there is one by `endMs`: a message arrives, a timer fires or a fault strikes. */
+  step(endMs: number): boolean {
+    const dueMs = this.events.nextDueMs ?? Infinity;
+    this.nowMs = Math.min(dueMs, endMs);
+    if (dueMs <= endMs) this.events.fireDue(dueMs, 1);
+    return dueMs <= endMs;
+  }
+
+  /** Each step is followed by all that its promises go on to do. */
+  async runFor(durationMs: number, afterStep: () => void): Promise<void> {
     const endMs = this.nowMs + durationMs;
-    for (let dueMs = this.events.nextDueMs; dueMs !== undefined && dueMs <= endMs; ) {
-      this.nowMs = dueMs;
-      this.events.fireDue(dueMs, 1);
-      afterStep?.();
-      dueMs = this.events.nextDueMs;
-    }
-    this.nowMs = endMs;
+    await Promise.resolve();
+    do {
+      // From a promise's callback, the next tick comes only when no other callback is left.
+      await new Promise((resolve) => process.nextTick(resolve));
+      if (this.failure) throw this.failure;
+      afterStep();
+    } while (this.step(endMs));
   }
 }

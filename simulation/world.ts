@@ -4,21 +4,26 @@ import type { Effect, TurnResult } from "../src/cluster/effects.js";
 import type { Input } from "../src/cluster/inputs.js";
 import type { State } from "../src/cluster/model/state.js";
 import { checkViews } from "../src/cluster/testing/views.js";
+import type { AdmissionConfig } from "../src/master/admission/flags.js";
+import type { PeerLinks } from "../src/master/peers.js";
+import type { LinksOptions } from "../src/wire/libprocess/links.js";
+import { addressOf } from "../src/wire/libprocess/pid.js";
 import { AcknowledgingAgent } from "./agents/acknowledging.js";
 import { StockAgent } from "./agents/stock.js";
 import { Grounds } from "./checks/grounds.js";
 import { Witness } from "./checks/witness.js";
 import { describe } from "./describe.js";
-import { type MasterHost, ModelMaster } from "./master.js";
+import { type MasterHost, ModelMaster } from "./master/master.js";
 import type { Random } from "./random.js";
-import { Route } from "./route.js";
+import { CREDENTIAL, Route } from "./route.js";
 import { ModelScheduler, type Session } from "./schedulers/scheduler.js";
 import { type Stage, Violation } from "./stage.js";
 
 const DAY_MS = 86_400_000;
 
 /** Timeouts are seconds long, so that a short run sees all of them pass. */
-function drawConfig(random: Random): ClusterConfig {
+function drawConfig(random: Random): ClusterConfig & AdmissionConfig {
+  const authenticates = random.percent(25);
   return {
     offerTimeoutMs: random.pick([undefined, undefined, 1500]),
     allocationIntervalMs: 1000,
@@ -46,6 +51,12 @@ function drawConfig(random: Random): ClusterConfig {
     maxCompletedFrameworks: 2,
     maxCompletedTasksPerFramework: 4,
     maxUnreachableTasksPerFramework: 4,
+    authenticateAgents: authenticates,
+    authenticateFrameworks: false,
+    credentials: authenticates ? new Map([[CREDENTIAL.principal, CREDENTIAL.secret]]) : undefined,
+    authenticationTimeoutMs: 15_000,
+    agentHttpCredential: undefined,
+    rateLimits: undefined,
     // Zero puts off every job that can be put off, and does one in each turn.
     sliceSize: random.pick([0, 0, 5, undefined]),
   };
@@ -65,9 +76,15 @@ export class World implements MasterHost {
     core?: typeof Cluster,
   ) {
     const { random } = stage;
-    this.master = new ModelMaster(stage, drawConfig(random), this, core);
-    this.witness = new Witness(stage, this.master.registry);
-    this.master.start();
+    const layout = random.pick([
+      "one disk",
+      "one disk",
+      "ZooKeeper",
+      "ZooKeeper without credentials",
+    ] as const);
+    this.master = new ModelMaster(stage, drawConfig(random), layout, this, core);
+    this.witness = new Witness(stage, this.master.registry, layout !== "ZooKeeper without credentials");
+    stage.watch(this.master.start());
     for (let number = random.pick([1, 2, 2, 3]); number > 0; number--) {
       const Agent = random.percent(70) ? StockAgent : AcknowledgingAgent;
       const route = new Route(stage, this.master, (uplink) => new Agent(stage, uplink, number));
@@ -89,6 +106,16 @@ export class World implements MasterHost {
     scheduler.subscribe();
   }
 
+  readonly links = ({ onBroken }: LinksOptions): PeerLinks => {
+    for (const route of this.routes) route.onBroken = onBroken;
+    return {
+      send: (from, to, name, body) => this.routeTo(to).sendToAgent(from, to, name, body),
+      link: () => {},
+      drop: (address) => this.routeTo(address).unlink(),
+      close: async () => {},
+    };
+  };
+
   release(effect: Effect): void {
     if (effect.type === "message" && effect.link?.broken) {
       this.stage.reach.count("message discarded for its broken link");
@@ -98,7 +125,6 @@ export class World implements MasterHost {
     switch (effect.type) {
       case "message":
         this.grounds.check(effect.message, this.routeTo(effect.to).agent);
-        this.routeTo(effect.to).sendToAgent(effect.message, effect.fromActor ?? "master");
         break;
       case "event": {
         const session = effect.to.kind === "http" ? this.sessions.get(effect.to.streamId) : undefined;
@@ -107,9 +133,6 @@ export class World implements MasterHost {
       }
       case "closeStream":
         this.closeStream(effect.streamId);
-        break;
-      case "unlink":
-        this.routeTo(effect.pid).unlink();
         break;
       case "askAgent": {
         const { question } = effect;
@@ -134,10 +157,11 @@ export class World implements MasterHost {
     if (state.backlog.size > 0) this.stage.reach.count("job put off");
   }
 
-  turnEnded(state: State, result: TurnResult): void {
+  turnEnded(cluster: Cluster, result: TurnResult): void {
+    const { state } = cluster;
     this.witness.turnEnded(state, result);
     this.grounds.turnEnded(state, result.effects);
-    if (this.master.cluster) checkViews(this.master.cluster);
+    checkViews(cluster);
     if (state.backlog.size > 0) this.stage.reach.count("job left for a later turn");
   }
 
@@ -161,7 +185,7 @@ export class World implements MasterHost {
   }
 
   private routeTo(pid: string): Route {
-    const route = this.routes.find(({ agent }) => agent.pid === pid);
+    const route = this.routes.find(({ agent }) => pid.endsWith(addressOf(agent.pid)));
     if (!route) throw new Violation("unexpected effect", `nobody is at ${pid}`);
     return route;
   }

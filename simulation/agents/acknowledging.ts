@@ -36,6 +36,7 @@ interface Framework {
 
 /** Holdfast's own agent, as src/agent behaves. It checkpoints every task, and confirms shutdowns. */
 export class AcknowledgingAgent extends ModelAgent {
+  protected readonly authenticatesEachTime = true;
   private readonly frameworks = new Map<string, Framework>();
   /** Answers about tasks that it does not have. */
   private readonly strays = new Map<string, UpdateStream>();

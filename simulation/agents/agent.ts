@@ -17,6 +17,8 @@ const MAX_BACKOFF_MS = 60_000;
 /** An agent's end of its connection to the master. */
 export interface Uplink {
   send(message: FromAgent, actor?: string): void;
+  /** Calls back at once if the master asks for no credential, and never if an answer is lost. */
+  authenticate(onDone: () => void): void;
   close(): void;
   agentDied(): void;
 }
@@ -42,6 +44,7 @@ export abstract class ModelAgent {
   /** While the machine hangs, nothing that is told to stop can. */
   private isHung = false;
   private delayed: (() => void)[] = [];
+  private isAuthenticated = false;
   private lives = 0;
   private boots = 0;
   private pingTimeoutMs = DEFAULT_PING_TIMEOUT_MS;
@@ -56,6 +59,9 @@ export abstract class ModelAgent {
     this.name = `agent${number}`;
     this.pid = `slave(1)@10.0.0.${number}:5051`;
   }
+
+  /** Otherwise it does so only when it takes its master for lost. */
+  protected abstract readonly authenticatesEachTime: boolean;
 
   abstract receive(message: ToAgent, fromActor: string): void;
   abstract listFramework(frameworkId: string): AgentAnswer;
@@ -202,15 +208,26 @@ export abstract class ModelAgent {
     this.uplink.send({ name: "pong", body: {} }, fromActor);
   }
 
-  /** Registers again and again, with random waits, so duplicates cross the answer to the first. */
-  protected registerSoon(backoffMs = 500): void {
+  /** It takes its master for lost. */
+  protected registerSoon(): void {
     if (this.state === "TERMINATING") return;
     this.state = "DISCONNECTED";
+    this.isAuthenticated = false;
+    this.registerWithin(500);
+  }
+
+  /** Again and again, with random waits, so duplicates cross the answer to the first. */
+  private registerWithin(backoffMs: number): void {
+    const register = () => {
+      this.isAuthenticated = !this.authenticatesEachTime;
+      if (this.state === "DISCONNECTED") this.sendRegistration();
+    };
     this.registrationTimer?.cancel();
     this.registrationTimer = this.later(this.stage.random.between(1, backoffMs), () => {
       if (this.state !== "DISCONNECTED") return;
-      this.sendRegistration();
-      this.registerSoon(Math.min(backoffMs * 2, MAX_BACKOFF_MS));
+      if (this.isAuthenticated) register();
+      else this.uplink.authenticate(register);
+      this.registerWithin(Math.min(backoffMs * 2, MAX_BACKOFF_MS));
     });
   }
 

@@ -9,7 +9,7 @@ import type {
 import { Amounts } from "../amounts.js";
 import { Violation } from "../stage.js";
 import type { Work } from "./agent.js";
-import type { StockAgent } from "./stock.js";
+import type { StockHost } from "./stock-host.js";
 import { droppedState, isLive, listedTask } from "./updates.js";
 
 /** Enough for an inventory to show old tasks, some of them as running. */
@@ -55,7 +55,7 @@ export class StockFramework {
   private lastStartMs = 0;
 
   constructor(
-    private readonly agent: StockAgent,
+    private readonly agent: StockHost,
     readonly id: string,
     readonly info: FrameworkInfo,
     readonly history: WireTask[],

@@ -8,8 +8,8 @@ import type {
 } from "../../src/wire/generated/internal.js";
 import type { TaskInfo, Task as WireTask } from "../../src/wire/generated/mesos.js";
 import { Violation } from "../stage.js";
-import type { StockAgent } from "./stock.js";
 import { StockFramework } from "./stock-framework.js";
+import type { StockHost } from "./stock-host.js";
 import { StockStreams } from "./stock-streams.js";
 import { droppedState } from "./updates.js";
 
@@ -24,7 +24,7 @@ export class StockFrameworks {
   private readonly running = new Map<string, StockFramework>();
   private readonly completed = new Map<string, StockFramework>();
 
-  constructor(private readonly agent: StockAgent) {
+  constructor(private readonly agent: StockHost) {
     this.streams = new StockStreams(agent, (id, status) => this.running.get(id)?.forwarding(status));
   }
 
@@ -98,7 +98,7 @@ export class StockFrameworks {
     this.streams.close(({ frameworkId }) => frameworkId === framework.id);
     this.running.delete(framework.id);
     this.completed.set(framework.id, framework);
-    this.agent.settleDrain();
+    this.agent.endDrainIfEmpty();
   }
 
   /** A launch that has waited goes to whichever framework now has the id. */

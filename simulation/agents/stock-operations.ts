@@ -17,7 +17,7 @@ import type {
   UUID,
 } from "../../src/wire/generated/mesos.js";
 import { Violation } from "../stage.js";
-import type { StockAgent } from "./stock.js";
+import type { StockHost } from "./stock-host.js";
 import { Retry } from "./updates.js";
 
 const PROVIDER = { id: { value: "storage" }, type: "org.example.storage", name: "storage" };
@@ -46,7 +46,7 @@ export class StockOperations {
   private providerVersion: UUID | undefined;
   private entries: Entry[] = [];
 
-  constructor(private readonly agent: StockAgent) {
+  constructor(private readonly agent: StockHost) {
     this.own = Resources.fromWire(agent.info.resources);
     this.hasProvider = agent.stage.random.percent(50);
   }
@@ -94,7 +94,7 @@ export class StockOperations {
     if (!entry || !sameBytes(entry.record.latest_status.uuid?.value, status_uuid.value)) return;
     entry.retry.stop();
     this.entries = this.entries.filter((each) => each !== entry);
-    this.agent.settleDrain();
+    this.agent.endDrainIfEmpty();
   }
 
   reconcile({ framework_id, operations = [] }: ReconcileOperationsMessage): void {

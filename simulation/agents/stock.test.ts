@@ -24,18 +24,27 @@ function taskOf(value: string, its?: ExecutorInfo): TaskInfo {
   };
 }
 
+function pass(stage: Stage, durationMs: number): void {
+  const endMs = stage.nowMs + durationMs;
+  while (stage.step(endMs));
+}
+
 /** A registered agent on which nothing ends by itself. */
 function registered() {
   const stage = new Stage(1);
   const sent: FromAgent[] = [];
-  const agent = new StockAgent(stage, { send: (each) => sent.push(each), close() {}, agentDied() {} }, 1);
+  const agent = new StockAgent(
+    stage,
+    { send: (each) => sent.push(each), authenticate: (onDone) => onDone(), close() {}, agentDied() {} },
+    1,
+  );
   const tell = (message: ToAgent, thenWaitMs = 4000) => {
     agent.receive(message, "master");
-    stage.runFor(thenWaitMs);
+    pass(stage, thenWaitMs);
   };
   agent.start();
   agent.setHung(true);
-  stage.runFor(500);
+  pass(stage, 500);
   tell({ name: "registered", body: { slave_id } });
   const uuid = sent.find((each) => each.name === "register")?.body.resource_version_uuid;
   if (!uuid) throw new Error("The agent has not registered");
@@ -76,7 +85,7 @@ describe("the model of a stock agent fails on", () => {
     const { agent, tell, terms } = registered();
     tell({ name: "runTask", body: { ...terms, task: taskOf("t1") } }, 0);
     for (let ms = 0; ms < 4000 && !agent.frameworks.get("app")?.isLaunchingExecutor; ms++)
-      agent.stage.runFor(1);
+      pass(agent.stage, 1);
     expect(() => tell({ name: "shutdownFramework", body: { framework_id } })).toThrow(
       "shutdown during a launch",
     );

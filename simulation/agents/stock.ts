@@ -5,6 +5,7 @@ import type { DrainConfig } from "../../src/wire/generated/mesos.js";
 import { Violation } from "../stage.js";
 import { ModelAgent } from "./agent.js";
 import { StockFrameworks } from "./stock-frameworks.js";
+import type { StockHost } from "./stock-host.js";
 import { StockOperations } from "./stock-operations.js";
 
 const CAPABILITIES = (
@@ -27,11 +28,12 @@ const NEEDS_REGISTRATION: ReadonlySet<ToAgent["name"]> = new Set([
 ]);
 
 /** A Mesos 1.12 agent. Where the real one would abort or lose a task, this one fails the run. */
-export class StockAgent extends ModelAgent {
+export class StockAgent extends ModelAgent implements StockHost {
+  protected readonly authenticatesEachTime = false;
   /** An ACL can refuse GET_FRAMEWORKS, or leave frameworks out of the answer. */
   readonly api = this.stage.random.pick(["allowed", "allowed", "refused", "hidden"] as const);
-  readonly operations = new StockOperations(this);
-  readonly frameworks = new StockFrameworks(this);
+  readonly operations: StockOperations = new StockOperations(this);
+  readonly frameworks: StockFrameworks = new StockFrameworks(this);
   /** Checkpointed. Until the last framework or operation goes, every launch is dropped. */
   drain: DrainConfig | undefined;
 
@@ -65,7 +67,7 @@ export class StockAgent extends ModelAgent {
   }
 
   /** A framework or an operation has gone. */
-  settleDrain(): void {
+  endDrainIfEmpty(): void {
     if (this.isEmpty) this.drain = undefined;
   }
 

@@ -1,11 +1,11 @@
 /** Quota, added up afresh from the agents, claims and offers. It shares no total with the allocator. */
+
 import type { Agent, Offer } from "../../src/cluster/model/records.js";
 import type { State } from "../../src/cluster/model/state.js";
+import { claimsOn } from "../../src/cluster/testing/invariants.js";
 import type { Resources } from "../../src/resources/resources.js";
 import type { Reach } from "../reach.js";
 import { Violation } from "../stage.js";
-import type { World } from "../world.js";
-import { allocationsOn } from "./invariants.js";
 
 /** What the model operator sets quota on. */
 const NAMES = ["cpus", "mem"] as const;
@@ -32,7 +32,8 @@ class Tally {
         if (kind.role === undefined) this.free += amount;
         else add(this.consumedBy, kind.role, amount);
       });
-      for (const { role, resources } of allocationsOn(agent)) this.take(this.consumedBy, role, resources);
+      for (const { role, resources } of claimsOn(agent).map(([, allocation]) => allocation))
+        this.take(this.consumedBy, role, resources);
       for (const { allocation } of agent.offers)
         this.take(this.offeredTo, allocation.role, allocation.resources);
     }
@@ -108,7 +109,11 @@ function checkConsumption(state: State, tally: Tally, reach: Reach): void {
     }
   }
   for (const agent of state.agents.inState("UNREACHABLE")) {
-    if (allocationsOn(agent).some(({ role }) => state.quotas.has(topOf(role))))
+    if (
+      claimsOn(agent)
+        .map(([, allocation]) => allocation)
+        .some(({ role }) => state.quotas.has(topOf(role)))
+    )
       reach.count("unreachable claim left out of quota");
   }
 }
@@ -143,17 +148,15 @@ export function hasGuarantee(state: State, role: string): boolean {
 }
 
 /** While every scheduler wants offers and keeps them: a role that is short of a guarantee that fits. */
-export function starved({ master, liveSchedulers, stage }: World): string | undefined {
-  const state = master.cluster?.state;
-  if (!state) return "the master is down";
-  const wanting = new Set(liveSchedulers.flatMap(({ roles }) => roles.map(topOf)));
+export function starved(state: State, wantedRoles: readonly string[], reach: Reach): string | undefined {
+  const wanting = new Set(wantedRoles.map(topOf));
   for (const name of NAMES) {
     const tally = new Tally(state, name);
     for (const role of tally.guaranteesFit ? wanting : []) {
       const guarantee = tally.guarantee(role);
       if (tally.atHand(role) < guarantee)
         return `${role} has ${tally.atHand(role) / 1000} of its ${guarantee / 1000} ${name}`;
-      if (tally.consumed(role) < guarantee) stage.reach.count("guarantee met by offers");
+      if (tally.consumed(role) < guarantee) reach.count("guarantee met by offers");
     }
   }
   return undefined;

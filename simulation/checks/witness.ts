@@ -7,6 +7,7 @@ import { machineOf } from "../../src/cluster/model/machine.js";
 import type { Agent } from "../../src/cluster/model/records.js";
 import type { State } from "../../src/cluster/model/state.js";
 import { durableFacts } from "../../src/cluster/testing/invariants.js";
+import { some } from "../../src/collections/sets.js";
 import type { TaskState } from "../../src/wire/generated/mesos.js";
 import type { StoredRecord, StoredTask } from "../../src/wire/generated/registry.js";
 import { isLive, isPartitionAware } from "../agents/updates.js";
@@ -33,6 +34,7 @@ export class Witness {
   constructor(
     private readonly stage: Stage,
     private readonly registry: ReadonlyMap<string, StoredRecord>,
+    private readonly storesSecrets: boolean,
   ) {}
 
   teardownAccepted(frameworkId: string): void {
@@ -62,19 +64,19 @@ export class Witness {
   }
 
   beforeLastCommit(state: State): () => void {
-    const facts = durableFacts(state);
+    // Without its secrets, a queued launch passes for one that was sent.
+    const facts = durableFacts(state).map((fact) =>
+      this.storesSecrets ? fact : fact.replace("queued=true", "queued=false"),
+    );
     return () => {
       this.committed = facts;
     };
   }
 
-  /** The master is at rest, and its successor must know all that it does, but that a launch was unsent. */
-  secretsLost(state: State): void {
-    this.committed = durableFacts(state).map((fact) => fact.replace("queued=true", "queued=false"));
-  }
-
   started(state: State): void {
     this.lostIsFinal = state.config.lostTaskPolicy === "kill";
+    if (!this.storesSecrets && some(this.registry.values(), ({ task }) => !!task?.queued))
+      this.stage.reach.count("unsent launch lost in a failover");
     if (this.committed) checkRecovery(this.committed, state);
     if (state.quotas.size > 0) this.stage.reach.count("quota recovered");
     if (state.weights.has("web")) this.stage.reach.count("weight recovered");

@@ -7,7 +7,12 @@ import type {
 } from "../../src/wire/generated/mesos.js";
 import { portsOf } from "../amounts.js";
 import type { Stage } from "../stage.js";
-import type { Belief } from "./scheduler.js";
+
+/** A task that the scheduler takes to be alive. */
+export interface Belief {
+  readonly taskId: string;
+  readonly agentId: string;
+}
 
 /** Few, so that launches often meet an executor that is starting, running or on its way out. */
 export const EXECUTOR_IDS = ["custom", "pod"] as const;

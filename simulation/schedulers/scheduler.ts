@@ -4,9 +4,9 @@ import type { Call, Event } from "../../src/wire/generated/scheduler.js";
 import { isLive } from "../agents/updates.js";
 import { Connection } from "../connection.js";
 import { describe } from "../describe.js";
-import type { ModelMaster } from "../master.js";
+import type { ModelMaster } from "../master/master.js";
 import type { Stage } from "../stage.js";
-import { Planner } from "./planner.js";
+import { type Belief, Planner } from "./planner.js";
 
 const ROLE_SETS = [["web"], ["db"], ["web", "db"], ["web/batch"], ["*"]] as const;
 
@@ -16,12 +16,6 @@ export interface Session {
   readonly scheduler: ModelScheduler;
   readonly events: Connection;
   readonly calls: Connection;
-}
-
-/** A task that the scheduler takes to be alive. */
-export interface Belief {
-  readonly taskId: string;
-  readonly agentId: string;
 }
 
 /** An HTTP scheduler, with habits that are drawn at random. */

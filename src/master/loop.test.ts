@@ -1,7 +1,8 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { Cluster } from "../cluster/cluster.js";
+import { nowMs } from "../system/clock.js";
 import { parseMasterFlags } from "./flags.js";
-import { Loop, nowMs, StoppedError } from "./loop.js";
+import { Loop, StoppedError } from "./loop.js";
 import { createMasterInfo } from "./master-info.js";
 
 const loops = [];

@@ -1,5 +1,7 @@
 import type { Cluster, Effect, Input, Outcome, Write } from "../cluster/index.js";
+import type { Timer } from "../collections/timers.js";
 import type { Registry } from "../registry/registry.js";
+import { type Clock, SYSTEM_CLOCK } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
 
 /** The loop reads the clock at least this often, also during a commit. A longer gap shows that the master was stalled. */
@@ -8,6 +10,7 @@ const STALL_MS = 2 * BEAT_MS;
 
 /** Effects pile up behind a commit, so one that hangs is a failed one. Counted in beats, which a freeze skips. */
 const COMMIT_LIMIT_MS = 60_000;
+const COMMIT_TOO_SLOW = `A write to the registry has taken over ${COMMIT_LIMIT_MS / 1000} s. Check the disk under --work_dir, and ZooKeeper if --zk is set.`;
 
 /** A commit holds up a ping for about this share of --agent_ping_timeout, if that is less than a beat. */
 const PING_DELAY_SHARE = 1 / 10;
@@ -23,6 +26,7 @@ export interface LoopOptions {
   readonly registry: Pick<Registry, "commit">;
   /** With other masters about, resolves at a moment when this one is sure that it leads. */
   readonly whenLeading?: () => Promise<void>;
+  readonly clock?: Clock;
   release(effect: Effect): void;
   /** Called at most once. Nothing of the failed turn, or of any later one, is released. */
   onFailure(error: unknown): void;
@@ -30,11 +34,6 @@ export interface LoopOptions {
 
 /** The master is stopping, so whether the input took effect is unknown. */
 export class StoppedError extends Error {}
-
-/** Wall-clock time that never steps, so that setting the machine's clock makes no agent late. */
-export function nowMs(): number {
-  return performance.timeOrigin + performance.now();
-}
 
 /**
  * Drives the core. Inputs are applied as they come. A turn gathers all that came while the last one was being
@@ -46,10 +45,12 @@ export class Loop {
   private isTurnWanted = false;
   private isMoreExpected = false;
   private isStopped = false;
-  private wakeTimer: NodeJS.Timeout | undefined;
+  private readonly clock: Clock;
+  private wakeTimer: Timer | undefined;
   private lastAwakeMs: number;
 
   constructor(private readonly options: LoopOptions) {
+    this.clock = options.clock ?? SYSTEM_CLOCK;
     // Recovery takes seconds in a large cluster, and no agent could be heard meanwhile.
     this.lastAwakeMs = options.cluster.state.nowMs;
     this.wantTurn();
@@ -93,7 +94,7 @@ export class Loop {
   private apply(input: Input): Outcome | undefined {
     if (this.isStopped) return undefined;
     try {
-      const outcome = this.options.cluster.apply(input, nowMs());
+      const outcome = this.options.cluster.apply(input, this.clock.nowMs());
       this.wantTurn();
       return outcome;
     } catch (error) {
@@ -109,7 +110,7 @@ export class Loop {
   }
 
   private async run(): Promise<void> {
-    clearTimeout(this.wakeTimer);
+    this.wakeTimer?.cancel();
     do {
       // Sockets are read first: a pong that has arrived must count before the deadline for it does.
       await this.gather();
@@ -117,21 +118,21 @@ export class Loop {
     } while (this.isTurnWanted && !this.isStopped);
     this.running = undefined;
     if (this.isStopped) return;
-    const delayMs = Math.min(BEAT_MS, Math.max(0, this.options.cluster.nextWakeMs() - nowMs()));
+    const delayMs = Math.min(BEAT_MS, Math.max(0, this.options.cluster.nextWakeMs() - this.clock.nowMs()));
     if (delayMs === 0) this.wantTurn();
-    else this.wakeTimer = setTimeout(() => this.wantTurn(), Math.ceil(delayMs));
+    else this.wakeTimer = this.clock.after(delayMs, () => this.wantTurn());
   }
 
   private gather(): Promise<void> {
-    const untilMs = nowMs() + GATHER_MS;
+    const untilMs = this.clock.nowMs() + GATHER_MS;
     return new Promise((resolve) => {
       const look = () => {
-        if (!this.isMoreExpected || nowMs() >= untilMs) return resolve();
+        if (!this.isMoreExpected || this.clock.nowMs() >= untilMs) return resolve();
         this.isMoreExpected = false;
-        setImmediate(look);
+        this.clock.afterInput(look);
       };
       this.isMoreExpected = false;
-      setImmediate(look);
+      this.clock.afterInput(look);
     });
   }
 
@@ -154,7 +155,7 @@ export class Loop {
 
   /** Tells the core of any time in which the master could neither ping nor hear. Returns the time. */
   private noteStall(): number {
-    const awakeMs = nowMs();
+    const awakeMs = this.clock.nowMs();
     const gapMs = awakeMs - this.lastAwakeMs;
     this.lastAwakeMs = awakeMs;
     if (gapMs > STALL_MS)
@@ -165,7 +166,7 @@ export class Loop {
   private async commit(writes: readonly Write[]): Promise<void> {
     const { cluster, registry } = this.options;
     const beatMs = Math.ceil(Math.min(BEAT_MS, cluster.state.config.agentPingTimeoutMs * PING_DELAY_SHARE));
-    await withinLimit(registry.commit(writes), beatMs, () => {
+    await withinLimit(this.clock, registry.commit(writes), beatMs, () => {
       this.keepPinging().catch((error: unknown) => this.fail(error));
     });
     this.noteStall();
@@ -189,24 +190,21 @@ export class Loop {
 
   private halt(): void {
     this.isStopped = true;
-    clearTimeout(this.wakeTimer);
+    this.wakeTimer?.cancel();
     this.durable.reject(new StoppedError());
   }
 }
 
-function withinLimit(commit: Promise<void>, beatMs: number, onBeat: () => void): Promise<void> {
+function withinLimit(clock: Clock, commit: Promise<void>, beatMs: number, onBeat: () => void): Promise<void> {
   return new Promise((resolve, reject) => {
     let beats = 0;
-    const timer = setInterval(() => {
-      if (++beats * beatMs < COMMIT_LIMIT_MS) return onBeat();
-      clearInterval(timer);
-      reject(
-        new FatalError(
-          `A write to the registry has taken over ${COMMIT_LIMIT_MS / 1000} s. Check the disk under --work_dir, and ZooKeeper if --zk is set.`,
-        ),
-      );
-    }, beatMs);
-    commit.then(resolve, reject).finally(() => clearInterval(timer));
+    const beat = () => {
+      if (++beats * beatMs >= COMMIT_LIMIT_MS) return reject(new FatalError(COMMIT_TOO_SLOW));
+      timer = clock.after(beatMs, beat);
+      onBeat();
+    };
+    let timer = clock.after(beatMs, beat);
+    commit.then(resolve, reject).finally(() => timer.cancel());
   });
 }
 

@@ -32,11 +32,16 @@ async function serve(handlers) {
 
 async function start(whenLeading) {
   const inputs = [];
-  const peers = new Peers("127.0.0.1:5050", (input) => inputs.push(input), pino({ enabled: false }), {
-    config: parseMasterFlags(["--work_dir=/unused"]).config,
-    whenLeading,
-    frameworkAt: () => undefined,
-  });
+  const peers = new Peers(
+    "127.0.0.1:5050",
+    { post: (input) => inputs.push(input), read: async () => {} },
+    pino({ enabled: false }),
+    {
+      config: parseMasterFlags(["--work_dir=/unused"]).config,
+      whenLeading,
+      frameworkAt: () => undefined,
+    },
+  );
   onTestFinished(() => peers.close());
   const port = await serve({
     onMessage: (message) => peers.receive(message),

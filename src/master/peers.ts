@@ -2,24 +2,24 @@ import {
   type EventEffect,
   FROM_AGENT,
   type FromAgent,
-  type Input,
   type MessageEffect,
   TO_AGENT,
 } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
+import { SYSTEM_CLOCK } from "../system/clock.js";
 import { WireError } from "../wire/errors.js";
 import { AuthenticateMessage, FrameworkErrorMessage } from "../wire/generated/internal.js";
-import { Links } from "../wire/libprocess/links.js";
+import { Links, type LinksOptions } from "../wire/libprocess/links.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Connection, Envelope, Message, Screening } from "../wire/server.js";
 import { Gate, type GateOptions, isRegistration } from "./admission/gate.js";
 import { DRIVER_READERS } from "./driver-calls.js";
 import { driverMessage, type Encoded, encoded } from "./driver-events.js";
-import type { MasterConfig } from "./flags.js";
 import { type Reader, reader } from "./inbound.js";
-import type { LoopOptions } from "./loop.js";
+import type { Loop, LoopOptions } from "./loop.js";
 import { PeerCounts } from "./metrics/peers.js";
+import { Repeats } from "./repeats.js";
 import { Uplinks } from "./uplinks.js";
 
 export const MASTER_ACTOR = "master";
@@ -35,8 +35,12 @@ const AGENT_READERS = Object.entries(FROM_AGENT).map(([name, type]: [string, Mes
 
 const READERS = new Map([...AGENT_READERS, ...DRIVER_READERS]);
 
-interface PeersOptions extends Pick<GateOptions, "frameworkAt">, Pick<LoopOptions, "whenLeading"> {
-  readonly config: MasterConfig;
+export type PeerLinks = Pick<Links, "send" | "link" | "drop" | "close">;
+
+interface PeersOptions extends Pick<GateOptions, "frameworkAt">, Pick<LoopOptions, "whenLeading" | "clock"> {
+  readonly config: GateOptions["config"] & Pick<LinksOptions, "tls">;
+  /** In place of sockets. */
+  readonly links?: (options: LinksOptions) => PeerLinks;
 }
 
 /** The libprocess adapter: turns peers' messages into the core's inputs, and its effects into messages. */
@@ -45,29 +49,37 @@ export class Peers {
   private readonly frameworkAt: GateOptions["frameworkAt"];
   private readonly whenLeading: LoopOptions["whenLeading"];
   private readonly pid: string;
-  private readonly links: Links;
+  private readonly links: PeerLinks;
   private readonly gate: Gate;
   private readonly uplinks = new Uplinks();
+  private readonly repeats = new Repeats(() => this.loop.read(() => {}));
 
   /** @param address The `ip:port` that peers know this master by. */
   constructor(
     private readonly address: string,
-    private readonly post: (input: Input) => void,
+    private readonly loop: Pick<Loop, "post" | "read">,
     private readonly log: Logger,
-    { config, frameworkAt, whenLeading }: PeersOptions,
+    {
+      config,
+      frameworkAt,
+      whenLeading,
+      clock = SYSTEM_CLOCK,
+      links = (options) => new Links(options),
+    }: PeersOptions,
   ) {
     this.pid = `${MASTER_ACTOR}@${address}`;
     this.frameworkAt = frameworkAt;
     this.whenLeading = whenLeading;
-    this.links = new Links({
+    this.links = links({
       tls: config.tls,
       onBroken: (peer, reason, failedHandshake) => {
         log[failedHandshake ? "warn" : "debug"]({ address: peer }, `Link broke: ${reason}`);
-        this.gate.linkBroken(peer, () => post({ type: "linkBroken", address: peer }));
+        this.gate.linkBroken(peer, () => loop.post({ type: "linkBroken", address: peer }));
       },
     });
     this.gate = new Gate({
       config,
+      clock,
       log,
       frameworkAt,
       write: (fromActor, to, message) => this.reply(fromActor ?? MASTER_ACTOR, to, message),
@@ -80,6 +92,7 @@ export class Peers {
   }
 
   receive(message: Message): void {
+    if (this.repeats.isRepeat(message)) return;
     const input = this.read(message);
     if (message.name === AuthenticateMessage.name) this.counts.authentications++;
     if (!input) return;
@@ -100,12 +113,13 @@ export class Peers {
       return;
     }
     if (input.type === "agentMessage") this.uplinks.heard(message, isRegistration(input));
-    this.post(input);
+    this.loop.post(input);
   }
 
   connectionClosed(connection: Connection): void {
     const pids = this.gate.connectionClosed(connection);
-    if (this.uplinks.closed(connection)) for (const pid of pids) this.post({ type: "connectionClosed", pid });
+    if (this.uplinks.closed(connection))
+      for (const pid of pids) this.loop.post({ type: "connectionClosed", pid });
   }
 
   send({ to, fromActor = MASTER_ACTOR, message, link }: MessageEffect): void {

@@ -5,12 +5,12 @@ import type { Logger } from "../log/logger.js";
 import { corruptRegistry } from "../registry/lmdb-registry.js";
 import type { LocalRegistry } from "../registry/registry.js";
 import { requireSingle } from "../registry/replication/follower.js";
+import { nowMs } from "../system/clock.js";
 import { trustIn, untrusted } from "../wire/networks.js";
 import { type Envelope, listen } from "../wire/server.js";
 import { Candidacy, type Term } from "./candidacy.js";
 import type { MasterConfig } from "./flags.js";
 import { createStandbyHandler } from "./http/standby.js";
-import { nowMs } from "./loop.js";
 import { createMasterInfo } from "./master-info.js";
 import { Service } from "./service.js";
 import type { Whitelist } from "./whitelist.js";
@@ -54,7 +54,7 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
     onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
     onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
     shortCutFor: (head, connection) => service?.shortCutFor(head, connection),
-    onMessage: (message) => service?.receive(message),
+    onMessage: (message) => service?.peers.receive(message),
     onMessageRefused: ({ remoteAddress }, reason) =>
       log.warn({ remoteAddress }, `Refused a message: ${reason}`),
     onConnectionOpened: () => service?.connectionOpened(),

@@ -1,22 +1,22 @@
 import { type Effect, type Input, isConnected } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
 import type { Registry } from "../registry/registry.js";
+import { nowMs } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import { addressOf } from "../wire/libprocess/pid.js";
-import type { Connection, Message, PlainHead, ShortCut } from "../wire/server.js";
+import type { Connection, PlainHead, ShortCut } from "../wire/server.js";
 import type { AgentAccess } from "./agent-http.js";
 import { AgentQuestions } from "./agent-questions.js";
 import type { MasterConfig } from "./flags.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { schedulerShortCut } from "./http/short-cut.js";
-import { Loop, nowMs } from "./loop.js";
+import { Loop } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
 import { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
-import { Repeats } from "./repeats.js";
 import { Sandboxes } from "./sandboxes.js";
 import type { Whitelist } from "./whitelist.js";
 
@@ -42,7 +42,6 @@ export class Service {
   private readonly questions: AgentQuestions;
   private readonly sandboxes: Sandboxes;
   private readonly events: EventFeed;
-  private readonly repeats = new Repeats(() => this.loop.read(() => {}));
   private readonly verbosity: Verbosity;
   private readonly log: Logger;
 
@@ -60,7 +59,7 @@ export class Service {
       release: (effect) => this.release(effect),
       onFailure,
     });
-    this.peers = new Peers(addressOf(info.pid ?? ""), post, log, {
+    this.peers = new Peers(addressOf(info.pid ?? ""), this.loop, log, {
       config,
       whenLeading,
       frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
@@ -100,10 +99,6 @@ export class Service {
 
   connectionOpened(): void {
     this.loop.expectMore();
-  }
-
-  receive(message: Message): void {
-    if (!this.repeats.isRepeat(message)) this.peers.receive(message);
   }
 
   /** The loop stops first, so that closing sockets is not taken for frameworks and agents going away. */

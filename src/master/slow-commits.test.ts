@@ -1,8 +1,9 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { Cluster } from "../cluster/cluster.js";
 import { parseResources } from "../resources/parse.js";
+import { nowMs } from "../system/clock.js";
 import { parseMasterFlags } from "./flags.js";
-import { Loop, nowMs } from "./loop.js";
+import { Loop } from "./loop.js";
 import { createMasterInfo } from "./master-info.js";
 
 const FLAGS = ["--work_dir=unused", "--agent_ping_timeout=1secs", "--max_agent_ping_timeouts=2"];

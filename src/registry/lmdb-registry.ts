@@ -107,16 +107,11 @@ class LmdbRegistry implements LocalRegistry {
     } else checkVersion(this.directory, stored);
   }
 
-  load(onProgress?: () => void): StoredRecord[] {
-    return [...this.records(onProgress)];
-  }
-
-  *records(onProgress?: () => void): Iterable<StoredRecord> {
+  *records(): Iterable<StoredRecord> {
     try {
       this.scanner.resetReadTxn();
       let unread = entryCountOf(this.scanner);
       for (const { key, value } of this.scanner.getRange()) {
-        onProgress?.();
         unread--;
         if (isRecordKey(key)) yield decodeValue(StoredRecord, key, value);
       }

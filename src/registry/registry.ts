@@ -4,10 +4,8 @@ import type { Entry, StoredEntry } from "./batch.js";
 
 /** Where the master's records are kept. */
 export interface Registry {
-  /** Every record, in no particular order. `onProgress` is called for each. */
-  load(onProgress?: () => void): StoredRecord[];
-  /** The same, read only as each is asked for. */
-  records(onProgress?: () => void): Iterable<StoredRecord>;
+  /** Every record, in the order of their keys, and read only as each is asked for. */
+  records(): Iterable<StoredRecord>;
   /** Makes all of the writes durable, or none. The caller waits for each commit before it starts the next. */
   commit(writes: readonly Write[]): Promise<void>;
   /** The room that it takes on disk. */

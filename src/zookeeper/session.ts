@@ -296,7 +296,11 @@ export class Session {
 }
 
 /** Creates a node and those above it, where they are missing. */
-export async function ensurePath(session: Session, path: string, access: Access): Promise<void> {
+export async function ensurePath(
+  session: Pick<Session, "send">,
+  path: string,
+  access: Access,
+): Promise<void> {
   const segments = path.split("/").slice(1);
   for (let depth = 1; depth <= segments.length; depth++) {
     const node = `/${segments.slice(0, depth).join("/")}`;

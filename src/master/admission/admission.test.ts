@@ -25,10 +25,15 @@ async function startMaster(settings = {}, isTrusted = true) {
   const credentials = new Map([["ops", "right secret"]]);
   const config = { ...parseMasterFlags(["--work_dir=/unused"]).config, credentials, ...settings };
   const log = pino({}, { write: (line) => logged.push(line) });
-  const peers = new Peers(`${HOST}:5050`, (input) => inputs.push(input), log, {
-    config,
-    frameworkAt: () => ({}),
-  });
+  const peers = new Peers(
+    `${HOST}:5050`,
+    { post: (input) => inputs.push(input), read: async () => {} },
+    log,
+    {
+      config,
+      frameworkAt: () => ({}),
+    },
+  );
   onTestFinished(() => peers.close());
   let taken = 0;
   const { port } = await startServer({

@@ -1,6 +1,9 @@
 /** The master's side of CRAM-MD5. */
+
 import { randomUUID } from "node:crypto";
+import type { Timer } from "../../collections/timers.js";
 import type { Logger } from "../../log/logger.js";
+import type { Clock } from "../../system/clock.js";
 import * as internal from "../../wire/generated/internal.js";
 import { CRAM_MD5, newChallenge, principalProvedBy } from "../../wire/libprocess/cram-md5.js";
 import { decode } from "../../wire/protobuf.js";
@@ -30,7 +33,7 @@ interface Session {
   readonly prover: string;
   readonly pid: string;
   readonly openedOn: Connection;
-  readonly timer: NodeJS.Timeout;
+  readonly timer: Timer;
   challenge?: Uint8Array;
   held?: { readonly bytes: number; resume(): void };
 }
@@ -38,6 +41,7 @@ interface Session {
 export interface AuthenticatorOptions {
   readonly config: Pick<AdmissionConfig, "credentials" | "authenticationTimeoutMs">;
   readonly bindings: Bindings;
+  readonly clock: Clock;
   readonly log: Logger;
   write(fromActor: string, to: string, message: Encoded): void;
 }
@@ -83,7 +87,7 @@ export class Authenticator {
   }
 
   private open({ from: prover, connection }: Message, pid: string): void {
-    const { config, log, write } = this.options;
+    const { config, clock, log, write } = this.options;
     const source = connection.remoteAddress;
     // The Go driver authenticates from a port of its own, so only the host can be required.
     if (hostOf(pid) !== hostOf(prover)) {
@@ -99,13 +103,10 @@ export class Authenticator {
       return;
     }
     const actor = `crammd5-authenticator-session(${randomUUID()})`;
-    const timer = setTimeout(
-      () => {
-        log.warn({ pid, source }, "Authentication timed out. Can the master reach this pid?");
-        this.end(session);
-      },
-      Math.min(config.authenticationTimeoutMs, 2 ** 31 - 1),
-    );
+    const timer = clock.after(config.authenticationTimeoutMs, () => {
+      log.warn({ pid, source }, "Authentication timed out. Can the master reach this pid?");
+      this.end(session);
+    });
     const session: Session = { actor, prover, pid, openedOn: connection, timer };
     this.byActor.set(actor, session);
     this.byOrigin.set(keyOf(pid, connection), session);
@@ -153,7 +154,7 @@ export class Authenticator {
   }
 
   private end({ actor, pid, openedOn, timer, held }: Session): void {
-    clearTimeout(timer);
+    timer.cancel();
     this.byActor.delete(actor);
     this.byOrigin.delete(keyOf(pid, openedOn));
     this.heldBytes -= held?.bytes ?? 0;

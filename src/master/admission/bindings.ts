@@ -1,4 +1,5 @@
 /** A pid is only a header. This records where each peer's messages really come from. */
+import type { Clock } from "../../system/clock.js";
 import { addressOf, parsePid } from "../../wire/libprocess/pid.js";
 import type { Connection } from "../../wire/server.js";
 import { setNewest } from "./bounded.js";
@@ -27,6 +28,8 @@ export class Bindings {
   private readonly closed = new WeakSet<Connection>();
   private readonly lastHeardMs = new WeakMap<Connection, number>();
 
+  constructor(private readonly clock: Clock) {}
+
   principalOf(pid: string): string | undefined {
     return this.authenticated.get(addressOf(pid))?.principals.get(pid);
   }
@@ -53,14 +56,14 @@ export class Bindings {
   }
 
   heardOn(connection: Connection): void {
-    this.lastHeardMs.set(connection, performance.now());
+    this.lastHeardMs.set(connection, this.clock.nowMs());
   }
 
   /** Whether this connection may have replaced the pid's own, whose end the master has not seen. */
   mayHaveMoved(pid: string, connection: Connection, silenceMs: number): boolean {
     const own = this.authenticated.get(addressOf(pid))?.connection;
     if (own?.remoteAddress !== connection.remoteAddress || own.id > connection.id) return false;
-    return performance.now() - (this.lastHeardMs.get(own) ?? performance.now()) >= silenceMs;
+    return this.clock.nowMs() - (this.lastHeardMs.get(own) ?? this.clock.nowMs()) >= silenceMs;
   }
 
   /** Records a proof that `prover` gave for `pid`, unless that would displace another process. */

@@ -1,6 +1,8 @@
 /** Decides which libprocess messages reach the core, as whose, and when. */
+
 import { FROM_AGENT } from "../../cluster/index.js";
 import type { Logger } from "../../log/logger.js";
+import type { Clock } from "../../system/clock.js";
 import {
   DeactivateFrameworkMessage,
   FrameworkErrorMessage,
@@ -20,6 +22,7 @@ type Reading = ReturnType<Reader>;
 
 export interface GateOptions {
   readonly config: AdmissionConfig & { agentPingTimeoutMs: number; maxAgentPingTimeouts: number };
+  readonly clock: Clock;
   readonly log: Logger;
   /** The framework whose driver is at this pid. */
   frameworkAt(pid: string): { readonly principal?: string } | undefined;
@@ -39,17 +42,18 @@ const SILENT_PINGS = 1.5;
 
 export class Gate {
   readonly authenticator: Authenticator;
-  private readonly bindings = new Bindings();
+  private readonly bindings: Bindings;
   private readonly reminders: Reminders;
   private readonly throttle: Throttle;
   /** The pids that a connection has really spoken for. */
   private readonly admitted = new WeakMap<Connection, Set<string>>();
 
   constructor(private readonly options: GateOptions) {
-    const { config, log, write } = options;
-    this.authenticator = new Authenticator({ config, bindings: this.bindings, log, write });
-    this.throttle = new Throttle(config.rateLimits);
-    this.reminders = new Reminders(config.agentPingTimeoutMs * config.maxAgentPingTimeouts, (pid) =>
+    const { config, clock, log, write } = options;
+    this.bindings = new Bindings(clock);
+    this.authenticator = new Authenticator({ config, bindings: this.bindings, clock, log, write });
+    this.throttle = new Throttle(config.rateLimits, clock);
+    this.reminders = new Reminders(clock, config.agentPingTimeoutMs * config.maxAgentPingTimeouts, (pid) =>
       write(undefined, pid, encoded(PingSlaveMessage, { connected: false })),
     );
   }

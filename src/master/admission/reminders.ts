@@ -1,4 +1,5 @@
 /** Gets a stock agent to authenticate again, which it does only when it takes its master for lost. */
+import type { Clock } from "../../system/clock.js";
 import { setNewest } from "./bounded.js";
 
 /** Every ping is answered, so reminders must be spaced or they would feed themselves. */
@@ -19,6 +20,7 @@ export class Reminders {
    * @param ping Sends a ping that says "not connected".
    */
   constructor(
+    private readonly clock: Clock,
     patienceMs: number,
     private readonly ping: (pid: string) => void,
   ) {
@@ -30,7 +32,7 @@ export class Reminders {
    * itself authenticated, and starts over only when a ping is followed by silence.
    */
   remind(pid: string, isRegistering: boolean): void {
-    const nowMs = performance.now();
+    const nowMs = this.clock.nowMs();
     const quiet = this.quiet.get(pid);
     if (quiet && nowMs < quiet.untilMs && (quiet.isSilence || !isRegistering)) return;
     const untilMs = nowMs + (isRegistering ? this.silenceMs : REMINDER_INTERVAL_MS);
@@ -40,7 +42,7 @@ export class Reminders {
 
   isSilentTo(pid: string): boolean {
     const quiet = this.quiet.get(pid);
-    return quiet?.isSilence === true && performance.now() < quiet.untilMs;
+    return quiet?.isSilence === true && this.clock.nowMs() < quiet.untilMs;
   }
 
   forget(pid: string): void {

@@ -1,4 +1,6 @@
 /** Spaces out v0 frameworks' messages, as `--rate_limits` asks. */
+import type { Timer } from "../../collections/timers.js";
+import { SYSTEM_CLOCK } from "../../system/clock.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import type { RateLimit, RateLimits } from "./rate-limits.js";
 
@@ -6,8 +8,6 @@ import type { RateLimit, RateLimits } from "./rate-limits.js";
 export const MAX_QUEUED_MESSAGES = 100_000;
 /** Twice the largest message. */
 const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
-/** `setTimeout` fires at once when given more. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 interface Waiting {
   readonly pid: string;
@@ -25,7 +25,7 @@ interface Queue {
   readonly waiting: Set<Waiting>;
   bytes: number;
   nextPermitMs: number;
-  timer?: NodeJS.Timeout;
+  timer?: Timer;
 }
 
 export class Throttle {
@@ -34,7 +34,10 @@ export class Throttle {
   private readonly lastFromAddress = new Map<string, Waiting>();
   private readonly breaks = new Map<string, Waiting>();
 
-  constructor(private readonly limits: RateLimits | undefined) {}
+  constructor(
+    private readonly limits: RateLimits | undefined,
+    private readonly clock = SYSTEM_CLOCK,
+  ) {}
 
   /**
    * Calls `deliver` now or when the message's turn comes. If its queue is full, returns the capacity instead.
@@ -56,7 +59,7 @@ export class Throttle {
     const capacity = Math.min(queue.limit.capacity ?? MAX_QUEUED_MESSAGES, MAX_QUEUED_MESSAGES);
     if (queue.waiting.size >= capacity || queue.bytes + bytes > MAX_QUEUED_BYTES) return queue.waiting.size;
 
-    const dueMs = Math.max(performance.now(), queue.nextPermitMs);
+    const dueMs = Math.max(this.clock.nowMs(), queue.nextPermitMs);
     const message = { pid, bytes, dueMs, queue, deliver };
     queue.nextPermitMs = dueMs + 1000 / queue.limit.qps;
     queue.waiting.add(message);
@@ -78,7 +81,7 @@ export class Throttle {
   }
 
   close(): void {
-    for (const { timer } of this.queues.values()) clearTimeout(timer);
+    for (const { timer } of this.queues.values()) timer?.cancel();
   }
 
   private queueOf(principal: string | undefined): Queue | undefined {
@@ -93,9 +96,9 @@ export class Throttle {
   private drain(queue: Queue): void {
     queue.timer = undefined;
     for (const message of queue.waiting) {
-      const delayMs = message.dueMs - performance.now();
+      const delayMs = message.dueMs - this.clock.nowMs();
       if (delayMs > 0) {
-        queue.timer = setTimeout(() => this.drain(queue), Math.min(Math.ceil(delayMs), MAX_TIMER_MS));
+        queue.timer = this.clock.after(delayMs, () => this.drain(queue));
         return;
       }
       this.remove(message);

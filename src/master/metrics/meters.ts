@@ -12,8 +12,8 @@ import {
   type Write,
 } from "../../cluster/index.js";
 import type { Registry } from "../../registry/registry.js";
+import { nowMs } from "../../system/clock.js";
 import type { MasterInfo } from "../../wire/generated/mesos.js";
-import { nowMs } from "../loop.js";
 import { Latency } from "./latency.js";
 
 /** The core, recovered from the registry, with its allocations and its commits timed. */

@@ -1,7 +1,7 @@
 import { availableParallelism, freemem, loadavg, totalmem } from "node:os";
 import { type Family, gauge, sample } from "../../cluster/index.js";
+import { nowMs } from "../../system/clock.js";
 import { HOLDFAST_VERSION } from "../../version.js";
-import { nowMs } from "../loop.js";
 
 /** All that a master without a cluster has to show. A standby passes these to the functions of `formats.ts`. */
 export function processFamilies(startedMs: number, standing: "leader" | "standby"): Family[] {

@@ -1,8 +1,8 @@
 /** The reads behind `/metrics/snapshot`, GET_METRICS and `/metrics`. */
 
 import { type Family, gauge, type MetricsView, sample } from "../../cluster/index.js";
+import { nowMs } from "../../system/clock.js";
 import type { MasterContext } from "../context.js";
-import { nowMs } from "../loop.js";
 import type { Read, Visit } from "../operator/visit.js";
 import { processFamilies } from "./process.js";
 import { resourceFamilies } from "./resources.js";

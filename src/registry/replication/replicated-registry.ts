@@ -48,12 +48,8 @@ export class ReplicatedRegistry implements Registry {
     private snapshot: Snapshot,
   ) {}
 
-  load(onProgress?: () => void): StoredRecord[] {
-    return this.local.load(onProgress);
-  }
-
-  records(onProgress?: () => void): Iterable<StoredRecord> {
-    return this.local.records(onProgress);
+  records(): Iterable<StoredRecord> {
+    return this.local.records();
   }
 
   sizeBytes(): number {

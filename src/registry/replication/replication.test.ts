@@ -20,11 +20,7 @@ const put = (key, name = String(key)) => ({
   key: `framework/${key}`,
   record: { framework: { info: { user: "u", name }, registered_ms: 1 } },
 });
-const namesIn = (registry) =>
-  registry
-    .load()
-    .map(({ framework }) => framework.info.name)
-    .sort();
+const namesIn = (registry) => [...registry.records()].map(({ framework }) => framework.info.name).sort();
 
 async function emptyDisk() {
   const workDir = await mkdtemp(join(tmpdir(), "holdfast-replica-"));
@@ -130,7 +126,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     expect(await leader.session.send(zk.getChildren("/bounded.holdfast/parts"))).toHaveLength(1);
     for (const each of [current, behind, await master(url)]) {
       await each.follow();
-      expect(each.local.load()).toEqual(registry.load());
+      expect([...each.local.records()]).toEqual([...registry.records()]);
     }
     expect(namesIn(registry)).toHaveLength(3);
   });
@@ -140,7 +136,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await single.local.commit([put("kept"), put("large", "x".repeat(3_000_000))]);
     expect(await empty.follow()).toBe(false);
     await single.follow();
-    expect((await empty.lead()).load()).toEqual(single.local.load());
+    expect([...(await empty.lead()).records()]).toEqual([...single.local.records()]);
     expect(namesIn(empty.local)).toHaveLength(2);
   });
 
@@ -224,7 +220,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await (await next.lead()).commit([put("a")]);
     expect(await readable(old)).not.toContain("sesame");
     const snapshot = await old.shared.snapshot();
-    expect((await last.lead()).load()).toHaveLength(2);
+    expect([...(await last.lead()).records()]).toHaveLength(2);
     expect(await old.shared.snapshot()).toEqual(snapshot);
   });
 

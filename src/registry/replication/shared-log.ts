@@ -49,6 +49,13 @@ export interface Snapshot extends Position, Parts {
 /** Conditions that only the current leader meets. Each write carries them. */
 export type Fence = readonly zk.Request<unknown>[];
 
+export type Compression = Record<"compress" | "decompress", (data: Buffer) => Promise<Buffer>>;
+
+const ZLIB: Compression = {
+  compress: (data) => promisify(deflate)(data, { level: 1 }),
+  decompress: (data) => promisify(inflate)(data, { maxOutputLength: PART_BYTES }),
+};
+
 /** Something was compacted away while it was being read. */
 export class CompactedError extends Error {}
 
@@ -60,8 +67,9 @@ export class SharedLog {
   private readonly access: zk.Access;
 
   constructor(
-    readonly session: Session,
+    readonly session: Pick<Session, "send" | "barrier">,
     private readonly address: ZooKeeperAddress,
+    private readonly compression = ZLIB,
   ) {
     this.root = `${address.path}.holdfast`;
     this.location = formatZooKeeperAddress({ ...address, path: this.root });
@@ -154,7 +162,7 @@ export class SharedLog {
       earlier.length > 0 ? await this.putParts(fence, `commit-${head.index}`, [earlier]) : undefined;
     const entry = [
       Buffer.from(`${JSON.stringify({ id: head.commitId, after: after.commitId, ...parts })}\n`),
-      await compress(batch.subarray(earlier.length)),
+      await this.compression.compress(batch.subarray(earlier.length)),
     ];
     const advance = zk.setData(this.path("head"), JSON.stringify(head));
     await this.createOnce(fence, this.creation(`log/${head.index}`, Buffer.concat(entry)), advance);
@@ -165,7 +173,7 @@ export class SharedLog {
     const entry = await this.readCompactable(`log/${index}`);
     const newline = entry.indexOf("\n");
     const header = JSON.parse(entry.toString("latin1", 0, newline)) as Omit<Commit, "batch"> & Partial<Parts>;
-    const last = await decompress(entry.subarray(newline + 1));
+    const last = await this.compression.decompress(entry.subarray(newline + 1));
     const batch = header.count ? Buffer.concat([await this.readParts(header as Parts), last]) : last;
     return { id: header.id, after: header.after, batch };
   }
@@ -173,7 +181,7 @@ export class SharedLog {
   async readParts({ name, count }: Parts): Promise<Buffer> {
     const pieces: Buffer[] = [];
     for (let part = 0; part < count; part++) {
-      pieces.push(await decompress(await this.readCompactable(`parts/${name}-${part}`)));
+      pieces.push(await this.compression.decompress(await this.readCompactable(`parts/${name}-${part}`)));
     }
     return Buffer.concat(pieces);
   }
@@ -223,7 +231,9 @@ export class SharedLog {
       // Together, because a commit is large when the master is busy, and each round trip is then slow.
       const uploads = Array.from({ length: Math.ceil(piece.length / PART_BYTES) }, async (_, part) => {
         const node = `parts/${name}-${count + part}`;
-        const data = await compress(piece.subarray(part * PART_BYTES, (part + 1) * PART_BYTES));
+        const data = await this.compression.compress(
+          piece.subarray(part * PART_BYTES, (part + 1) * PART_BYTES),
+        );
         await this.createOnce(fence, this.creation(node, data));
       });
       count += uploads.length;
@@ -262,6 +272,3 @@ function* inBatches(names: readonly string[]): Generator<string[]> {
 }
 
 const randomId = (): string => randomBytes(8).toString("hex");
-const compress = (data: Buffer): Promise<Buffer> => promisify(deflate)(data, { level: 1 });
-const decompress = (data: Buffer): Promise<Buffer> =>
-  promisify(inflate)(data, { maxOutputLength: PART_BYTES });

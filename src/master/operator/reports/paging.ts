@@ -1,7 +1,7 @@
 /** Searching, ordering and paging, the same way for every list. */
 import type { Page, Paging, Query } from "../../../reports/shapes.js";
+import { nowMs } from "../../../system/clock.js";
 import { HttpError } from "../../http/exchange.js";
-import { nowMs } from "../../loop.js";
 import type { Pacer } from "../output/pacer.js";
 import { lazily, Pieces } from "../output/pieces.js";
 import { sortedPage } from "../output/sorted-page.js";

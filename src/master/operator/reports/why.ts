@@ -7,8 +7,8 @@ import {
   rolesOf,
 } from "../../../cluster/index.js";
 import type { AgentRef, Holder, OfferCause, OfferExplanation } from "../../../reports/shapes.js";
+import { nowMs } from "../../../system/clock.js";
 import { HttpError } from "../../http/exchange.js";
-import { nowMs } from "../../loop.js";
 import { requiredValue } from "../endpoints/forms.js";
 import type { Pacer } from "../output/pacer.js";
 import type { Read, Visit } from "../visit.js";
