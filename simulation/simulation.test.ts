@@ -56,7 +56,7 @@ describe("the simulation", () => {
 
   it("replays a seed exactly", async () => {
     const transcript = await transcriptOf(7);
-    expect(transcript.at(-1)).toContain("nothing is left behind");
+    expect(transcript.at(-2)).toContain("nothing is left behind");
     expect(await transcriptOf(7)).toEqual(transcript);
     expect(await transcriptOf(8)).not.toEqual(transcript);
   });

@@ -44,17 +44,18 @@ export class ModelZooKeeper {
   }
 
   /**
-   * Its requests take effect in order, even after its process has died. One whose connection breaks takes effect twice.
+   * Its requests take effect in order, even long after its process has died. One whose connection breaks takes effect twice.
    * @param onCreated Told of each node that it makes.
    */
   connect(process: Process, onCreated: (path: string) => void): ModelSession {
     const { stage } = this;
+    const lateMs = stage.random.pick([0, 300, 8000]);
     let lastMs = 0;
     const send = <Result>(request: Request<Result>) =>
       new Promise<Result>((resolve, reject) => {
         const isWrite = request.type === MULTI || request.type === CREATE;
         lastMs = Math.max(lastMs, stage.nowMs + (isWrite ? this.writeDelayMs() : 1));
-        stage.after(lastMs - stage.nowMs, () => {
+        const arrive = () => {
           try {
             if (isWrite && process.isAlive && !stage.isHealed && stage.random.percent(2)) {
               stage.reach.count("ZooKeeper request repeated");
@@ -67,7 +68,8 @@ export class ModelZooKeeper {
               stage.reach.count("old leader fenced");
             process.run(() => reject(error));
           }
-        });
+        };
+        stage.after(lastMs - stage.nowMs, () => (process.isAlive ? arrive() : stage.after(lateMs, arrive)));
       });
     return { send, barrier: async () => void (await send(multi([check("/")]))) };
   }

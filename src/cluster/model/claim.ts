@@ -62,6 +62,10 @@ export function endClaim(state: State, claim: Claim, evidence: Evidence): void {
 }
 
 export function claimsOf(holders: Iterable<Work | Operation>): Allocation[] {
-  const claims = Array.from(holders, (holder) => (holder.kind === "operation" ? holder.claim : holder));
-  return claims.flatMap((claim) => (claim && isClaimed(claim) ? claim.allocation : []));
+  const allocations: Allocation[] = [];
+  for (const holder of holders) {
+    const claim = holder.kind === "operation" ? holder.claim : holder;
+    if (claim && isClaimed(claim)) allocations.push(claim.allocation);
+  }
+  return allocations;
 }

@@ -63,7 +63,12 @@ export function hasWork({ claimCount, agent, framework }: Tenancy): boolean {
 }
 
 export function workIn(tenancies: Iterable<Tenancy>): Work[] {
-  return [...tenancies].flatMap(({ tasks, executors }) => [...tasks.values(), ...executors.values()]);
+  const work: Work[] = [];
+  for (const { tasks, executors } of tenancies) {
+    for (const task of tasks.values()) work.push(task);
+    for (const executor of executors.values()) work.push(executor);
+  }
+  return work;
 }
 
 export function hasQueuedLaunch({ outbox }: Tenancy, executorId: ExecutorId): boolean {
