@@ -15,7 +15,7 @@ export interface AccessOptions {
   /** The address that executors are told. */
   readonly ip: string;
   readonly hostname: string;
-  readonly master: Pick<MasterLink, "isMasterSource" | "doubt">;
+  readonly master: Pick<MasterLink, "isMasterSource" | "checkSource">;
   readonly log: Logger;
 }
 
@@ -56,7 +56,7 @@ export class Access {
     // A v0 driver sends its messages for executors straight to the agent.
     if (name === FrameworkToExecutorMessage.name) return this.refusalOfReader(address);
     if (this.options.master.isMasterSource(address)) return undefined;
-    this.options.master.doubt(from);
+    this.options.master.checkSource(from);
     return `${address} is not where this agent's --master writes from`;
   }
 

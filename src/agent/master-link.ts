@@ -148,7 +148,7 @@ export class MasterLink {
   }
 
   /** A message has come from another address. If it is in the master's name, the master may write from there. */
-  doubt(from: string): void {
+  checkSource(from: string): void {
     if (addressOf(from) === this.masterAddress) this.authenticatee.findMasterSource();
   }
 

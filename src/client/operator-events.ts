@@ -1,33 +1,17 @@
 /** The operator API's SUBSCRIBE, kept up across broken streams and elections. */
+
 import type { Credential } from "../flags/credentials.js";
 import { Call, Event } from "../wire/generated/master.js";
 import { encodeAs, type MediaType } from "../wire/media.js";
 import type { MasterError } from "./errors.js";
+import { isKnownEvent, type Typed } from "./events.js";
 import { MAX_RESPONSE_BYTES, send } from "./http.js";
 import { LeaderWatch, locateLeader } from "./leader.js";
 import { RecordStream } from "./records.js";
 import { mayPass, pauseBeforeRetry } from "./retry.js";
 
-/** The field that carries each type's content. */
-const PAYLOADS = {
-  SUBSCRIBED: "subscribed",
-  TASK_ADDED: "task_added",
-  TASK_UPDATED: "task_updated",
-  AGENT_ADDED: "agent_added",
-  AGENT_REMOVED: "agent_removed",
-  FRAMEWORK_ADDED: "framework_added",
-  FRAMEWORK_UPDATED: "framework_updated",
-  FRAMEWORK_REMOVED: "framework_removed",
-} as const;
-
-type Payloads = typeof PAYLOADS;
-
 /** A Mesos operator event, typed so that checking `type` gives the field that goes with it. */
-export type OperatorEvent =
-  | {
-      [Type in keyof Payloads]: { readonly type: Type } & Required<Pick<Event, Payloads[Type]>>;
-    }[keyof Payloads]
-  | { readonly type: "HEARTBEAT" };
+export type OperatorEvent = Typed<Event>;
 
 export interface EventOptions {
   /** Aborting it ends the events. */
@@ -56,7 +40,7 @@ export async function* operatorEvents(
       const { stream, first } = subscription;
       try {
         yield first;
-        while (!ended.aborted) yield await stream.read(isKnown);
+        while (!ended.aborted) yield await stream.read(isKnownEvent);
       } catch (error) {
         stream.close();
         if (ended.aborted || !mayPass(error)) throw error;
@@ -97,14 +81,9 @@ async function subscribe({ mediaType, credential }: Connection, master: URL, sig
   const stream = new RecordStream(reply, mediaType, Event, MAX_RESPONSE_BYTES);
   try {
     // A stream that breaks before that is a failed attempt, after which the pauses must grow.
-    return { stream, first: await stream.read(isKnown) };
+    return { stream, first: await stream.read(isKnownEvent) };
   } catch (error) {
     stream.close();
     throw error;
   }
-}
-
-function isKnown(event: Event): event is OperatorEvent {
-  if (event.type === undefined || event.type === "UNKNOWN") return false;
-  return event.type === "HEARTBEAT" || event[PAYLOADS[event.type]] !== undefined;
 }

@@ -99,11 +99,11 @@ export class Framework {
     for (const work of this.work) work.shutDown("FRAMEWORK_SHUTDOWN");
     for (const task of this.tasks.values()) if (task.hasEnded) task.updates.skipToNewest();
     this.isShuttingDown = true;
-    this.settle();
+    this.reportEnds();
   }
 
   /** Tells the master of executors that have ended, and of a shutdown that is complete, if it can be reached. */
-  settle(): void {
+  reportEnds(): void {
     for (const executor of this.executors.values()) {
       const { waitStatus, ids } = executor;
       if (waitStatus !== undefined && this.host.sendExit(ids, waitStatus)) this.retireExecutor(executor);
@@ -190,7 +190,7 @@ export class Framework {
 
   private addExecutor(record: ExecutorRecord): Executor {
     const Kind = record.info.type === "DEFAULT" ? DefaultExecutor : CustomExecutor;
-    const executor = new Kind(record, this.host, () => this.settle());
+    const executor = new Kind(record, this.host, () => this.reportEnds());
     this.executors.set(record.info.executor_id.value, executor);
     return executor;
   }
@@ -205,8 +205,8 @@ export class Framework {
 
   /** An ended task of the same id is silenced: its terminal update would be taken for the new task's. */
   private keep(task: Task): Task {
-    const namesake = this.tasks.get(task.id);
-    if (namesake) this.forget(namesake);
+    const earlier = this.tasks.get(task.id);
+    if (earlier) this.forget(earlier);
     this.tasks.set(task.id, task);
     return task;
   }
@@ -214,7 +214,7 @@ export class Framework {
   private onTaskEnded(task: Task): void {
     if (this.isShuttingDown) task.updates.skipToNewest();
     this.executorOf(task)?.onTaskEnded(task);
-    if (this.isShuttingDown) this.settle();
+    if (this.isShuttingDown) this.reportEnds();
   }
 
   private forget(task: Task): void {

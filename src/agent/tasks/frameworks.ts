@@ -1,7 +1,6 @@
 import type { ExecutorRecord, Stop_Cause, TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { KillTaskMessage, ReconcileTasksMessage } from "../../wire/generated/internal.js";
-import type { DrainConfig } from "../../wire/generated/mesos.js";
-import { type AgentID, FrameworkInfo, type Resource } from "../../wire/generated/mesos.js";
+import { type AgentID, type DrainConfig, FrameworkInfo, type Resource } from "../../wire/generated/mesos.js";
 import { equals } from "../../wire/protobuf.js";
 import type { Checkpoints } from "../checkpoint/store.js";
 import { CustomExecutor } from "../executors/custom-executor.js";
@@ -130,7 +129,7 @@ export class Frameworks {
     this.strays.resend();
     for (const framework of this.all()) {
       for (const task of framework.tasks.values()) task.updates.resend();
-      framework.settle();
+      framework.reportEnds();
     }
   }
 

@@ -69,7 +69,8 @@ export class Checks {
   /** Whether the claims, less those that have `ended`, leave the framework's minimum. */
   hasRoom({ books }: Agent, framework: Framework, role: string, ended = Resources.EMPTY): boolean {
     const unclaimed = books.total.minus(books.claimed.minus(ended).nonShared());
-    return meetsMinimum(unclaimed, this.minimumsOf(framework, role));
+    const usable = unclaimed.allocatableTo(role);
+    return !usable.isEmpty && meetsMinimum(usable, this.minimumsOf(framework, role));
   }
 
   /** Narrows the agent's resources step by step, and blames the step after which too little is left. */

@@ -1,6 +1,5 @@
 /** Why an agent is not offered to a framework: the allocator's own verdict, and who or what is behind it. */
 
-import { Quantities } from "../../resources/quantities.js";
 import { Resources } from "../../resources/resources.js";
 import { ancestorsOf } from "../../resources/roles.js";
 import type { Books, Obstacle } from "../allocator/types.js";
@@ -41,7 +40,6 @@ export interface Finding {
 export function offerJudge(state: State, framework: Framework, role: string): (agent: Agent) => Finding {
   const topRole = [role, ...ancestorsOf(role)].find((name) => !name.includes("/")) ?? role;
   const owedRoles = state.allocator.rolesOwedQuota().filter((name) => name !== topRole);
-  const isEnough = minimumTest(state, framework, role);
   return (agent) => {
     const offers = [...agent.offers];
     const own = offers.filter((offer) => offer.framework === framework && offer.allocation.role === role);
@@ -56,11 +54,11 @@ export function offerJudge(state: State, framework: Framework, role: string): (a
       case "agent-not-offerable":
         return { reason: whyNotOfferable(state, agent) };
       case "claimed":
-        return whoStandsBetween(state, agent, role, isEnough) ?? { reason: "full" };
+        return whoStandsBetween(state, agent, framework, role) ?? { reason: "full" };
       case "offered":
       case "reserved":
         return (
-          whoStandsBetween(state, agent, role, isEnough) ?? {
+          whoStandsBetween(state, agent, framework, role) ?? {
             reason: "reserved",
             roles: reservingRoles(state.allocator.books(agent.id), role),
           }
@@ -88,30 +86,10 @@ function whyNotOfferable(state: State, agent: Agent): Finding["reason"] {
   return isDependable(agent) ? "agent-not-whitelisted" : "agent-unsettled";
 }
 
-/** Whether the part of some resources that the role may have is worth an offer to the framework. */
-function minimumTest(state: State, { info }: Framework, role: string): (resources: Resources) => boolean {
-  const own = info.offer_filters?.get(role)?.min_allocatable_resources;
-  const minimums = own
-    ? (own.quantities ?? []).map(({ quantities }) => Quantities.fromMap(quantities))
-    : state.config.minAllocatableResources;
-  return (resources) => {
-    const part = resources.allocatableTo(role);
-    const isMet = (minimum: Quantities) =>
-      [...minimum.entries()].every(([name, amount]) => part.quantityOf(name) >= amount);
-    return !part.isEmpty && (minimums.length === 0 || minimums.some(isMet));
-  };
-}
-
 /** Offers and removals are to blame only if their end would make room for this role. */
-function whoStandsBetween(
-  state: State,
-  agent: Agent,
-  role: string,
-  isEnough: (resources: Resources) => boolean,
-): Finding | undefined {
-  const { total, claimed } = state.allocator.books(agent.id);
+function whoStandsBetween(state: State, agent: Agent, seeker: Framework, role: string): Finding | undefined {
   const isOfUse = (resources: Resources) => !resources.allocatableTo(role).isEmpty;
-  const makesRoom = (ended: Resources) => isEnough(total.minus(claimed.minus(ended).nonShared()));
+  const makesRoom = (ended: Resources) => state.allocator.wouldHaveRoom(agent.id, seeker.id, role, ended);
   const offers = [...agent.offers].filter(({ allocation }) => isOfUse(allocation.resources));
   if (offers.length > 0 && makesRoom(Resources.EMPTY))
     return { reason: "offered-elsewhere", holders: offers.map(holderOf) };

@@ -43,7 +43,7 @@ export function sendAfterLaunch(
 }
 
 export function cancelLaunches(state: State, tenancy: Tenancy, verdict: Verdict): void {
-  // Emptied first, so that no cancellation has to search the rest.
+  // It is emptied first, so that no cancellation has to search the rest.
   const entries = [...tenancy.outbox];
   for (const entry of entries) takeFromOutbox(tenancy, entry);
   for (const entry of entries) if (entry.kind === "launch") cancelLaunch(state, tenancy, entry, verdict);
