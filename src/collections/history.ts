@@ -36,3 +36,5 @@ export class History<T> implements Iterable<T> {
     return this.items.slice(this.oldest).concat(this.items.slice(0, this.oldest));
   }
 }
+
+export type ReadonlyHistory<T> = Omit<History<T>, "add" | "take">;

@@ -248,10 +248,11 @@ export class Allocator {
     return this.checks.explain(agent, this.frameworks.get(frameworkId), role);
   }
 
-  /** Whether the framework's minimum would be met on the agent if these claims ended. */
+  /** Whether the framework's minimum would be met, by what the role may have of the agent, if these claims ended. */
   wouldHaveRoom(agentId: AgentId, frameworkId: FrameworkId, role: string, ended: Resources): boolean {
     const framework = this.frameworks.get(frameworkId);
-    return framework !== undefined && this.checks.hasRoom(this.knownAgent(agentId), framework, role, ended);
+    const usable = (resources: Resources) => resources.allocatableTo(role);
+    return !!framework && this.checks.hasRoom(this.knownAgent(agentId), framework, role, ended, usable);
   }
 
   /** The roles whose guarantees are not met, and for which resources are therefore kept back. */

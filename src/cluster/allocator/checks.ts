@@ -66,11 +66,16 @@ export class Checks {
     return verdict.reason === "too-little" ? this.explainShortage(agent, account, framework) : verdict;
   }
 
-  /** Whether the claims, less those that have `ended`, leave the framework's minimum. */
-  hasRoom({ books }: Agent, framework: Framework, role: string, ended = Resources.EMPTY): boolean {
+  /** Whether the claims, less those that have `ended`, leave the framework's minimum in a part of the agent. */
+  hasRoom(
+    { books }: Agent,
+    framework: Framework,
+    role: string,
+    ended = Resources.EMPTY,
+    part = (all: Resources) => all,
+  ): boolean {
     const unclaimed = books.total.minus(books.claimed.minus(ended).nonShared());
-    const usable = unclaimed.allocatableTo(role);
-    return !usable.isEmpty && meetsMinimum(usable, this.minimumsOf(framework, role));
+    return meetsMinimum(part(unclaimed), this.minimumsOf(framework, role));
   }
 
   /** Narrows the agent's resources step by step, and blames the step after which too little is left. */

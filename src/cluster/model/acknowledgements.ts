@@ -51,7 +51,7 @@ export function acknowledgementOf(agent: Agent, uuid: Uint8Array): RecentAcknowl
     : undefined;
 }
 
-/** That of the last update of the newest earlier task with this one's id. */
+/** If a task with this id has lately ended on the agent, the acknowledgement of that end. */
 export function acknowledgedEndOf(agent: Agent, task: WireTask): RecentAcknowledgement | undefined {
   return agent.acknowledgedEnds.size > 0 ? agent.acknowledgedEnds.get(taskKeyOf(task)) : undefined;
 }

@@ -99,7 +99,8 @@ export function assignRecoveredPids(state: State): void {
 export function agentRestored(state: State, agent: Agent): void {
   const { profile, drain, tenancies, operations } = agent;
   const record = store(state, agent);
-  // Its own word on its reservations is then taken. An older agent would be sent these, and destroy any that are newer.
+  // Without this capability the master would send it the stored reservations, and it would destroy any newer volume.
+  // With it, the agent's own word is taken. Its return replaces the profile.
   record.profile = { ...profile, capabilities: new Set(profile.capabilities).add("RESOURCE_PROVIDER") };
   // Only the agent can show that it is still empty.
   record.drain = drain && { ...drain, info: { ...drain.info, state: "DRAINING" }, held: true };

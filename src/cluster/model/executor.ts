@@ -46,7 +46,10 @@ export function executorSent(state: State, executor: Executor): void {
   store(state, executor).stage = "starting";
 }
 
-/** One of its tasks has had an update. An end that the agent reports may be that of a launch that failed. */
+/**
+ * One of its tasks has had an update. If the executor sent it, the executor has started. If the agent ended the task
+ * in its place, the reason may be that the executor never did.
+ */
 export function executorInferred(executor: Executor, task: Task, isFromExecutor: boolean): void {
   if (isFromExecutor && executor.stage === "starting") writable(executor).stage = "running";
   if (!isFromExecutor && !isClaimed(task) && executor.stage === "running")

@@ -122,7 +122,7 @@ export function removalCalledOff(state: State, framework: Framework): void {
 export function removalFinished(state: State, framework: Framework, cause: RemovalCause): void {
   setState(state, framework, { name: "REMOVED", cause, removedMs: state.nowMs });
   writable(state.frameworks).byId.delete(framework.id);
-  state.frameworks.completed.add(framework);
+  writable(state.frameworks).completed.add(framework);
   erase(state, framework);
   // A cluster can see very many short frameworks, so their labels and the like are let go.
   const { id, name, user, principal, role, roles, capabilities, checkpoint } = framework.info;
@@ -133,11 +133,11 @@ export function removalFinished(state: State, framework: Framework, cause: Remov
 
 export function removalReopened(state: State, tombstone: Tombstone): Framework {
   tombstoneExpired(state, tombstone);
-  const [earlier] = state.frameworks.completed.take(({ id }) => id === tombstone.id);
+  const [earlier] = writable(state.frameworks).completed.take(({ id }) => id === tombstone.id);
   const framework = writable(frameworkAdded(state, tombstone.id, earlier?.info ?? tombstone.info));
   if (earlier) {
     framework.registeredMs = earlier.registeredMs;
-    framework.completedTasks = earlier.completedTasks;
+    framework.completedTasks = writable(earlier).completedTasks;
   }
   removalBegan(state, framework, tombstone.cause);
   state.audience?.frameworkChanged(framework, "added");
@@ -161,7 +161,7 @@ export function tombstoneExpired(state: State, tombstone: Tombstone): void {
 /** An operator frees the id for a new framework. */
 export function tombstoneDropped(state: State, tombstone: Tombstone): void {
   tombstoneExpired(state, tombstone);
-  state.frameworks.completed.take(({ id }) => id === tombstone.id);
+  writable(state.frameworks).completed.take(({ id }) => id === tombstone.id);
 }
 
 function setTombstone(state: State, tombstone: Tombstone): void {

@@ -40,7 +40,7 @@ export function unavailabilityOf(state: State, agent: Agent): Unavailability | u
   return machineOf(state, agent)?.record.unavailability;
 }
 
-/** Those of agents and frameworks that are still there. */
+/** The machine's answers to inverse offers, less those whose agent or framework is gone. */
 export function standingAnswers(state: State, { answers = [] }: StoredMachine): StoredMachine_Answer[] {
   return answers.filter(({ agent_id, status }) => {
     const agent = state.agents.get(agent_id as AgentId);

@@ -70,7 +70,7 @@ export function openOffer(state: State, framework: Framework, id: OfferID): Offe
   return offer?.framework === framework && !offer.withdrawal ? offer : undefined;
 }
 
-/** Unless it is given others, with its resources in the newest format and with their role. */
+/** The offer as a message. By default it names its role, and has its resources in the newest format. */
 export function wireOffer(
   state: State,
   { id, framework, agent, agentInfo, agentPid, executorIds, unavailability, allocation }: Offer,

@@ -3,7 +3,7 @@
  * in the file of its name. docs/model.md draws their states.
  */
 
-import type { History } from "../../collections/history.js";
+import type { ReadonlyHistory } from "../../collections/history.js";
 import type { Timer } from "../../collections/timers.js";
 import type { Resources } from "../../resources/resources.js";
 import type { StatusUpdateAcknowledgementMessage } from "../../wire/generated/internal.js";
@@ -155,8 +155,8 @@ export interface Framework {
   readonly tasks: ReadonlyMap<TaskId, readonly Task[]>;
   /** Ended tasks whose agents may no longer have the last update, so that the master must deliver it. */
   readonly undelivered: ReadonlySet<Task>;
-  readonly completedTasks: History<WireTask>;
-  /** Runs while the framework is away, and removes it. */
+  readonly completedTasks: ReadonlyHistory<WireTask>;
+  /** The protocol's own, like an agent's `contact`. It runs while the framework is away, and removes it. */
   readonly absence: { timer: Timer | undefined };
 }
 
@@ -225,7 +225,7 @@ export interface Task extends Claim {
   readonly kind: "task";
   readonly id: TaskId;
   readonly tenancy: Tenancy;
-  /** The parts that never change. Its `state` and `statuses` are not kept up. */
+  /** As it was launched, or as an inventory corrects that. Its `state` and `statuses` are not kept up. */
   readonly description: WireTask;
   /** As the agent last reported it, which can be ahead of the update being delivered. */
   readonly state: TaskState;

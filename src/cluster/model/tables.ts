@@ -1,6 +1,6 @@
 /** Where agents and frameworks are looked up. Their transitions keep the indexes right. */
 
-import type { History } from "../../collections/history.js";
+import type { ReadonlyHistory } from "../../collections/history.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import type { AgentId, FrameworkId } from "../ids.js";
 import type { Agent, AgentState, Framework } from "./records.js";
@@ -51,7 +51,7 @@ export class FrameworkTable {
   readonly byStream: ReadonlyMap<string, Framework> = new Map();
   readonly byDriverAddress: ReadonlyMap<string, Set<Framework>> = new Map();
 
-  constructor(readonly completed: History<Framework>) {}
+  constructor(readonly completed: ReadonlyHistory<Framework>) {}
 
   get(id: FrameworkId): Framework | undefined {
     return this.byId.get(id);

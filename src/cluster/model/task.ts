@@ -2,25 +2,26 @@
  * The life of a task. Three things change independently:
  *
  *   progress   queued → sent → seen ⇄ asked         how far the launch has got
- *   state      TASK_STAGING → … → a terminal one    the agent's word, which decides the claim
+ *   state      TASK_STAGING → … → a terminal one    the claim is held until it is terminal
  *   loss       none ⇄ reported → condemned          what the master has said in the agent's place
  *
  * A task is retired, and its id is free, once its last update is acknowledged or nobody is left to do that.
  */
 
 import { sameBytes } from "../../collections/sets.js";
+import { amended } from "../../resources/amended.js";
 import type { KillPolicy, TaskState, TaskStatus, Task as WireTask } from "../../wire/generated/mesos.js";
 import type { StoredTask } from "../../wire/generated/registry.js";
 import { hasCapability, isTerminal } from "../../wire/meanings.js";
 import { isUuid } from "../../wire/uuid.js";
-import { type ExecutorId, taskIdOf } from "../ids.js";
+import { type ExecutorId, frameworkIdOf, type TaskId, taskIdOf } from "../ids.js";
 import { isWithheldFrom } from "../secrets.js";
 import { acknowledgedIdReused } from "./acknowledgements.js";
 import { correctClaim, endClaim, isClaimed, openClaim } from "./claim.js";
 import { cloneTask } from "./clones.js";
 import { compactDescription, compactStatuses, compactUuid, statusesWith } from "./compact.js";
 import type { Evidence } from "./evidence.js";
-import type { Launch, Progress, Task, Tenancy, Work } from "./records.js";
+import type { Agent, Launch, Progress, Task, Tenancy, Work } from "./records.js";
 import type { State } from "./state.js";
 import { writtenOffIdsReused } from "./stop-lists.js";
 import { addToOutbox, allocationIn } from "./tenancy.js";
@@ -28,7 +29,7 @@ import { erase, store, writable } from "./writable.js";
 
 const SEEN: Progress = { stage: "seen" };
 
-/** From a launch, an inventory or a stray update. It has a claim unless it has ended. */
+/** From a launch, an inventory or the end of a task that was not known. It has a claim unless it has ended. */
 export function taskAdded(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
   const task = newTask(tenancy, role, reported);
   if (isClaimed(task)) openClaim(state, task);
@@ -120,7 +121,7 @@ export function taskReported(
   writable(task).delivering = { state: status.state, uuid, listed: latest !== undefined };
   // Without `latest`, an older update that is only now delivered says nothing of the present.
   if (isClaimed(task) || (latest && !isTerminal(latest))) takeState(state, task, latest ?? status.state);
-  // A stock agent stops repeating the end of a task that it never started once it has no other of the framework.
+  // A stock agent stops repeating the end of a task that it never started once it has no other task of the framework.
   const { undelivered } = writable(task.tenancy.framework);
   if (latest === undefined && isTerminal(status.state) && !isClaimed(task)) undelivered.add(task);
   else undelivered.delete(task);
@@ -195,7 +196,10 @@ export function taskReportedLost(state: State, task: Task, status: TaskStatus): 
   if (isClaimed(task)) state.audience?.taskUpdated(task, status);
 }
 
-/** Applies --lost_task_policy. One that has ended is condemned too: its undelivered updates say that it runs. */
+/**
+ * A lost task is heard of again, so --lost_task_policy takes it back or condemns it. It is condemned even if it has
+ * ended since, because the agent may yet deliver older updates that say that it runs.
+ */
 function endLoss(state: State, task: Task): void {
   const { loss } = task;
   if (!loss || loss.isCondemned) return;
@@ -236,10 +240,24 @@ export function taskRetired(state: State, task: Task): void {
   if (onOtherAgents?.length) framework.tasks.set(id, onOtherAgents);
   else framework.tasks.delete(id);
   framework.undelivered.delete(task);
-  // One without resources was known only from a stray update, and there is nothing to show of it.
+  // One without resources was known only from the end of a task that was not known, and there is nothing to show of it.
   if (!task.allocation.resources.isEmpty) framework.completedTasks.add(reportedTask(task));
   erase(state, task);
   state.turn.tenanciesToCheck.add(tenancy);
+}
+
+/** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
+export function historyReported(state: State, agent: Agent, task: WireTask): void {
+  const framework = state.frameworks.get(frameworkIdOf(task.framework_id));
+  const statuses = compactStatuses(agent, task, task.statuses);
+  if (framework) writable(framework).completedTasks.add(amended(task, { statuses }));
+}
+
+/** Written-off tasks have turned up again, and will return to the history when they end. */
+export function historyReopened({ agent, framework }: Tenancy, ids: Pick<ReadonlySet<TaskId>, "has">): void {
+  writable(framework).completedTasks.take(
+    ({ task_id, agent_id }) => agent_id.value === agent.id && ids.has(taskIdOf(task_id)),
+  );
 }
 
 export function isCondemned(work: Work): boolean {

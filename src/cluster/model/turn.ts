@@ -4,7 +4,7 @@ import type { Agent, Framework, Storable, Tenancy } from "./records.js";
 /** A write costs about this many times as much as an effect. */
 const LOAD_PER_WRITE = 4;
 
-/** And opening a connection. */
+/** Opening a connection costs about this many times as much as an effect. */
 const LOAD_PER_LINK = 16;
 
 /** What the inputs of one turn have caused so far. */

@@ -1,5 +1,6 @@
 /** The only way to change a record. The linter lets nothing outside `model/` import this file. */
 
+import type { History, ReadonlyHistory } from "../../collections/history.js";
 import type { Storable } from "./records.js";
 import type { State } from "./state.js";
 
@@ -8,7 +9,9 @@ export type Writable<Record> = {
     ? Map<Key, Value>
     : Record[Field] extends ReadonlySet<infer Item>
       ? Set<Item>
-      : Record[Field];
+      : Record[Field] extends ReadonlyHistory<infer Entry>
+        ? History<Entry>
+        : Record[Field];
 };
 
 /** For a change that the registry need not have. */
@@ -16,7 +19,7 @@ export function writable<Record>(record: Record): Writable<Record> {
   return record as Writable<Record>;
 }
 
-/** For one that it must. The record is encoded once, as it stands when the turn ends. */
+/** For a change that the registry must have. The record is encoded once, as it stands when the turn ends. */
 export function store<Record extends Storable>({ turn }: State, record: Record): Writable<Record> {
   if (!turn.changed.has(record)) writable(turn).changed.set(record, true);
   return writable(record);

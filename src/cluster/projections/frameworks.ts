@@ -16,7 +16,7 @@ import type { Agent, Executor, Framework, FrameworkState, Task, Tombstone, Work 
 import type { State } from "../model/state.js";
 import { reportedTask } from "../model/task.js";
 import { shownTask } from "./messages.js";
-import { awaitedAgents } from "./removals.js";
+import { awaitedAgentCount } from "./removals.js";
 import { claimsIn, type Holdings, type Views } from "./views.js";
 
 /** A framework at one moment. Its lists are taken at once, and are filtered and converted only as they are walked. */
@@ -26,7 +26,7 @@ export interface FrameworkView extends Holdings {
   readonly state: FrameworkState["name"];
   readonly constraints?: OfferConstraints;
   readonly pid?: string;
-  /** Since when the master has known of it. The next two are unset until it has subscribed to this master. */
+  /** Since when the master has known of it. `registeredMs` and `reregisteredMs` are unset until it has subscribed to this master. */
   readonly knownSinceMs?: number;
   readonly registeredMs?: number;
   readonly reregisteredMs?: number;
@@ -38,7 +38,7 @@ export interface FrameworkView extends Holdings {
   readonly awaitedAgentCount: number;
   /** Thousandths by name, wherever they are. */
   readonly claimedAmounts: Iterable<readonly [string, number]>;
-  /** Those that have not been retired. The next two are the same, as Mesos divides them. */
+  /** All that have not been retired. `tasks` and `unreachableTasks` divide these as Mesos does. */
   readonly currentTasks: Iterable<Task>;
   readonly tasks: Iterable<WireTask>;
   readonly unreachableTasks: Iterable<WireTask>;
@@ -49,7 +49,7 @@ export interface FrameworkView extends Holdings {
   readonly inverseOffers: readonly InverseOffer[];
 }
 
-/** @param unreachable The agents that are. As in Mesos, what is on them is not counted as in use. */
+/** @param unreachable The unreachable agents. As in Mesos, what is on them is not counted as in use. */
 export function frameworkView(
   state: State,
   views: Views,
@@ -59,16 +59,16 @@ export function frameworkView(
 ): FrameworkView {
   const { id, info, state: phase } = framework;
   const own = views.of(framework);
-  const [near, far] = [[...own.tasks.values()], [...own.unreachableTasks.values()]];
-  const [executors, offers] = [[...own.executors.values()], [...framework.offers]];
+  const [reachable, outOfReach] = [own.tasks.freeze(), own.unreachableTasks.freeze()];
+  const [executors, offers] = [own.executors.freeze(), [...framework.offers]];
   const isCounted = ({ tenancy }: Work) => !unreachable.has(tenancy.agent);
   const visible = <Item>(items: Iterable<Item>, sees: (item: Item) => boolean) =>
     sight.isComplete ? items : filtered(items, sees);
   const seesTask = ({ description }: Task) => sight.task(description, info);
-  const currentTasks = visible(joined(near, far), seesTask);
+  const currentTasks = visible(joined(reachable, outOfReach), seesTask);
   // A removal waits for its work wherever that is, so none of it is set apart, or left out.
   const removing = isRemoving(framework);
-  const apart = removing ? [] : newestOf(far, state.config.maxUnreachableTasksPerFramework);
+  const apart = removing ? [] : newestOf(outOfReach, state.config.maxUnreachableTasksPerFramework);
   return {
     id,
     info,
@@ -82,10 +82,10 @@ export function frameworkView(
     removedMs: phase.name === "REMOVED" ? phase.removedMs : undefined,
     hasTombstone: state.tombstones.has(id),
     isAwaited: phase.name === "RECOVERED" && !framework.hasSubscribed,
-    awaitedAgentCount: removing ? awaitedAgents(state, framework).size : 0,
+    awaitedAgentCount: removing ? awaitedAgentCount(state, framework) : 0,
     claimedAmounts: own.claimed.copy(),
     currentTasks,
-    tasks: mapped(removing ? currentTasks : visible(near, seesTask), reportedTask),
+    tasks: mapped(removing ? currentTasks : visible(reachable, seesTask), reportedTask),
     unreachableTasks: mapped(visible(apart, seesTask), shownTask),
     completedTasks: visible(framework.completedTasks.inOrder(), (task) => sight.task(task, info)),
     executors: filtered(
@@ -96,21 +96,21 @@ export function frameworkView(
     offerCount: offers.length,
     inverseOffers: [...(state.notices.byFramework.get(framework) ?? [])].flatMap(({ offer }) => offer ?? []),
     claimed: claimsIn(
-      joined<Work>(near, filtered(joined<Work>(far, executors), isCounted)),
+      joined<Work>(reachable, filtered(joined<Work>(outOfReach, executors), isCounted)),
       filtered(operationsOf(state, id), ({ agent }) => !unreachable.has(agent)),
     ),
     offered: mapped(offers, ({ allocation }) => allocation),
   };
 }
 
-function newestOf(tasks: readonly Task[], most: number): Iterable<Task> {
-  const lostAt = ({ loss }: Task) => loss?.status.timestamp ?? 0;
+function newestOf(tasks: Iterable<Task>, most: number): Iterable<Task> {
   return {
-    [Symbol.iterator]: () =>
-      tasks
-        .toSorted((a, b) => lostAt(a) - lostAt(b))
-        .slice(Math.max(0, tasks.length - most))
-        .values(),
+    [Symbol.iterator]() {
+      const sorted = [...tasks].sort(
+        (a, b) => (a.loss?.status.timestamp ?? 0) - (b.loss?.status.timestamp ?? 0),
+      );
+      return sorted.slice(Math.max(0, sorted.length - most)).values();
+    },
   };
 }
 

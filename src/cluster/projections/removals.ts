@@ -1,7 +1,7 @@
 /** What each framework that is REMOVING still waits for. */
 
 import { filtered } from "../../collections/iterables.js";
-import { addTo } from "../../collections/sets.js";
+import { addTo, some } from "../../collections/sets.js";
 import type { FrameworkInfo, Operation as WireOperation } from "../../wire/generated/mesos.js";
 import type { RemovalCause } from "../../wire/generated/registry.js";
 import type { Sight } from "../access/sight.js";
@@ -38,7 +38,9 @@ export function removalViews(state: State, views: Views, sight: Sight): RemovalV
         views.agents.get(agent)?.work ?? [],
         ({ tenancy }) => tenancy.framework === framework,
       );
-      const visible = filtered(work, sight.work);
+      const visible = filtered(work, (each) =>
+        each.kind === "task" ? sight.task(each.description, info) : sight.executor(each.info, info),
+      );
       return {
         id: agent.id,
         profile: agent.profile,
@@ -57,7 +59,7 @@ export function removalViews(state: State, views: Views, sight: Sight): RemovalV
 }
 
 /** Every agent that the removal waits for, with the framework's pending operations on it. */
-export function awaitedAgents(state: State, framework: Framework): Map<Agent, Set<Operation>> {
+function awaitedAgents(state: State, framework: Framework): Map<Agent, Set<Operation>> {
   const awaited = new Map<Agent, Set<Operation>>();
   for (const { agent } of framework.tenancies.values()) awaited.set(agent, new Set());
   for (const operation of operationsOf(state, framework.id)) {
@@ -66,17 +68,26 @@ export function awaitedAgents(state: State, framework: Framework): Map<Agent, Se
   return awaited;
 }
 
+export function awaitedAgentCount(state: State, { id, tenancies }: Framework): number {
+  const pendingOn = new Set([...operationsOf(state, id)].filter(isPending).map(({ agent }) => agent.id));
+  return tenancies.size + [...pendingOn].filter((agentId) => !tenancies.has(agentId)).length;
+}
+
 /** What frameworks that are REMOVING hold on an agent, if any does. */
 export function heldByRemovals(
   state: State,
   agent: Agent,
   { work }: AgentView,
 ): Iterable<Allocation> | undefined {
+  if (
+    agent.operations.size === 0 &&
+    !some(agent.tenancies.values(), ({ framework }) => isRemoving(framework))
+  )
+    return undefined;
   const leaving = Array.from(agent.tenancies.values(), ({ framework }) => framework).filter(isRemoving);
   const operations = [...agent.operations.values()].filter(
     (each) => ownerOf(state, each)?.state.name === "REMOVING",
   );
-  if (leaving.length + operations.length === 0) return undefined;
   return claimsIn(
     filtered(work, ({ tenancy }) => leaving.includes(tenancy.framework)),
     operations,

@@ -78,7 +78,7 @@ export class Snapshot {
   agents(id?: string): AgentsView {
     const { state, views, sight } = this;
     const only = id === undefined ? undefined : state.agents.get(id as AgentId);
-    const all = id === undefined ? [...views.agents.values()] : listOf(only && views.agents.get(only));
+    const all = id === undefined ? views.agents.freeze() : listOf(only && views.agents.get(only));
     const registered = filtered(
       all,
       ({ state }) => state.name === "CONNECTED" || state.name === "DISCONNECTED",
@@ -94,13 +94,12 @@ export class Snapshot {
     };
   }
 
-  /** In every state. */
+  /** Agents in any state, also those that are unreachable or written off. */
   agentBooks(id?: string): AgentBooks[] {
     const { state, views } = this;
     const chosen = id === undefined ? [...state.agents.values()] : listOf(state.agents.get(id as AgentId));
-    return chosen.flatMap((agent) => {
-      const view = views.agents.get(agent);
-      if (!view) return [];
+    return chosen.map((agent) => {
+      const view = views.agents.get(agent) as AgentView;
       const books = isWrittenOff(agent) ? undefined : state.allocator.books(agent.id);
       return {
         agent: view,

@@ -3,6 +3,7 @@
  * walks it while the cluster moves on. A copy's `tenancy` is the live one, so only the ids in that may be read.
  */
 
+import { FreezableMap } from "../../collections/freezable-map.js";
 import { filtered, joined, mapped } from "../../collections/iterables.js";
 import { getOrAdd } from "../../collections/sets.js";
 import { Tally } from "../../collections/tally.js";
@@ -28,15 +29,15 @@ export interface AgentView extends AgentFacts, Holdings {
   /** The same as `total`, but with what the reader may not see. Only its sums may be shown. */
   readonly capacity: Resources;
   /** Everyone's, so only its sums may be shown. */
-  readonly work: readonly Work[];
+  readonly work: Iterable<Work>;
 }
 
 /** The maps lead from a live record to its newest copy. */
 class FrameworkWork {
-  readonly tasks = new Map<Task, Task>();
+  readonly tasks = new FreezableMap<Task, Task>();
   /** On an unreachable agent, or reported to the framework as out of reach. */
-  readonly unreachableTasks = new Map<Task, Task>();
-  readonly executors = new Map<Executor, Executor>();
+  readonly unreachableTasks = new FreezableMap<Task, Task>();
+  readonly executors = new FreezableMap<Executor, Executor>();
   /** How many tasks operators see in each state. */
   readonly taskStates = new Tally<TaskState>();
   /** Thousandths by resource name, wherever they are. A shared volume counts for each of its users. */
@@ -46,9 +47,9 @@ class FrameworkWork {
 /** Follows what each turn stores and erases. */
 export class Views {
   /** In the order in which they first came. */
-  readonly agents = new Map<Agent, AgentView>();
+  readonly agents = new FreezableMap<Agent, AgentView>();
   activeAgentCount = 0;
-  private readonly byAgent = new WeakMap<Agent, Map<Work, Work>>();
+  private readonly byAgent = new WeakMap<Agent, FreezableMap<Work, Work>>();
   private readonly byFramework = new WeakMap<Framework, FrameworkWork>();
 
   of(framework: Framework): FrameworkWork {
@@ -81,26 +82,25 @@ export class Views {
     this.activeAgentCount += Number(exists && isActive(agent)) - Number(before?.active ?? false);
     if (before && isUnreachable(before) !== isUnreachable(agent))
       for (const work of workIn(agent.tenancies.values())) this.copyWork(work);
-    if (exists) this.agents.set(agent, agentView(agent, [...(this.byAgent.get(agent)?.values() ?? [])]));
-    else this.agents.delete(agent);
+    this.agents.set(agent, exists ? agentView(agent, this.byAgent.get(agent)?.freeze() ?? []) : undefined);
   }
 
   private copyWork(work: Work): void {
     const { agent, framework, tasks, executors } = work.tenancy;
-    const onAgent = getOrAdd(this.byAgent, agent, () => new Map());
+    const onAgent = getOrAdd(this.byAgent, agent, () => new FreezableMap());
     const own = this.of(framework);
     const before = onAgent.get(work);
     let after: Work | undefined;
     if (work.kind === "executor") {
       after = executors.get(work.id) === work ? { ...work } : undefined;
-      setOrDelete(own.executors, work, after);
+      own.executors.set(work, after);
     } else {
       after = tasks.get(work.id) === work ? { ...work } : undefined;
       const isApart = isUnreachable(agent) || outOfReachStatus(work) !== undefined;
-      setOrDelete(own.tasks, work, isApart ? undefined : after);
-      setOrDelete(own.unreachableTasks, work, isApart ? after : undefined);
+      own.tasks.set(work, isApart ? undefined : after);
+      own.unreachableTasks.set(work, isApart ? after : undefined);
     }
-    setOrDelete(onAgent, work, after);
+    onAgent.set(work, after);
 
     if (before?.kind === "task") own.taskStates.add(outOfReachStatus(before)?.state ?? before.state, -1);
     if (after?.kind === "task") own.taskStates.add(outOfReachStatus(after)?.state ?? after.state, 1);
@@ -111,7 +111,7 @@ export class Views {
   }
 }
 
-function agentView(agent: Agent, work: readonly Work[]): AgentView {
+function agentView(agent: Agent, work: Iterable<Work>): AgentView {
   return Object.assign(factsOf(agent), {
     capacity: agent.total,
     work,
@@ -130,9 +130,4 @@ export function claimsIn(work: Iterable<Work>, operations: Iterable<Operation>):
 
 function heldBy(work: Work | undefined): Resources | undefined {
   return work && isClaimed(work) ? work.allocation.resources : undefined;
-}
-
-function setOrDelete<Key, Value>(map: Map<Key, Value>, key: Key, value: Value | undefined): void {
-  if (value) map.set(key, value);
-  else map.delete(key);
 }

@@ -11,9 +11,10 @@ import type { AgentView } from "../projections/views.js";
 /** Fails if a read or a scrape could show anything but what a walk over the live records would. */
 export function checkViews({ state: { agents, frameworks }, views }: Cluster): void {
   const live = [...agents.values()];
-  ok(areSame([...views.agents.keys()], live), "The agents that are shown are not those that there are");
+  const shownAgents = [...views.agents.freeze()];
+  strictEqual(shownAgents.length, live.length, "An agent is shown twice, or not at all");
   strictEqual(views.activeAgentCount, live.filter(isActive).length);
-  for (const [agent, view] of views.agents) checkAgent(view, agent);
+  for (const [index, agent] of live.entries()) checkAgent(shownAgents[index] as AgentView, agent);
 
   for (const framework of [...frameworks.values(), ...frameworks.completed]) {
     const shown = views.of(framework);
@@ -21,12 +22,12 @@ export function checkViews({ state: { agents, frameworks }, views }: Cluster): v
     const tasks = work.filter((each) => each.kind === "task");
     const isApart = (task: Task) => isUnreachable(task.tenancy.agent) || outOfReachStatus(task) !== undefined;
     checkCopies(
-      shown.tasks.values(),
+      shown.tasks.freeze(),
       tasks.filter((task) => !isApart(task)),
     );
-    checkCopies(shown.unreachableTasks.values(), tasks.filter(isApart));
+    checkCopies(shown.unreachableTasks.freeze(), tasks.filter(isApart));
     checkCopies(
-      shown.executors.values(),
+      shown.executors.freeze(),
       work.filter((each) => each.kind === "executor"),
     );
 

@@ -1,7 +1,7 @@
 /**
  * What guards each route and each operator call. The master does not start with a route that is missing here,
  * nor compile with a call that is. Two more guards stand behind these: the core judges every command
- * (`refusalOfCommand`), and every read of the cluster is filtered (`VisibleSnapshot`).
+ * (`refusalOfCommand`), and every read of the cluster is filtered (`Snapshot`).
  */
 import type { Need } from "../../cluster/index.js";
 import type { Call_Type } from "../../wire/generated/master.js";

@@ -77,7 +77,7 @@ function isSameProcess({ resourceVersion }: Agent, message: Registration): boole
   return sameBytes(resourceVersion?.value, message.resource_version_uuid?.value);
 }
 
-/** Whether operators have not had the agent in their lists. */
+/** Operators saw no such agent among the registered ones, so to them it is added. */
 function isReturn(before: Before): boolean {
   return before !== "CONNECTED" && before !== "DISCONNECTED";
 }

@@ -1,18 +1,16 @@
 /** Compares an agent's inventory with the master's records, both ways. */
 
 import { some } from "../../../collections/sets.js";
-import { amended } from "../../../resources/amended.js";
 import type { ReconcileTasksMessage } from "../../../wire/generated/internal.js";
-import { type FrameworkId, frameworkIdOf } from "../../ids.js";
+import type { FrameworkId } from "../../ids.js";
 import { workAccountedFor, workUnaccounted } from "../../model/agent.js";
 import { isClaimed } from "../../model/claim.js";
-import { compactStatuses } from "../../model/compact.js";
 import { executorMissed, hasSentTask, isSent } from "../../model/executor.js";
 import { isRemoving } from "../../model/framework.js";
 import type { Agent, Framework, Task, Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { forgetWrittenOff } from "../../model/stop-lists.js";
-import { taskUnlisted } from "../../model/task.js";
+import { historyReported, taskUnlisted } from "../../model/task.js";
 import { hasLaunchInFlight, tenancyOf } from "../../model/tenancy.js";
 import { rescindUnbackedOffers } from "../agents/availability.js";
 import { checkLater, hasUnansweredQuestion, hasUnconfirmedState } from "../agents/forced-inventory.js";
@@ -53,7 +51,8 @@ export function takeInventory(
   }
   releaseWrittenOff(state, agent);
   rescindUnbackedOffers(state, agent);
-  if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, agent, inventory);
+  if (before === "UNKNOWN" || before === "RECOVERED")
+    for (const task of inventory.history) historyReported(state, agent, task);
 
   const questions: ReconcileTasksMessage[] = [];
   for (const tenancy of agent.tenancies.values()) {
@@ -83,14 +82,6 @@ function releaseWrittenOff(state: State, agent: Agent): void {
   for (const [id, { nextPing }] of agent.writtenOff) {
     if (nextPing !== undefined && !agent.contact.hasAnswered(nextPing)) workUnaccounted(agent, id);
     if (nextPing === undefined && !agent.unaccounted.has(id)) forgetWrittenOff(state, agent, [id]);
-  }
-}
-
-/** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
-function takeHistory(state: State, agent: Agent, { history }: Inventory): void {
-  for (const task of history) {
-    const completed = state.frameworks.get(frameworkIdOf(task.framework_id))?.completedTasks;
-    completed?.add(amended(task, { statuses: compactStatuses(agent, task, task.statuses) }));
   }
 }
 

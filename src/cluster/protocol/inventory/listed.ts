@@ -12,7 +12,7 @@ import { executorAdded, executorListed, executorOf } from "../../model/executor.
 import type { Agent, AgentState, Task, Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { isWrittenOffThere } from "../../model/stop-lists.js";
-import { isCondemned, taskAdded, taskListed, taskReportedLost } from "../../model/task.js";
+import { historyReopened, isCondemned, taskAdded, taskListed, taskReportedLost } from "../../model/task.js";
 import { rescindUnbackedOffers } from "../agents/availability.js";
 import { drainedState, mustNotHearOfMarkGone } from "../agents/quirks.js";
 import { writeOffVerdict } from "../agents/write-off.js";
@@ -33,12 +33,7 @@ export function takeListed(state: State, tenancy: Tenancy, listed: ListedFramewo
     const executor = tenancy.executors.get(id) ?? executorAdded(state, tenancy, role, info);
     executorListed(state, executor, info, role, writtenOff?.executors.has(id) ?? false);
   }
-  if (writtenOff) {
-    // They are about to be shown as live, and will enter the history again when they end.
-    framework.completedTasks.take(
-      ({ task_id, agent_id }) => agent_id.value === agent.id && listed.tasks.has(taskIdOf(task_id)),
-    );
-  }
+  if (writtenOff) historyReopened(tenancy, listed.tasks);
   const confirmed = [];
   for (const { task, role } of listed.tasks.values())
     if (!wasAcknowledged(state, agent, task))

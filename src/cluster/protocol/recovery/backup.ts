@@ -36,17 +36,18 @@ export function holdRestoredOrders(state: State): void {
 }
 
 function holdKills(state: State, { agent, framework, tasks, executors }: Tenancy): void {
-  for (const task of tasks.values()) {
-    // Its id may be live again. An agent that still has such an end reports it itself.
-    if (!isClaimed(task)) taskRetired(state, task);
-    else {
-      if (task.kill || isCondemned(task) || isUnwantedOnReturn(state, task))
-        killsHeld(agent, framework.id, [task.id], []);
-      taskRestored(state, task);
-    }
-  }
-  for (const executor of executors.values()) {
-    if (executor.isCondemned) killsHeld(agent, framework.id, [], [executor.id]);
-    executorRestored(state, executor);
-  }
+  // Their ids may be live again. An agent that still has such an end reports it itself.
+  for (const task of tasks.values()) if (!isClaimed(task)) taskRetired(state, task);
+  const doomed = [...tasks.values()].filter(
+    (task) => task.kill || isCondemned(task) || isUnwantedOnReturn(state, task),
+  );
+  const dismissed = [...executors.values()].filter(isCondemned);
+  killsHeld(
+    agent,
+    framework.id,
+    doomed.map(({ id }) => id),
+    dismissed.map(({ id }) => id),
+  );
+  for (const task of tasks.values()) taskRestored(state, task);
+  for (const executor of executors.values()) executorRestored(state, executor);
 }

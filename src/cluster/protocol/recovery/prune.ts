@@ -37,7 +37,7 @@ function pruneAgents(state: State, candidates: Agent[]): void {
   }
 }
 
-/** Those that stayed after an agent's return, in case a launch reached it late. */
+/** An agent that is back keeps its written-off ids if a launch may yet reach it late, but not for ever. */
 function pruneWrittenOffIds(state: State): void {
   for (const agent of state.agents.inState("CONNECTED")) {
     const backForMs = state.nowMs - (agent.reregisteredMs ?? agent.registeredMs);
