@@ -31,3 +31,14 @@ function* filterOnce<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterato
 export function* flatMapped<T, U>(items: Iterable<T>, make: (item: T) => Iterable<U>): Iterable<U> {
   for (const item of items) yield* make(item);
 }
+
+/** For a list in which all the items that pass the test come last. Gives the length if none does. */
+export function firstIndexWhere<T>(items: readonly T[], test: (item: T) => boolean, from = 0): number {
+  let [low, high] = [from, items.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (test(items[middle] as T)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}

@@ -1,7 +1,14 @@
 import type { Resource } from "../wire/generated/mesos.js";
 import { amended } from "./amended.js";
 import { type Kind, kindOf } from "./kind.js";
-import { countInRanges, normalizeRanges, type Ranges, rangesContain, subtractRanges } from "./ranges.js";
+import {
+  addRanges,
+  countInRanges,
+  normalizeRanges,
+  type Ranges,
+  rangesContain,
+  subtractRanges,
+} from "./ranges.js";
 import { fromThousandths, THOUSANDTHS_PER_UNIT, toThousandths } from "./scalars.js";
 
 /** Thousandths of a scalar, copies of something indivisible, ranges, or the items of a set. */
@@ -21,8 +28,15 @@ const rangesIn = (entry: Entry) => entry.amount as Ranges;
 const itemsIn = (entry: Entry) => entry.amount as ReadonlySet<string>;
 
 function unlessEmpty(kind: Kind, amount: Amount): Entry | undefined {
-  const size = typeof amount === "number" ? amount : isRanges(amount) ? amount.length : amount.size;
-  return size > 0 ? { kind, amount } : undefined;
+  return (typeof amount === "number" ? amount : partsIn(amount)) > 0 ? { kind, amount } : undefined;
+}
+
+export function partsIn(amount: Amount): number {
+  return typeof amount === "number" ? 1 : isRanges(amount) ? amount.length : amount.size;
+}
+
+export function firstParts({ kind, amount }: Entry, count: number): Entry {
+  return { kind, amount: isRanges(amount) ? amount.slice(0, count) : amount };
 }
 
 /** The entry for a valid resource, unless it is empty. */
@@ -62,7 +76,7 @@ export function thousandthsOf(entry: Entry): number {
 export function addEntries(a: Entry, b: Entry): Entry {
   const { kind, amount } = a;
   if (typeof amount === "number") return { kind, amount: amount + numberIn(b) };
-  if (isRanges(amount)) return { kind, amount: normalizeRanges(amount.concat(rangesIn(b))) };
+  if (isRanges(amount)) return { kind, amount: addRanges(amount, rangesIn(b)) };
   return { kind, amount: new Set([...amount, ...itemsIn(b)]) };
 }
 

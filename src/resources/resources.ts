@@ -1,3 +1,4 @@
+import { firstIndexWhere } from "../collections/iterables.js";
 import type { Resource } from "../wire/generated/mesos.js";
 import { amended } from "./amended.js";
 import {
@@ -5,8 +6,10 @@ import {
   type Entry,
   entryContains,
   entryOf,
+  firstParts,
   instancesOf,
   multiplyEntry,
+  partsIn,
   resourceOf,
   subtractEntries,
   thousandthsOf,
@@ -17,6 +20,8 @@ import { Quantities } from "./quantities.js";
 import { isStrictSubroleOf } from "./roles.js";
 import { formatResource } from "./text.js";
 import { validateResource } from "./validate.js";
+
+const MAX_PARTS_SHOWN = 24;
 
 /**
  * An immutable collection of resources, with exact arithmetic.
@@ -72,6 +77,11 @@ export class Resources {
     return this.entries.length === 0;
   }
 
+  /** Kinds, ranges and items: what the cost of arithmetic follows. */
+  get partCount(): number {
+    return this.entries.reduce((count, { amount }) => count + partsIn(amount), 0);
+  }
+
   /** A shared volume is listed once, however many copies there are. */
   toWire(format: ResourceFormat, allocationRole?: string): Resource[] {
     const list: Resource[] = [];
@@ -87,20 +97,16 @@ export class Resources {
   plus(other: Resources): Resources {
     if (other.isEmpty) return this;
     if (this.isEmpty) return other;
-    const sum: Entry[] = [];
-    let next = 0;
-    for (const mine of this.entries) {
-      let theirs = other.entries[next];
-      while (theirs && precedes(theirs, mine)) {
-        sum.push(theirs);
-        theirs = other.entries[++next];
-      }
-      if (theirs?.kind.key === mine.kind.key) {
-        sum.push(addEntries(mine, theirs));
-        next++;
-      } else sum.push(mine);
+    if (other.entries.length > this.entries.length) return other.plus(this);
+    const sum = this.entries.slice();
+    let at = 0;
+    for (const theirs of other.entries) {
+      at = seek(sum, theirs, at);
+      const mine = sum[at];
+      if (mine?.kind.key === theirs.kind.key) sum[at++] = addEntries(mine, theirs);
+      else sum.splice(at++, 0, theirs);
     }
-    return new Resources(next < other.entries.length ? sum.concat(other.entries.slice(next)) : sum);
+    return new Resources(sum);
   }
 
   /** The sum of this many copies, for a count of at least one. */
@@ -112,15 +118,15 @@ export class Resources {
   minus(other: Resources): Resources {
     if (other.isEmpty) return this;
     if (other === this) return Resources.EMPTY;
-    const left: Entry[] = [];
-    let next = 0;
-    for (const mine of this.entries) {
-      let theirs = other.entries[next];
-      while (theirs && precedes(theirs, mine)) theirs = other.entries[++next];
-      const rest = theirs?.kind.key === mine.kind.key ? subtractEntries(mine, theirs) : mine;
-      if (rest) left.push(rest);
+    const left: (Entry | undefined)[] = this.entries.slice();
+    let at = 0;
+    for (const theirs of other.entries) {
+      at = seek(this.entries, theirs, at);
+      const mine = this.entries[at];
+      if (mine?.kind.key === theirs.kind.key)
+        left[at++] = mine === theirs ? undefined : subtractEntries(mine, theirs);
     }
-    return Resources.of(left);
+    return Resources.of(left.filter((entry) => entry !== undefined));
   }
 
   /** What both have. */
@@ -130,11 +136,12 @@ export class Resources {
 
   contains(other: Resources): boolean {
     if (other === this) return true;
-    let next = 0;
+    let at = 0;
     for (const theirs of other.entries) {
-      let mine = this.entries[next];
-      while (mine && precedes(mine, theirs)) mine = this.entries[++next];
-      if (mine?.kind.key !== theirs.kind.key || !entryContains(mine, theirs)) return false;
+      at = seek(this.entries, theirs, at);
+      const mine = this.entries[at++];
+      if (mine !== theirs && (mine?.kind.key !== theirs.kind.key || !entryContains(mine, theirs)))
+        return false;
     }
     return true;
   }
@@ -253,8 +260,13 @@ export class Resources {
     return Resources.of(kept);
   }
 
+  /** For messages, so it does not grow with the resources. */
   toString(): string {
-    return this.isEmpty ? "nothing" : this.toWire("post-refinement").map(formatResource).join("; ");
+    const shown = Resources.of(
+      this.entries.slice(0, MAX_PARTS_SHOWN).map((each) => firstParts(each, MAX_PARTS_SHOWN)),
+    );
+    const text = shown.toWire("post-refinement").map(formatResource).join("; ") || "nothing";
+    return shown.partCount < this.partCount ? `${text}; and more` : text;
   }
 
   private keep(predicate: (entry: Entry) => boolean): Resources {
@@ -262,8 +274,12 @@ export class Resources {
   }
 }
 
-/** Kinds are often the same object, which saves comparing their keys. */
-const precedes = (a: Entry, b: Entry): boolean => a.kind !== b.kind && a.kind.key < b.kind.key;
+/** Where the entry's kind is or would go, from `start` on. Mostly that is `start`, with the very same kind. */
+function seek(entries: readonly Entry[], { kind }: Entry, start: number): number {
+  return entries[start]?.kind === kind
+    ? start
+    : firstIndexWhere(entries, (each) => each.kind.key >= kind.key, start);
+}
 
 /** Adds by halves, so that a long list of single ports does not take quadratic time. */
 function addAll(entries: readonly Entry[], start: number, end: number): Entry {
