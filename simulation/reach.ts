@@ -3,6 +3,8 @@ export const MILESTONES = [
   "task ran",
   "task group ran",
   "custom executor ran",
+  "executor failed to start",
+  "update of a task that the agent lacks",
   "port used",
   "task id reused",
   "task id on two agents",

@@ -59,6 +59,7 @@ function drawConfig(random: Random): ClusterConfig & AdmissionConfig {
     rateLimits: undefined,
     // Zero puts off every job that can be put off, and does one in each turn.
     sliceSize: random.pick([0, 0, 5, undefined]),
+    laneShare: random.pick([0, 10, undefined]),
   };
 }
 

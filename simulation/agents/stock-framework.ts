@@ -232,14 +232,27 @@ export class StockFramework {
     if (info) agent.occupy(executor);
     agent.inProcess(agent.stage.random.delay(100, 3000), () => {
       if (executor.state !== "REGISTERING") return;
+      if (info && agent.stage.random.percent(10)) return this.failToStart(executor);
       executor.state = "RUNNING";
       if (info) agent.stage.reach.count("custom executor ran");
+      if (info && agent.stage.random.percent(10)) this.reportStrayTask();
       this.handOver(executor);
       if (!executor.wasSentTask) this.shutDownExecutor(id);
     });
     const lifetimeMs = info && agent.lifetimeMs();
     if (lifetimeMs) agent.inProcess(lifetimeMs * 2, () => this.terminated(executor), true);
     return executor;
+  }
+
+  private failToStart(executor: Executor): void {
+    this.agent.stage.reach.count("executor failed to start");
+    this.terminated(executor, NO_EXIT_STATUS);
+  }
+
+  /** An executor may name any id. The agent passes the update on, and repeats it like any other. */
+  private reportStrayTask(): void {
+    this.agent.stage.reach.count("update of a task that the agent lacks");
+    this.pushUpdate("stray", "TASK_RUNNING", "SOURCE_EXECUTOR", false);
   }
 
   private handOver(executor: Executor): void {
@@ -263,12 +276,15 @@ export class StockFramework {
       this.agent.inProcess(this.agent.stage.random.delay(100, 1000), () => this.terminated(executor));
   }
 
-  private terminated(executor: Executor): void {
+  private terminated(
+    executor: Executor,
+    status = this.agent.stage.random.pick([0, 9, NO_EXIT_STATUS]),
+  ): void {
     if (executor.state === "TERMINATED") return;
     executor.state = "TERMINATED";
     this.agent.work.delete(executor);
     for (const task of this.tasksOf(executor)) this.report(task, "TASK_FAILED", "SOURCE_AGENT");
-    if (executor.info) this.announceExit(executor.id, this.agent.stage.random.pick([0, 9, NO_EXIT_STATUS]));
+    if (executor.info) this.announceExit(executor.id, status);
     this.removeIfDone(executor);
   }
 

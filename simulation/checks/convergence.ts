@@ -94,8 +94,12 @@ function piledUp(state: State, agentCount: number): string | undefined {
   const sum = (size: (agent: Agent) => number) => agents.reduce((total, agent) => total + size(agent), 0);
   const excess = {
     // One timer prunes the registry, and one pings each agent. One more may be waiting out a restart.
-    timers: state.timers.size - 1 - sum(({ contact }) => (contact.inventoryCheck ? 1 : 0)),
-    "agent timers": state.agentTimers.size - agentCount - (state.isNewlyStarted ? 2 : 1),
+    timers: state.timers.size - 1,
+    "agent timers":
+      state.agentTimers.size -
+      agentCount -
+      sum(({ contact }) => (contact.inventory.check ? 1 : 0)) -
+      (state.isNewlyStarted ? 2 : 1),
     offers: state.offers.size,
     filters: state.allocator.filterCount,
     "operation indexes": state.operationsByFramework.size,

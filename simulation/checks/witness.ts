@@ -139,9 +139,8 @@ export class Witness {
       this.stage.reach.count("launch cancelled in the outbox");
     const isLost =
       state === "TASK_LOST" && reason?.startsWith("REASON_AGENT_") && reason !== "REASON_AGENT_REREGISTERED";
-    // These pass on an agent's own state, and as in Mesos its earlier updates may still follow.
-    const isRelayed = reason === "REASON_RECONCILIATION" || reason === "REASON_AGENT_REREGISTERED";
-    const isGone = state === "TASK_GONE_BY_OPERATOR" && !isRelayed;
+    // With another reason it passes on an agent's own state, and as in Mesos its earlier updates may still follow.
+    const isGone = state === "TASK_GONE_BY_OPERATOR" && reason === "REASON_AGENT_REMOVED_BY_OPERATOR";
     if (isGone || (isLost && this.lostIsFinal && !this.partitionAware.has(frameworkId)))
       this.writtenOff.add(key);
   }
@@ -181,7 +180,8 @@ function checkShownStates(agent: Agent, { name, body }: FromAgent): void {
   };
   if (name === "statusUpdate" && body.update.slave_id?.value === agent.id) {
     const { framework_id, status, latest_state } = body.update;
-    check(framework_id.value, status.task_id.value, latest_state ?? status.state);
+    // Without it the agent does not hold the task, and only passes on an old update or an executor's word.
+    if (latest_state) check(framework_id.value, status.task_id.value, latest_state);
   } else if (name === "reregister" && body.slave.id?.value === agent.id) {
     for (const { framework_id, task_id, state } of body.tasks ?? [])
       check(framework_id.value, task_id.value, state);

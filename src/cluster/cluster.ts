@@ -98,8 +98,8 @@ export class Cluster {
 
   /** When the next turn is due if no input comes. */
   nextWakeMs(): number {
-    const { timers, agentTimers, allocator, backlog, nowMs } = this.state;
-    if (backlog.size > 0) return nowMs;
+    const { timers, agentTimers, allocator, backlog, busyLanes, nowMs } = this.state;
+    if (backlog.size + busyLanes.size > 0) return nowMs;
     return Math.min(
       timers.nextDueMs ?? Infinity,
       agentTimers.nextDueMs ?? Infinity,

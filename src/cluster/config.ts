@@ -42,6 +42,8 @@ export interface ClusterConfig {
 
   /** How much of the backlog one turn does. It has no flag: only tests make it small. */
   readonly sliceSize?: number;
+  /** The same for the work of one scheduler. */
+  readonly laneShare?: number;
 }
 
 /** Unless --framework_reregister_timeout is set: how long a scheduler has to find a new master. */

@@ -61,7 +61,11 @@ export interface HeldOrderName {
 
 /** Everything that can happen to the cluster, apart from time passing. */
 export type Input =
-  | { readonly type: "schedulerCall"; readonly from: Caller; readonly call: Call }
+  /** `bytes` is the size that it was sent in. */
+  | { readonly type: "schedulerCall"; readonly from: Caller; readonly call: Call; readonly bytes?: number }
+  /** The reader of a stream, or the peer at `ip:port`, has fallen behind with what it is sent, or has caught up. */
+  | { readonly type: "streamPace"; readonly streamId: string; readonly isBehind: boolean }
+  | { readonly type: "linkPace"; readonly address: string; readonly isBehind: boolean }
   | { readonly type: "streamClosed"; readonly streamId: string }
   | { readonly type: "driverDeactivated"; readonly pid: string; readonly frameworkId: FrameworkId }
   | { readonly type: "operator"; readonly command: OperatorCommand }
@@ -94,12 +98,17 @@ export interface Question {
 }
 
 export interface Refusal {
-  readonly status: "invalid" | "forbidden" | "notFound" | "conflict" | "unsupported";
+  readonly status: "invalid" | "forbidden" | "notFound" | "conflict" | "unsupported" | "busy";
   readonly message: string;
 }
 
 /** What to tell whoever sent an input, once its turn is durable. A refused input changed nothing. */
-export type Outcome = { readonly status: "accepted" | "done" } | Refusal;
+export type Outcome = { readonly status: "accepted" | "done"; readonly ticket?: Ticket } | Refusal;
+
+/** Stands for a call that goes on in later turns. The last of them fills in its real outcome. */
+export interface Ticket {
+  outcome: Outcome | undefined;
+}
 
 export const ACCEPTED: Outcome = { status: "accepted" };
 export const DONE: Outcome = { status: "done" };

@@ -95,7 +95,9 @@ describe("an executor", () => {
 
   it("keeps its claim through an exit that may be of an earlier launch, until an inventory decides", () => {
     const { agent, app } = idle();
-    agent.reregister();
+    app.launch(agent, "t0", IN_E1);
+    agent.update(app, "t0", "TASK_KILLED");
+    agent.reregister({ executor_infos: [] });
     app.launch(agent, "t1", IN_E1);
     agent.update(app, "t1", "TASK_FINISHED");
     const ids = { slave_id: { value: agent.id }, framework_id: { value: app.id } };

@@ -65,8 +65,15 @@ export class Loop {
 
   /** Applies an input, and resolves once what it caused is durable and has been released. */
   async submit(input: Input): Promise<Outcome> {
-    const outcome = this.apply(input);
-    await this.durable.promise;
+    const first = this.apply(input);
+    const ticket = first && "ticket" in first ? first.ticket : undefined;
+    let outcome: Outcome | undefined;
+    do {
+      // It is read first, since the turn that fills it in has yet to be durable.
+      outcome = ticket ? ticket.outcome : first;
+      if (ticket && !this.isStopped) this.wantTurn();
+      await this.durable.promise;
+    } while (ticket && !outcome);
     if (!outcome) throw new StoppedError();
     return outcome;
   }

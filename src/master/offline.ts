@@ -59,7 +59,9 @@ export async function fillEmptyRegistry(workDir: string, entries: readonly Entry
 /** Such as `2 agents, 1 framework`. */
 export function countRecords(records: readonly StoredRecord[]): string {
   const counts = new Map<string, number>();
-  for (const kind of records.flatMap(({ restoration: _mark, ...record }) => Object.keys(record)).sort()) {
+  for (const kind of records
+    .flatMap(({ restoration: _mark, issuer: _issuer, ...record }) => Object.keys(record))
+    .sort()) {
     counts.set(kind, (counts.get(kind) ?? 0) + 1);
   }
   const parts = Array.from(

@@ -131,8 +131,8 @@ export class Allocator {
     const before = agent.settings;
     agent.settings = settings;
     if (agent.counted && !before.total.equals(settings.total)) {
-      this.tree.countTotal(settings.total, 1);
-      this.tree.countTotal(before.total, -1);
+      this.tree.countTotal(settings.total.minus(before.total), 1);
+      this.tree.countTotal(before.total.minus(settings.total), -1);
     }
     if (
       before.info.attributes !== settings.info.attributes &&
@@ -201,6 +201,15 @@ export class Allocator {
   /** The whole offer comes back. Claim what was accepted before the next call to `allocate`. */
   returnOffer(allocation: Allocation): void {
     this.giveBack("offered", allocation);
+  }
+
+  /** Books part of an offer that has just come back as offered again. */
+  offerAgain({ agentId, frameworkId, role, resources }: Allocation): void {
+    if (resources.isEmpty) return;
+    const agent = this.knownAgent(agentId);
+    const account = this.tree.openAccount(frameworkId, role);
+    agent.addOffer(account, resources, agent.round);
+    if (agent.counted) this.tree.charge(account, agentId, "offered", resources, 1);
   }
 
   /**

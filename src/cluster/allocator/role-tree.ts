@@ -88,7 +88,9 @@ export class RoleTree {
     this.pool.add(total, sign);
     for (const [roleName, reserved] of total.reservations()) {
       const owner = this.open(roleName);
-      owner.reservingAgents += sign;
+      reserved.forEachQuantity((_kind, thousandths) => {
+        owner.reservedAmount += sign * thousandths;
+      });
       for (let role: Role | undefined = owner; role; role = role.parent) role.usage.reserve(reserved, sign);
       if (owner.top.quota) this.onQuotaUse(owner.top);
       this.prune(owner);
@@ -141,8 +143,8 @@ export class RoleTree {
   }
 }
 
-function isUnused({ members, children, reservingAgents, quota, weight }: Role): boolean {
-  return members.accounts.size + children + reservingAgents === 0 && !quota && weight === DEFAULT_WEIGHT;
+function isUnused({ members, children, reservedAmount, quota, weight }: Role): boolean {
+  return members.accounts.size + children + reservedAmount === 0 && !quota && weight === DEFAULT_WEIGHT;
 }
 
 function viewOf({ name, weight, quota, members, usage }: Role): RoleView {

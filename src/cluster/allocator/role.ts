@@ -40,8 +40,8 @@ export class Role extends Contender {
   readonly subroles: Pick<Role, "top"> = { top: this };
   quota: Quota | undefined;
   children = 0;
-  /** The number of counted agents with reservations for this very role. */
-  reservingAgents = 0;
+  /** All that counted agents have reserved for this very role, in thousandths of whatever it is. */
+  reservedAmount = 0;
 
   constructor(
     name: string,

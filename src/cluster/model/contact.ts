@@ -4,8 +4,39 @@ import { Backoff, type Timer } from "../../collections/timers.js";
 import type { ToAgent } from "../agent-protocol.js";
 import type { Link } from "../effects.js";
 
-/** A forced inventory costs a stock agent about a second of service, so they grow rare. */
-export const inventoryBackoff = (): Backoff => new Backoff(1000, 60_000);
+const LONGEST_INVENTORY_GAP_MS = 60_000;
+
+/** When an agent may next be made to re-register. */
+class InventoryRequest {
+  /** Whatever the records show. */
+  isWanted = false;
+  check: { readonly dueMs: number; readonly timer: Timer } | undefined;
+  notBeforeMs = 0;
+  private readonly gaps = new Backoff(2000, LONGEST_INVENTORY_GAP_MS);
+
+  /** An inventory does not shorten the next gap: its cause may come straight back. Only a quiet spell does. */
+  forced(nowMs: number): void {
+    if (nowMs > this.notBeforeMs + LONGEST_INVENTORY_GAP_MS) this.gaps.reset();
+    this.notBeforeMs = nowMs + this.gaps.next();
+  }
+
+  /** For an agent that has been away. */
+  startAfresh(): void {
+    this.notBeforeMs = 0;
+    this.gaps.reset();
+  }
+
+  cancelCheck(): void {
+    this.check?.timer.cancel();
+    this.check = undefined;
+  }
+
+  /** An inventory has come, or the agent is given up. */
+  end(): void {
+    this.isWanted = false;
+    this.cancelCheck();
+  }
+}
 
 export class Contact {
   link: Link = { broken: false };
@@ -25,8 +56,9 @@ export class Contact {
   pingTimer: Timer | undefined;
   /** Runs while the agent is away, and marks it unreachable, or later orphans it. */
   absenceTimer: Timer | undefined;
-  inventoryCheck: { readonly dueMs: number; readonly timer: Timer } | undefined;
-  readonly inventoryBackoff = inventoryBackoff();
+  readonly inventory = new InventoryRequest();
+  /** When the master last had to do without the exit of one of its executors, or may have. */
+  exitMissedMs = Number.NEGATIVE_INFINITY;
 
   /** The number of the first ping to follow a message that is sent now. */
   get nextPing(): number {
@@ -47,11 +79,6 @@ export class Contact {
     this.link = { broken: false };
     this.held = [];
   }
-
-  cancelInventoryCheck(): void {
-    this.inventoryCheck?.timer.cancel();
-    this.inventoryCheck = undefined;
-  }
 }
 
 /** The same for one framework's work on that agent. */
@@ -59,6 +86,7 @@ export class TenancyContact {
   /** By sequence, the launches that take up the window, and when each gives up its slot. */
   readonly unanswered = new Map<number, number>();
   windowTimer: Timer | undefined;
+  hasLaunched = false;
   shutdown: Shutdown | undefined;
 }
 
@@ -80,7 +108,6 @@ export class Shutdown {
   readonly resends = new Backoff(1000, 60_000);
   /** Asking is cheap, and each wait adds to the time for which stopped tasks hold their resources. */
   readonly questions = new Backoff(100, 2000);
-  readonly inventories = inventoryBackoff();
 
   /** The back-offs go on from where they were, since forcing an inventory pauses the shutdown too. */
   pause(): void {

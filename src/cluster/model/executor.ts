@@ -22,6 +22,7 @@ export function executorAdded(state: State, tenancy: Tenancy, role: string, info
     info,
     isPartial: false,
     stage: "queued",
+    doubtfulExit: undefined,
     isCondemned: false,
   };
   writable(tenancy).executors.set(executor.id, executor);
@@ -44,6 +45,7 @@ export function executorRestored(state: State, executor: Executor): void {
 
 export function executorSent(state: State, executor: Executor): void {
   store(state, executor).stage = "starting";
+  writable(executor).doubtfulExit = undefined;
 }
 
 /**
@@ -71,6 +73,7 @@ export function executorListed(
     role === executor.allocation.role &&
     equals(ExecutorInfo, info, executor.info);
   writable(executor).stage = "running";
+  writable(executor).doubtfulExit = undefined;
   if (isAsStored) return;
   correctClaim(state, executor, allocationIn(executor.tenancy, role, info.resources));
   const record = store(state, executor);
@@ -79,8 +82,9 @@ export function executorListed(
   record.isCondemned ||= wasWrittenOff;
 }
 
-export function executorMissed(executor: Executor): void {
+export function executorMissed(executor: Executor, status = executor.doubtfulExit): void {
   writable(executor).stage = "missing";
+  writable(executor).doubtfulExit = status;
 }
 
 export function executorCondemned(state: State, executor: Executor): void {

@@ -15,6 +15,7 @@ import { addressOf } from "../../wire/libprocess/pid.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
 import type { SchedulerLink } from "../inputs.js";
 import { required } from "./inconsistency.js";
+import { SchedulerContact } from "./lane.js";
 import type { Agent, Framework, FrameworkState, Tombstone } from "./records.js";
 import type { State } from "./state.js";
 import { erase, store, writable } from "./writable.js";
@@ -43,7 +44,7 @@ export function frameworkAdded(
     tasks: new Map(),
     undelivered: new Set(),
     completedTasks: new History(state.config.maxCompletedTasksPerFramework),
-    absence: { timer: undefined },
+    contact: new SchedulerContact(),
   };
   writable(state.frameworks).byId.set(id, framework);
   return store(state, framework);
@@ -174,6 +175,7 @@ function setState(state: State, framework: Framework, next: FrameworkState): voi
   if (before?.kind === "http") byStream.delete(before.streamId);
   writable(framework).state = next;
   const after = linkOf(framework);
+  if (after !== before) framework.contact.answers.clear();
   if (after?.kind === "http") byStream.set(after.streamId, framework);
 }
 
@@ -184,9 +186,9 @@ function setDriver(state: State, framework: Framework, pid: string | undefined):
   if (pid !== undefined) addTo(byDriverAddress, addressOf(pid), framework);
 }
 
-export function cancelAbsenceTimer({ absence }: Framework): void {
-  absence.timer?.cancel();
-  absence.timer = undefined;
+export function cancelAbsenceTimer({ contact }: Framework): void {
+  contact.absenceTimer?.cancel();
+  contact.absenceTimer = undefined;
 }
 
 export function linkOf({ state }: Framework): SchedulerLink | undefined {
@@ -197,13 +199,19 @@ export function isRemoving(framework: Framework): boolean {
   return framework.state.name === "REMOVING";
 }
 
+export function isTornDown(framework: Framework): boolean {
+  return isRemoving(framework) || framework.state.name === "REMOVED";
+}
+
 export function isRemovalHeld({ state }: Framework): boolean {
   return state.name === "REMOVING" && !!state.cause.held;
 }
 
 /** A v0 driver that does not know that the master restarted, and can still be reached. */
 export function isDormantDriver(framework: Framework): framework is Framework & { pid: string } {
-  return framework.state.name === "RECOVERED" && framework.pid !== undefined && !framework.absence.timer;
+  return (
+    framework.state.name === "RECOVERED" && framework.pid !== undefined && !framework.contact.absenceTimer
+  );
 }
 
 /** Whether it is too soon to tell the framework anything about its work on this agent, which may yet return. */

@@ -47,6 +47,14 @@ export function offerMade(state: State, allocation: Allocation, onTimeout: (offe
   return offer;
 }
 
+/** The rest of an offer that is being accepted over several turns. Its framework is never told of it. */
+export function offerSetAside(state: State, allocation: Allocation): Offer {
+  state.allocator.offerAgain(allocation);
+  const offer = offerMade(state, allocation, () => {});
+  offerWithdrawn(offer, "discard");
+  return offer;
+}
+
 /** It can no longer be accepted. Once a new scheduler has taken over, nobody is left to tell. */
 export function offerWithdrawn(offer: Offer, manner: "rescind" | "discard"): void {
   if (offer.withdrawal !== "discard") writable(offer).withdrawal = manner;

@@ -34,6 +34,7 @@ import type { AgentId, ExecutorId, FrameworkId, OfferId, TaskId } from "../ids.j
 import type { SchedulerLink } from "../inputs.js";
 import type { Contact, TenancyContact } from "./contact.js";
 import type { Evidence } from "./evidence.js";
+import type { SchedulerContact } from "./lane.js";
 
 /** What one task, executor or disk operation holds on one agent. */
 export interface Claim {
@@ -156,8 +157,7 @@ export interface Framework {
   /** Ended tasks whose agents may no longer have the last update, so that the master must deliver it. */
   readonly undelivered: ReadonlySet<Task>;
   readonly completedTasks: ReadonlyHistory<WireTask>;
-  /** The protocol's own, like an agent's `contact`. It runs while the framework is away, and removes it. */
-  readonly absence: { timer: Timer | undefined };
+  readonly contact: SchedulerContact;
 }
 
 /** What is remembered of a removed framework, to refuse its scheduler and to recognise its work. */
@@ -256,6 +256,8 @@ export interface Executor extends Claim {
   /** It was recovered without the parts of `info` that may hold a secret, and no inventory has listed it since. */
   readonly isPartial: boolean;
   readonly stage: ExecutorStage;
+  /** The status of an exit that may have been that of an earlier executor with its id. */
+  readonly doubtfulExit: number | undefined;
   /** It is being stopped without its framework hearing of it. */
   readonly isCondemned: boolean;
 }
@@ -310,9 +312,26 @@ export interface RoleWeight {
   readonly weight: number;
 }
 
+/** A master that gave agents their ids. */
+export interface Issuer {
+  readonly kind: "issuer";
+  readonly masterId: string;
+  /** Those with a lower serial number that the registry does not have were written off, and then forgotten. */
+  readonly forgottenBelow: number;
+}
+
 /** Stands among records that come from a backup or an import, until a master has started from them. */
 export const RESTORATION = { kind: "restoration" } as const;
 
 /** Each of these is one record of the registry. */
 export type Storable =
-  Framework | Tombstone | Agent | Machine | Work | Operation | RoleQuota | RoleWeight | typeof RESTORATION;
+  | Framework
+  | Tombstone
+  | Agent
+  | Machine
+  | Work
+  | Operation
+  | RoleQuota
+  | RoleWeight
+  | Issuer
+  | typeof RESTORATION;

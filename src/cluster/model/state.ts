@@ -6,9 +6,11 @@ import type { ClusterConfig } from "../config.js";
 import type { FrameworkId, OfferId } from "../ids.js";
 import { Counters } from "./counters.js";
 import { IdSource } from "./id-source.js";
+import type { Lane } from "./lane.js";
 import type {
   Agent,
   Framework,
+  Issuer,
   Machine,
   Offer,
   Operation,
@@ -37,6 +39,7 @@ export interface State {
   readonly quotas: ReadonlyMap<string, RoleQuota>;
   readonly weights: ReadonlyMap<string, RoleWeight>;
   readonly machines: ReadonlyMap<string, Machine>;
+  readonly issuers: ReadonlyMap<string, Issuer>;
   /** Only claim.ts may book resources and free them. */
   readonly allocator: Omit<Allocator, "claim" | "release">;
 
@@ -50,6 +53,8 @@ export interface State {
   audience: Audience | undefined;
   /** Jobs that wait for a later turn: oldest first, and one for each subject. */
   readonly backlog: Map<object, () => void>;
+  /** Those with work that the next turn can do. */
+  readonly busyLanes: Set<Lane>;
   readonly timers: Timers;
   /** Deadlines that agents must meet. They are put off by the time that the master itself was stalled. */
   readonly agentTimers: Timers;
@@ -120,6 +125,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     quotas: new Map(),
     weights: new Map(),
     machines: new Map(),
+    issuers: new Map(),
     allocator,
     nowMs,
     turn: new Turn(0),
@@ -127,6 +133,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     whitelist: undefined,
     audience: undefined,
     backlog: new Map(),
+    busyLanes: new Set(),
     timers: new Timers(),
     agentTimers: new Timers(),
     unreachableQueue: new UnreachableQueue(),

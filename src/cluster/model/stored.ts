@@ -45,6 +45,8 @@ function keyOf(thing: Storable): string {
     case "quota":
     case "weight":
       return `${thing.kind}/${thing.role}`;
+    case "issuer":
+      return `issuer/${thing.masterId}`;
     case "restoration":
       return "restoration/pending";
   }
@@ -70,6 +72,8 @@ function recordOf(thing: Storable): StoredRecord {
       return { quota: quotaConfigOf(thing) };
     case "weight":
       return { weight: { role: thing.role, weight: thing.weight } };
+    case "issuer":
+      return { issuer: { master_id: thing.masterId, forgotten_below: thing.forgottenBelow } };
     case "restoration":
       return { restoration: {} };
   }

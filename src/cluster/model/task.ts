@@ -265,8 +265,9 @@ export function isCondemned(work: Work): boolean {
 }
 
 export function isUnwantedOnReturn({ config }: State, { loss, tenancy }: Task): boolean {
-  const isFinal =
-    loss?.status.state === "TASK_LOST" && !hasCapability(tenancy.framework.info, "PARTITION_AWARE");
+  // With this reason the master has only presumed the loss, from the id's being in use elsewhere.
+  const wasTold = loss?.status.state === "TASK_LOST" && loss.status.reason !== "REASON_RECONCILIATION";
+  const isFinal = wasTold && !hasCapability(tenancy.framework.info, "PARTITION_AWARE");
   return isFinal && config.lostTaskPolicy === "kill";
 }
 

@@ -24,6 +24,8 @@ export class Turn {
   hasBegunSlice = false;
   /** Counted only where many are opened together. */
   openedLinks = 0;
+  /** Work that shows in no write or effect, in units of `load`. */
+  effort = 0;
 
   constructor(readonly number: number) {}
 
@@ -31,7 +33,11 @@ export class Turn {
   get load(): number {
     const checks = this.tenanciesToCheck.size + this.agentsToCheck.size + this.agentsWithChangedOffers.size;
     return (
-      this.effects.length + LOAD_PER_WRITE * this.changed.size + LOAD_PER_LINK * this.openedLinks + checks
+      this.effects.length +
+      LOAD_PER_WRITE * this.changed.size +
+      LOAD_PER_LINK * this.openedLinks +
+      checks +
+      this.effort
     );
   }
 

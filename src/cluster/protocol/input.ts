@@ -5,6 +5,7 @@ import { agentConnectionClosed, agentLinkBroken } from "./agents/disconnection.j
 import { takeAgentMessage } from "./agents/messages.js";
 import { takeSchedulerCall } from "./frameworks/calls.js";
 import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/connection.js";
+import { setReaderPace } from "./frameworks/lanes.js";
 import { takeOperatorCommand } from "./operator/commands.js";
 import { takeAgentAnswer } from "./removal/shutdown.js";
 
@@ -12,11 +13,20 @@ import { takeAgentAnswer } from "./removal/shutdown.js";
 export function takeInput(state: State, input: Exclude<Input, { type: "audience" }>): Outcome {
   switch (input.type) {
     case "schedulerCall":
-      return takeSchedulerCall(state, input.from, input.call);
+      return takeSchedulerCall(state, input.from, input.call, input.bytes ?? 0);
     case "operator":
       return takeOperatorCommand(state, input.command);
     case "streamClosed":
       streamClosed(state, input.streamId);
+      break;
+    case "streamPace": {
+      const framework = state.frameworks.byStream.get(input.streamId);
+      if (framework) setReaderPace(state, framework, input.isBehind);
+      break;
+    }
+    case "linkPace":
+      for (const driver of state.frameworks.driversAt(input.address))
+        setReaderPace(state, driver, input.isBehind);
       break;
     case "driverDeactivated":
       deactivateDriver(state, input.pid, input.frameworkId);

@@ -6,6 +6,7 @@ import { forgetEndedHeldKills } from "../model/stop-lists.js";
 import { taskRetired } from "../model/task.js";
 import { hasWork, tenancyEnded } from "../model/tenancy.js";
 import { finishJobOf, workOffBacklog } from "./backlog.js";
+import { workOffLanes } from "./frameworks/lanes.js";
 import { advanceDrain } from "./maintenance/drain.js";
 import { finishRemovalIfDone } from "./removal/removal.js";
 import { sendLaunches } from "./tasks/outbox.js";
@@ -13,6 +14,7 @@ import { sendLaunches } from "./tasks/outbox.js";
 /** Works off what the turn's inputs have left to be looked at. Offers are made afterwards. */
 export function followUpTurn(state: State): void {
   const { turn } = state;
+  workOffLanes(state);
   workOffBacklog(state);
   for (const tenancy of turn.tenanciesToCheck) advanceTenancy(state, tenancy);
   for (const agent of turn.agentsToCheck) {

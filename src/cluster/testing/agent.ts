@@ -162,10 +162,10 @@ export class PuppetAgent extends Transcript implements Peer {
     return message;
   }
 
-  executorExited(framework: { id: string }, id: string): void {
+  executorExited(framework: { id: string }, id: string, status = 0): void {
     this.executors = this.executors.filter(({ executor_id }) => executor_id.value !== id);
     const ids = { slave_id: { value: this.id }, framework_id: { value: framework.id } };
-    this.say({ name: "executorExited", body: { ...ids, executor_id: { value: id }, status: 0 } });
+    this.say({ name: "executorExited", body: { ...ids, executor_id: { value: id }, status } });
   }
 
   /** Reports on the newest operation that it was sent. */

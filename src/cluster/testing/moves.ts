@@ -48,6 +48,7 @@ export function setStage(dice: Dice): Stage {
   const world = new World({
     agentLaunchWindow: dice.pick([1, 32]),
     sliceSize: dice.pick([0, 2000]),
+    laneShare: dice.pick([0, 2000]),
     lostTaskPolicy: dice.pick(["keep", "kill"] as const),
     maxAgentPingTimeouts: 2,
     agentReregisterTimeoutMs: MINUTE,

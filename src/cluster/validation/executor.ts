@@ -6,7 +6,7 @@ import { validateContainer } from "./container.js";
 import { allocationRoleOf, executorDifference } from "./executor-difference.js";
 import { validateId } from "./ids.js";
 import type { LaunchContext } from "./launch-context.js";
-import { firstProblem, missingFor, type Problem, quote, validateNotNegative } from "./problem.js";
+import { missingFor, type Problem, quote, validateNotNegative } from "./problem.js";
 import {
   validateAllocatedTo,
   validateAvailable,
@@ -80,9 +80,6 @@ function validateUnchanged(executor: ExecutorInfo, running: ExecutorInfo, contex
 
 /** Mesos lets this through, and the agent then shuts down the command task to make room for the executor. */
 function validateIdFree({ executor_id: { value: id } }: ExecutorInfo, context: LaunchContext): Problem {
-  return firstProblem(context.tasksOfExecutor(id), (task) =>
-    task.executor_id
-      ? undefined
-      : `'executor.executor_id' ${quote(id)} is the id of a command task on this agent; use another`,
-  );
+  if (!context.hasCommandTask(id)) return undefined;
+  return `'executor.executor_id' ${quote(id)} is the id of a command task on this agent; use another`;
 }

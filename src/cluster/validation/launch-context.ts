@@ -21,6 +21,8 @@ export interface LaunchContext {
   executor(id: string): ExecutorInfo | undefined;
   /** Whether that description is without the parts that may hold a secret. */
   isKnownInPart(id: string): boolean;
-  /** Its live tasks on the agent. A command task runs under an executor that has the task's own id. */
-  tasksOfExecutor(id: string): Iterable<Task>;
+  /** A command task runs under an executor that has the task's own id. */
+  hasCommandTask(id: string): boolean;
+  /** Any one of the tasks of an executor that is already on the agent. */
+  taskOfExecutor(id: string): Task | undefined;
 }

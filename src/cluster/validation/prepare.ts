@@ -14,6 +14,9 @@ import type {
 } from "../../wire/generated/mesos.js";
 import { missingFor, type Problem } from "./problem.js";
 
+/** For those that are done whole or not at all, and so in one turn. Pods and reservations have a handful. */
+const MAX_OPERATION_SIZE = 256;
+
 export interface PrepareContext {
   /** The role of the offers. An operator has none. */
   readonly role: string | undefined;
@@ -31,10 +34,24 @@ export function prepareOperation(
   if (operation.id && (type === "LAUNCH" || type === "LAUNCH_GROUP")) {
     return `A ${type} operation takes no 'id'; leave it out, and follow its tasks' status updates`;
   }
+  if (sizeOf(operation) > MAX_OPERATION_SIZE)
+    return `A ${type} operation may have at most ${MAX_OPERATION_SIZE} tasks or resources; split it into several`;
   const upgrader = new Upgrader(role);
   const body = prepareBody(operation, type, upgrader, frameworkId);
   if (!body) return missingFor(type, type.toLowerCase());
   return upgrader.problem ?? { ...operation, ...body };
+}
+
+function sizeOf({ launch_group, reserve, unreserve, create, destroy }: Offer_Operation): number {
+  const lists = [
+    launch_group?.task_group.tasks,
+    reserve?.resources,
+    reserve?.source,
+    unreserve?.resources,
+    create?.volumes,
+    destroy?.volumes,
+  ];
+  return Math.max(...lists.map((list) => list?.length ?? 0));
 }
 
 export function tasksOf(operation: Offer_Operation): readonly TaskInfo[] {

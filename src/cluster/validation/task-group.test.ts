@@ -44,7 +44,7 @@ const CUSTOM = { type: "CUSTOM", command: { value: "./executor" } } as const;
 const LIMITS = { limits: new Map([["cpus", { value: 2 }]]) };
 const RUNNING = {
   executor: () => upgradeExecutor(DEFAULT_EXECUTOR, ROLE),
-  tasksOfExecutor: () => [runningTask({ executor_id: DEFAULT_EXECUTOR.executor_id })],
+  taskOfExecutor: () => runningTask({ executor_id: DEFAULT_EXECUTOR.executor_id }),
 };
 
 describe("a group's tasks", () => {

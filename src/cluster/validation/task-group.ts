@@ -1,6 +1,6 @@
 import { Resources } from "../../resources/resources.js";
 import { fromThousandths } from "../../resources/scalars.js";
-import type { ExecutorInfo, TaskGroupInfo, TaskInfo } from "../../wire/generated/mesos.js";
+import type { ExecutorInfo, Task, TaskGroupInfo, TaskInfo } from "../../wire/generated/mesos.js";
 import { sharesCgroups } from "./container.js";
 import { validateExecutor, validateFit } from "./executor.js";
 import { executorDifference } from "./executor-difference.js";
@@ -40,7 +40,7 @@ export function validateTaskGroup(
     validateExecutor(executor, context) ??
     validateGroupExecutor(executor) ??
     validateFit(executor, parts, context) ??
-    validateSameCgroups([...tasks, ...context.tasksOfExecutor(executor.executor_id.value)])
+    validateSameCgroups(tasks, context.taskOfExecutor(executor.executor_id.value))
   );
 }
 
@@ -69,8 +69,9 @@ function validateGroupExecutor({ type, container, resources }: ExecutorInfo): Pr
   });
 }
 
-function validateSameCgroups(tasks: readonly Pick<TaskInfo, "container">[]): Problem {
-  return new Set(tasks.map((task) => sharesCgroups(task.container))).size > 1
+function validateSameCgroups(tasks: readonly TaskInfo[], running: Task | undefined): Problem {
+  return new Set([...tasks, ...(running ? [running] : [])].map((task) => sharesCgroups(task.container)))
+    .size > 1
     ? "'container.linux_info.share_cgroups' must be the same for all tasks of an executor, running ones included"
     : undefined;
 }

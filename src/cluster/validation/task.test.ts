@@ -11,7 +11,6 @@ import {
   prepared,
   ROLE,
   reserved,
-  runningTask,
   scalar,
   sharedVolume,
   taskInfo,
@@ -222,7 +221,7 @@ describe("a task's executor", () => {
     ],
     [
       "the id of a command task",
-      custom({}, {}, { tasksOfExecutor: () => [runningTask({ task_id: { value: "e1" } })] }),
+      custom({}, {}, { hasCommandTask: (id) => id === "e1" }),
       "is the id of a command task",
     ],
   ]);

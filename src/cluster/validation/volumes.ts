@@ -16,7 +16,10 @@ import { validateAgentKnowsRoles, validatePrincipal } from "./reservations.js";
 import { needsAgentWith, validateEach, validateUniqueVolumeIds } from "./resource-use.js";
 
 export function validateCreate({ volumes = [] }: Offer_Operation_Create, context: OperationContext): Problem {
-  const existing = context.agentTotal.filter(needsCheckpointing).toWire("post-refinement");
+  const ids = new Set(volumes.map(({ disk }) => disk?.persistence?.id));
+  const existing = context.agentTotal
+    .filterKinds(({ template }) => ids.has(template.disk?.persistence?.id) && needsCheckpointing(template))
+    .toWire("post-refinement");
   return (
     validateEach(
       "create.volumes",

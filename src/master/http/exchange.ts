@@ -11,7 +11,7 @@ import { type Answer, lastHeader, readBody } from "../../wire/server.js";
 interface Surroundings {
   Bindings: HttpBindings;
   /** `principal` is who the request authenticated as, if anyone. */
-  Variables: { principal: string | undefined };
+  Variables: { principal: string | undefined; bodyBytes: number | undefined };
 }
 
 export type App = Hono<Surroundings>;
@@ -63,6 +63,7 @@ const STATUSES: Record<Outcome["status"], number> = {
   notFound: 404,
   conflict: 409,
   unsupported: 501,
+  busy: 503,
 };
 
 export function answerTo(outcome: Outcome): Answer {
@@ -90,7 +91,9 @@ export async function readCall<T>(exchange: Exchange, type: MessageType<T>): Pro
     throw new HttpError(400, `The 'Content-Type' header is missing. Send ${BOTH_MEDIA_TYPES}.`);
   const mediaType = parseContentType(header);
   if (!mediaType) throw new HttpError(415, `The 'Content-Type' must be ${BOTH_MEDIA_TYPES}.`);
-  return decodeAs(mediaType, type, await readBody(incoming, MAX_BODY_BYTES));
+  const body = await readBody(incoming, MAX_BODY_BYTES);
+  exchange.set("bodyBytes", body.length);
+  return decodeAs(mediaType, type, body);
 }
 
 export function acceptedMediaType({ env }: Exchange): MediaType {

@@ -66,7 +66,7 @@ export function perFrameworkFamilies(state: State, views: Views, sight: Sight): 
       "framework_subscribed",
       "Whether the framework's scheduler is connected.",
       each(({ prefix, labels, isSubscribed }) => [
-        sample(`${prefix}subscribed`, Number(isSubscribed), labels),
+        { key: `${prefix}subscribed`, value: Number(isSubscribed), labels },
       ]),
     ),
     gauge(
@@ -107,7 +107,8 @@ function viewOf({ counters, allocator }: State, views: Views, framework: Framewo
   const name = info.name.slice(0, MAX_NAME_LENGTH);
   return {
     prefix: `master/frameworks/${keySegment(name)}/${id}/`,
-    labels: { framework_id: id, framework_name: name },
+    // Mesos keeps the keys of a completed framework. In Prometheus each would be a series that never ends.
+    labels: state.name === "REMOVED" ? undefined : { framework_id: id, framework_name: name },
     isSubscribed: linkOf(framework) !== undefined,
     roles: state.name === "REMOVING" || state.name === "REMOVED" ? [] : rolesOf(info),
     suppressedRoles: allocator.suppressedRoles(id),
@@ -126,10 +127,9 @@ function* suppression({ prefix, labels, roles, suppressedRoles }: View): Iterabl
 }
 
 function listed(view: View, path: string, label: string, names: readonly string[], tally: Tally): Sample[] {
-  return names.map((name) =>
-    sample(`${view.prefix}${path}/${name.toLowerCase()}`, tally.of(name), {
-      ...view.labels,
-      [label]: shortName(name),
-    }),
-  );
+  return names.map((name) => ({
+    key: `${view.prefix}${path}/${name.toLowerCase()}`,
+    value: tally.of(name),
+    labels: view.labels && { ...view.labels, [label]: shortName(name) },
+  }));
 }

@@ -8,7 +8,7 @@ import { finishJobOf, soon } from "../backlog.js";
 import { cancelLaunches } from "../tasks/outbox.js";
 import type { Verdict } from "../tasks/statuses.js";
 import { refreshAvailability } from "./availability.js";
-import { checkLater, forceInventory } from "./forced-inventory.js";
+import { requestInventory, USUAL_PATIENCE_MS } from "./forced-inventory.js";
 import { awaitReturn, reportLoss } from "./unreachable.js";
 
 export function agentLinkBroken(state: State, address: string): void {
@@ -29,7 +29,7 @@ export function agentConnectionClosed(state: State, pid: string): void {
   const agent = state.agents.atPid(pid);
   if (!agent || !isConnected(agent)) return;
   soon(state, agent.contact, () => {
-    if (isConnected(agent)) forceInventory(state, agent);
+    if (isConnected(agent)) requestInventory(state, agent);
   });
 }
 
@@ -44,7 +44,8 @@ export function disconnectAgent(state: State, agent: Agent, cause: string): void
   agentDisconnected(state, agent);
   refreshAvailability(state, agent);
   awaitReturn(state, agent);
-  checkLater(state, agent);
+  agent.contact.inventory.startAfresh();
+  requestInventory(state, agent, USUAL_PATIENCE_MS);
   state.turn.log("info", `Agent disconnected: ${cause}`, { agent: agent.id });
 
   const verdict: Verdict = {

@@ -16,7 +16,7 @@ import { takeShutdownAcknowledgement } from "../removal/shutdown.js";
 import { takeExecutorExit, takeExecutorMessage } from "../tasks/executors.js";
 import { takeStatusUpdate } from "../tasks/updates.js";
 import { catchUpOnConnections } from "./disconnection.js";
-import { forceInventory } from "./forced-inventory.js";
+import { requestInventory } from "./forced-inventory.js";
 import { inviteToRegister } from "./link.js";
 import { takePong } from "./pings.js";
 import { register, reregister } from "./registration.js";
@@ -56,7 +56,7 @@ function routeReport(state: State, from: string, sender: Agent | undefined, mess
   else if (sender && isRegistered(sender)) {
     drop(state, "agentMessage", "it is about another agent", { from, agent: subject });
     // It may hold an id from an earlier answer, and never have taken this one.
-    if (!sender.knowsId) forceInventory(state, sender);
+    if (!sender.knowsId) requestInventory(state, sender);
   } else if (message.name !== "unregister") {
     // Its inventory will say the same, and more.
     inviteToRegister(state, from);

@@ -3,7 +3,7 @@ import { isListening, isRegistered } from "../../model/agent.js";
 import type { Agent } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { continueShutdownAfterPong } from "../removal/shutdown.js";
-import { forceInventory } from "./forced-inventory.js";
+import { requestInventory } from "./forced-inventory.js";
 import { ping, pingNumberOf } from "./link.js";
 import { giveUpOn } from "./unreachable.js";
 
@@ -46,7 +46,10 @@ export function takePong(state: State, agent: Agent, actor: string): void {
   const { waiting } = state.unreachableQueue;
   contact.pongDue = false;
   contact.missedPings = 0;
-  if (isListening(agent) && mayHaveTimedOut(state, agent)) forceInventory(state, agent);
+  if (isListening(agent) && mayHaveTimedOut(state, agent)) {
+    contact.inventory.startAfresh();
+    requestInventory(state, agent);
+  }
   contact.heardMs = state.nowMs;
   if (waiting.get(agent) === "it stopped answering pings") waiting.delete(agent);
 

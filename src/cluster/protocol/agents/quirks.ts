@@ -1,18 +1,21 @@
 /** All that the master does only because an agent is Mesos's own. Each function is one quirk of such an agent. */
 
 import { some } from "../../../collections/sets.js";
+import type { StatusUpdate } from "../../../wire/generated/internal.js";
 import type { TaskState } from "../../../wire/generated/mesos.js";
 import { hasCapability } from "../../../wire/meanings.js";
 import { acknowledgedEndOf } from "../../model/acknowledgements.js";
-import { mayHaveReturnedSince } from "../../model/agent.js";
 import type { Agent, Framework, Task, Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 
-/** What a stock agent reports for an executor that never started. */
+/** What a stock agent reports for an executor that never started, and for any container that ends without a status. */
 const NO_EXIT_STATUS = -1;
 
 /** A launch is pending on a stock agent while it is authorized and old sandboxes are spared: milliseconds. */
 const LONGEST_PENDING_MS = 60_000;
+
+/** An agent has a framework for seconds after its last task, while an executor exits. This is ample. */
+const LONGEST_LINGERING_MS = 10 * 60_000;
 
 /** The bundled agent is known by this one flag, and has none of the quirks. */
 function isStock({ profile }: Agent): boolean {
@@ -53,9 +56,9 @@ export function pingBeforeIdReuse({ tenancy: { agent }, description }: Task): nu
  * ended the executor first, and its id may have been launched again since.
  */
 export function mayBeExitOfEarlierLaunch({ nowMs }: State, agent: Agent, status: number): boolean {
-  return (
-    status === NO_EXIT_STATUS && isStock(agent) && mayHaveReturnedSince(agent, nowMs - LONGEST_PENDING_MS)
-  );
+  const hasMissedOne =
+    agent.state.name === "RECOVERED" || agent.contact.exitMissedMs > nowMs - LONGEST_PENDING_MS;
+  return status === NO_EXIT_STATUS && isStock(agent) && hasMissedOne;
 }
 
 /**
@@ -79,4 +82,19 @@ export function drainedState(agent: Agent, framework: Framework | undefined, rep
     mustNotHearOfMarkGone(agent) &&
     hasCapability(framework?.info, "PARTITION_AWARE");
   return isGone ? "TASK_GONE_BY_OPERATOR" : reported;
+}
+
+/**
+ * It passes on whatever an executor says, also of a task id that it does not hold. Only for one that it holds does it
+ * add the latest state.
+ */
+export function isAboutNoTaskOfIts(agent: Agent, update: StatusUpdate): boolean {
+  return isStock(agent) && update.latest_state === undefined;
+}
+
+/** A launch does not refresh the pid and settings of a framework that it still has from earlier work. */
+export function mayHaveOldSettings({ nowMs }: State, { agent, framework, contact }: Tenancy): boolean {
+  return (
+    !contact.hasLaunched && isStock(agent) && framework.contact.announcedMs > nowMs - LONGEST_LINGERING_MS
+  );
 }

@@ -5,6 +5,7 @@ import { needsCheckpointing } from "../../../resources/operations.js";
 import type { Resources } from "../../../resources/resources.js";
 import type { RegisterSlaveMessage, ReregisterSlaveMessage } from "../../../wire/generated/internal.js";
 import { parsePid } from "../../../wire/libprocess/pid.js";
+import { isTerminal } from "../../../wire/meanings.js";
 import { type AgentId, agentIdOf } from "../../ids.js";
 import {
   agentAdded,
@@ -16,6 +17,7 @@ import {
   isWrittenOff,
   workUnaccounted,
 } from "../../model/agent.js";
+import { agentIdIssued, wasForgotten } from "../../model/forgotten-agents.js";
 import type { Agent, Profile } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { watchReturn } from "../../model/stored.js";
@@ -30,7 +32,7 @@ import { rescindOffers } from "../offers/rescind.js";
 import { checkReservationsInInventory } from "../operations/reports.js";
 import { refreshAvailability } from "./availability.js";
 import { catchUpOnConnections, disconnectAgent } from "./disconnection.js";
-import { forceInventory } from "./forced-inventory.js";
+import { requestInventory } from "./forced-inventory.js";
 import { orderShutdown, releaseHeld, send } from "./link.js";
 import { startPinging } from "./pings.js";
 import { ownResources, sendCheckpointedResources, setOwnResources } from "./resources.js";
@@ -56,13 +58,14 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
     confirmRegistration(state, previous);
     const { tenancies, operations, unaccounted, unconfirmedResources } = previous;
     if (tenancies.size + operations.size + unaccounted.size + unconfirmedResources.size > 0)
-      forceInventory(state, previous);
+      requestInventory(state, previous);
     return;
   }
   if (previous && isRegistered(previous)) state.counters.happenings.add("agentReplaced");
   if (previous && !isWrittenOff(previous)) markLeft(state, previous, "a new agent registered at its address");
 
   const id = state.ids.agent();
+  agentIdIssued(state);
   const agent = agentAdded(state, id, pid, profileOf(id, message));
   connect(state, agent, pid, message, own);
   confirmRegistration(state, agent);
@@ -97,7 +100,7 @@ export function reregister(state: State, pid: string, message: ReregisterSlaveMe
   const id = agentIdOf(message.slave.id);
   const known = state.agents.get(id);
   if (known) catchUpOnConnections(state, known);
-  const reasonToBar = known && reasonToShutDown(known, pid, message);
+  const reasonToBar = known ? reasonToShutDown(known, pid, message) : reasonToBarUnknown(state, id, message);
   if (reasonToBar) {
     state.turn.log("warn", "Agent told to shut down", { agent: id, pid, reason: reasonToBar });
     orderShutdown(state, pid, reasonToBar);
@@ -147,6 +150,14 @@ function reasonToShutDown(agent: Agent, pid: string, message: Registration): str
   const host = parsePid(agent.pid)?.host;
   if (parsePid(pid)?.host === host && message.slave.hostname === hostname) return undefined;
   return `Agent ${agent.id} is registered as ${hostname} (${host}). Its IP address and hostname cannot change`;
+}
+
+/** Nobody remembers whose its work is, but all of it was written off. */
+function reasonToBarUnknown(state: State, id: AgentId, message: ReregisterSlaveMessage): string | undefined {
+  const { tasks = [], executor_infos = [] } = message;
+  const hasLiveWork = executor_infos.length > 0 || tasks.some((task) => !isTerminal(task.state));
+  if (!hasLiveWork || !wasForgotten(state, id)) return undefined;
+  return `Agent ${id} was written off so long ago that the master has forgotten it. It must start afresh, with a new id`;
 }
 
 /** For an agent that takes no operations. It may have missed the master's word on its reservations. */

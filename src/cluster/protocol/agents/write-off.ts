@@ -101,9 +101,8 @@ export function stopContact(state: State, agent: Agent): void {
   contact.pingTimer?.cancel();
   contact.absenceTimer?.cancel();
   contact.pingTimer = contact.absenceTimer = undefined;
-  contact.cancelInventoryCheck();
+  contact.inventory.end();
   contact.held = [];
-  contact.inventoryBackoff.reset();
   state.unreachableQueue.waiting.delete(agent);
   for (const tenancy of agent.tenancies.values()) tenancy.contact.shutdown?.pause();
   refreshAvailability(state, agent);

@@ -4,7 +4,8 @@ import type { FrameworkInfo } from "../../../wire/generated/mesos.js";
 import type { Call, Call_Subscribe } from "../../../wire/generated/scheduler.js";
 import { frameworkIdOf } from "../../ids.js";
 import { ACCEPTED, type Caller, type Outcome, type Refusal, refuse } from "../../inputs.js";
-import { isRemoving, linkOf } from "../../model/framework.js";
+import { isRemoving, isTornDown, linkOf } from "../../model/framework.js";
+import type { Steps } from "../../model/lane.js";
 import type { Framework } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { validateSchedulerCall } from "../../validation/call.js";
@@ -22,20 +23,23 @@ import { messageExecutor, shutdownExecutor } from "../tasks/executors.js";
 import { kill } from "../tasks/kill.js";
 import { reconcile } from "../tasks/reconciliation.js";
 import { DISCONNECTED_ERROR, wakeDriver } from "./connection.js";
+import { enterLane } from "./lanes.js";
 import { updateFramework } from "./settings.js";
 import { subscribe } from "./subscription.js";
 import { dismiss } from "./tell.js";
 
 /** Takes a call from either adapter. */
-export function takeSchedulerCall(state: State, from: Caller, call: Call): Outcome {
-  const outcome = route(state, from, call);
+export function takeSchedulerCall(state: State, from: Caller, call: Call, bytes: number): Outcome {
+  const outcome = route(state, from, call, bytes);
   if (from.kind === "driver" && "message" in outcome) {
     drop(state, "schedulerCall", outcome.message, { pid: from.pid, call: call.type });
+    // A driver sees no refusal, so as in Mesos's rate limits, it must not go on as if it had been heard.
+    if (outcome.status === "busy") dismiss(state, from, outcome.message);
   }
   return outcome;
 }
 
-function route(state: State, from: Caller, call: Call): Outcome {
+function route(state: State, from: Caller, call: Call, bytes: number): Outcome {
   const problem = validateSchedulerCall(call);
   if (problem !== undefined) return refuse("invalid", problem);
 
@@ -51,16 +55,20 @@ function route(state: State, from: Caller, call: Call): Outcome {
   }
   const mismatch = checkPrincipal(framework.info, from.principal);
   if (mismatch !== undefined) return refuse("invalid", mismatch);
-  if (isRemoving(framework)) {
-    return refuse(
-      "invalid",
-      `Framework ${framework.id} is being removed. SUBSCRIBE without an id for a new one`,
-    );
-  }
+  if (isRemoving(framework)) return refuseAsRemoved(framework);
   const refusal =
     from.kind === "http" ? admitStream(framework, from.streamId) : admitDriver(state, framework, from);
-  if (refusal) return refusal;
+  return refusal ?? enterLane(state, framework.contact.calls, perform(state, framework, from, call), bytes);
+}
 
+function refuseAsRemoved({ id }: Framework): Refusal {
+  return refuse("invalid", `Framework ${id} is being removed. SUBSCRIBE without an id for a new one`);
+}
+
+function* perform(state: State, framework: Framework, from: Caller, call: Call): Steps<Outcome> {
+  if (isTornDown(framework)) return refuseAsRemoved(framework);
+  if (call.type === "ACCEPT" && call.accept) yield* accept(state, framework, call.accept);
+  if (call.type === "DECLINE" && call.decline) yield* decline(state, framework, call.decline);
   const outcome = dispatch(state, framework, call);
   if (from.kind === "driver" && call.type === "UPDATE_FRAMEWORK" && "message" in outcome) {
     dismiss(state, from, outcome.message);
@@ -121,11 +129,9 @@ function dispatch(state: State, framework: Framework, call: Call): Outcome {
     case "TEARDOWN":
       beginRemoval(state, framework, "TEARDOWN", framework.info.principal);
       break;
+    // These have been done in steps.
     case "ACCEPT":
-      if (call.accept) accept(state, framework, call.accept);
-      break;
     case "DECLINE":
-      if (call.decline) decline(state, framework, call.decline);
       break;
     case "REVIVE":
       if (ownsRoles(state, framework, call.revive?.roles)) {
@@ -145,8 +151,7 @@ function dispatch(state: State, framework: Framework, call: Call): Outcome {
       if (call.acknowledge) acknowledge(state, framework, call.acknowledge);
       break;
     case "RECONCILE":
-      reconcile(state, framework, call.reconcile?.tasks ?? []);
-      break;
+      return reconcile(state, framework, call.reconcile?.tasks ?? []);
     case "SHUTDOWN":
       if (call.shutdown) shutdownExecutor(state, framework, call.shutdown);
       break;
@@ -159,8 +164,7 @@ function dispatch(state: State, framework: Framework, call: Call): Outcome {
       }
       break;
     case "RECONCILE_OPERATIONS":
-      reconcileOperations(state, framework, call.reconcile_operations?.operations ?? []);
-      break;
+      return reconcileOperations(state, framework, call.reconcile_operations?.operations ?? []);
     case "UPDATE_FRAMEWORK":
       return call.update_framework ? updateFramework(state, framework, call.update_framework) : ACCEPTED;
     // Mesos's allocator does nothing with a request either.

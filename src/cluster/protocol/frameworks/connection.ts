@@ -95,7 +95,7 @@ function deactivate(state: State, framework: Framework, link: SchedulerLink | un
 }
 
 function startAbsenceTimer(state: State, framework: Framework, timeoutMs: number): void {
-  framework.absence.timer = state.timers.at(state.nowMs + timeoutMs, () =>
+  framework.contact.absenceTimer = state.timers.at(state.nowMs + timeoutMs, () =>
     beginRemoval(state, framework, "FAILOVER_TIMEOUT"),
   );
 }

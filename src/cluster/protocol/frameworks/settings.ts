@@ -92,9 +92,11 @@ export function restoreSettings(state: State, framework: Framework): void {
   state.allocator.setFramework(id, { info, roles: rolesOf(info), suppressedRoles: new Set(), constraints });
 }
 
-/** Only agents that hold the framework's work are told. The others get its settings with their next launch. */
+/** Only agents that hold the framework's work are told. The others are told at their next launch. */
 export function announceSettings(state: State, framework: Framework): void {
-  for (const { agent } of framework.tenancies.values()) sendSettings(state, agent, framework);
+  const { contact, tenancies } = framework;
+  contact.announcedMs = state.nowMs;
+  for (const { agent } of tenancies.values()) sendSettings(state, agent, framework);
 }
 
 export function sendSettings(state: State, agent: Agent, framework: Framework): void {

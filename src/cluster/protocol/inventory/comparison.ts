@@ -13,7 +13,12 @@ import { forgetWrittenOff } from "../../model/stop-lists.js";
 import { historyReported, taskUnlisted } from "../../model/task.js";
 import { hasLaunchInFlight, tenancyOf } from "../../model/tenancy.js";
 import { rescindUnbackedOffers } from "../agents/availability.js";
-import { checkLater, hasUnansweredQuestion, hasUnconfirmedState } from "../agents/forced-inventory.js";
+import {
+  hasUnansweredQuestion,
+  hasUnconfirmedState,
+  requestInventory,
+  USUAL_PATIENCE_MS,
+} from "../agents/forced-inventory.js";
 import { send, shutdownOrderFor } from "../agents/link.js";
 import { mayEndUnheard } from "../agents/quirks.js";
 import { adoptFramework } from "../frameworks/connection.js";
@@ -40,6 +45,8 @@ export function takeInventory(
   inventory: Inventory,
   before: Before,
 ): ReconcileTasksMessage[] {
+  if (before !== "CONNECTED") agent.contact.inventory.startAfresh();
+  if (before !== "CONNECTED" && before !== "DISCONNECTED") agent.contact.exitMissedMs = state.nowMs;
   workAccountedFor(agent, agent.unaccounted);
   repeatDurableAcknowledgements(state, agent);
   const confirmed = new Set<Task>();
@@ -114,7 +121,10 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
   for (const executor of tenancy.executors.values()) {
     if (!isSent(executor) || listed?.executors.has(executor.id)) continue;
     if (hasSentTask(executor)) executorMissed(executor);
-    else endExecutor(state, executor, "absent from the inventory");
+    else {
+      if (executor.doubtfulExit === undefined) tenancy.agent.contact.exitMissedMs = state.nowMs;
+      endExecutor(state, executor, "absent from the inventory", executor.doubtfulExit);
+    }
   }
 }
 
@@ -136,9 +146,8 @@ export function repeatOrders(state: State, agent: Agent, inventory: Inventory): 
     for (const executor of executors.values())
       if (executor.isCondemned) send(state, agent, shutdownOrderFor(executor));
   }
-  agent.contact.cancelInventoryCheck();
-  if (hasUnconfirmedState(agent)) checkLater(state, agent);
+  agent.contact.inventory.end();
+  if (hasUnconfirmedState(agent)) requestInventory(state, agent, USUAL_PATIENCE_MS);
   else if (some(agent.tenancies.values(), hasUnansweredQuestion))
-    checkLater(state, agent, ANSWER_PATIENCE_MS);
-  else agent.contact.inventoryBackoff.reset();
+    requestInventory(state, agent, ANSWER_PATIENCE_MS);
 }

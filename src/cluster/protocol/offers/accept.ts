@@ -13,8 +13,9 @@ import { denial } from "../../access/acls.js";
 import { needsOfOperation, needsOfTasks } from "../../access/needs.js";
 import { type ExecutorId, executorIdOf, type TaskId } from "../../ids.js";
 import { executorAdded } from "../../model/executor.js";
-import { linkOf } from "../../model/framework.js";
-import { offerEnded, openOffer } from "../../model/offer.js";
+import { isTornDown, linkOf } from "../../model/framework.js";
+import type { Steps } from "../../model/lane.js";
+import { offerEnded, offerSetAside, openOffer } from "../../model/offer.js";
 import { isConversion } from "../../model/operation.js";
 import type { Agent, Framework, Offer } from "../../model/records.js";
 import type { State } from "../../model/state.js";
@@ -22,13 +23,22 @@ import { launchQueued, taskAdded } from "../../model/task.js";
 import { tenancyOf } from "../../model/tenancy.js";
 import type { LaunchContext } from "../../validation/launch-context.js";
 import { prepareOperation, tasksOf } from "../../validation/prepare.js";
+import type { Problem } from "../../validation/problem.js";
 import { validateTask } from "../../validation/task.js";
 import { validateTaskGroup } from "../../validation/task-group.js";
+import { mustYield } from "../frameworks/lanes.js";
 import { dismiss, tellStatus } from "../frameworks/tell.js";
 import { checkOperation, startOperation } from "../operations/apply.js";
 import { refuseOperation } from "../operations/feedback.js";
 import { statusAbout, type Verdict } from "../tasks/statuses.js";
 import { filterUnwanted } from "./offers.js";
+import { withdrawOffers } from "./rescind.js";
+
+/** Working with this many kinds and ranges of resources costs about as much as an effect. */
+const PARTS_PER_EFFORT = { launch: 500, operation: 25 };
+
+/** What it costs to check and apply an operation other than a launch, however little the agent has. */
+const OPERATION_EFFORT = 15;
 
 /** One ACCEPT as it works through its operations. */
 interface Acceptance {
@@ -38,35 +48,62 @@ interface Acceptance {
   readonly role: string;
   /** What is still unused. A shared volume stays in here however many tasks use it. */
   remaining: Resources;
+  /** Set if that was taken back while the call waited for its next turn. */
+  withdrawal: Verdict | undefined;
 }
 
-export function accept(state: State, framework: Framework, call: Call_Accept): void {
-  const ids = call.offer_ids ?? [];
+export function* accept(state: State, framework: Framework, call: Call_Accept): Steps {
+  const { offer_ids: ids = [], operations = [] } = call;
   const offers = new Set(ids.flatMap((id) => openOffer(state, framework, id) ?? []));
   const [first] = offers;
   const problem = checkOffers(state, framework, ids, offers);
-  for (const offer of offers) offerEnded(state, offer);
   if (problem !== undefined || !first) {
-    const verdict: Verdict = {
-      state: stateFor(framework.info, "TASK_DROPPED"),
-      reason: "REASON_INVALID_OFFERS",
-      message: `The offers are not valid: ${problem}`,
-    };
-    for (const operation of call.operations ?? []) reject(state, framework, operation, verdict);
+    withdrawOffers(state, offers, "discard");
+    const verdict = invalidOffers(framework, problem);
+    for (const operation of operations) yield* reject(state, framework, operation, verdict);
     return;
   }
 
+  for (const offer of offers) offerEnded(state, offer);
   state.counters.of(framework).offers.add("accepted", offers.size);
   const offered = Resources.sum([...offers].map(({ allocation }) => allocation.resources)).withSingleCopies();
   const { agent, allocation } = first;
-  const acceptance: Acceptance = { state, framework, agent, role: allocation.role, remaining: offered };
-  for (const operation of call.operations ?? []) {
-    const refusal = perform(acceptance, operation);
-    if (refusal !== undefined) reject(state, framework, operation, invalid(operation, refusal));
+  const { role } = allocation;
+  const acceptance: Acceptance = { state, framework, agent, role, remaining: offered, withdrawal: undefined };
+  for (const [index, operation] of operations.entries()) {
+    if (index > 0 && isSpent(acceptance, operation)) yield* pause(acceptance);
+    yield* perform(acceptance, operation);
   }
   // What an operation made was not in the offer, so the framework has not turned it down.
   filterUnwanted(state, { ...allocation, resources: acceptance.remaining.intersect(offered) }, call.filters);
 }
+
+function invalidOffers({ info }: Framework, problem: Problem): Verdict {
+  const message = `The offers are not valid: ${problem}`;
+  return { state: stateFor(info, "TASK_DROPPED"), reason: "REASON_INVALID_OFFERS", message };
+}
+
+function isSpent({ state, framework, agent, remaining }: Acceptance, next: Offer_Operation): boolean {
+  const effort = isLaunch(next)
+    ? remaining.partCount / PARTS_PER_EFFORT.launch
+    : agent.total.partCount / PARTS_PER_EFFORT.operation + OPERATION_EFFORT;
+  return mustYield(state, framework.contact.calls, 1 + effort);
+}
+
+/** Until the next turn what is left is an offer again, so whatever would rescind one takes it back. */
+function* pause(acceptance: Acceptance): Steps {
+  const { state, framework, agent, role, remaining: resources, withdrawal } = acceptance;
+  if (withdrawal) return yield;
+  const rest = offerSetAside(state, { agentId: agent.id, frameworkId: framework.id, role, resources });
+  yield;
+  const isKept = state.offers.has(rest.id);
+  if (isKept) offerEnded(state, rest);
+  if (isKept && !isTornDown(framework)) return;
+  acceptance.remaining = Resources.EMPTY;
+  acceptance.withdrawal = invalidOffers(framework, "they were rescinded during the call. Wait for a new one");
+}
+
+const isLaunch = ({ type }: Offer_Operation): boolean => type === "LAUNCH" || type === "LAUNCH_GROUP";
 
 function checkOffers(
   state: State,
@@ -86,28 +123,43 @@ function checkOffers(
   return undefined;
 }
 
-/** Carries out one operation, or returns why all of it is refused. */
-function perform(acceptance: Acceptance, requested: Offer_Operation): string | undefined {
-  const { framework, role } = acceptance;
+function* perform(acceptance: Acceptance, requested: Offer_Operation): Steps {
+  const { state, framework, role, withdrawal } = acceptance;
+  if (withdrawal) return yield* reject(state, framework, requested, withdrawal);
   const operation = prepareOperation(requested, { role, frameworkId: framework.wireId });
-  if (typeof operation === "string") return operation;
-  if (operation.type !== "LAUNCH" && operation.type !== "LAUNCH_GROUP")
-    return performOperation(acceptance, operation);
+  if (typeof operation !== "string" && operation.type === "LAUNCH")
+    return yield* launchEach(acceptance, operation);
+  const problem = typeof operation === "string" ? operation : performWhole(acceptance, operation);
+  if (problem === undefined) return;
+  const verdict = invalid(requested, problem);
+  if (!isLaunch(requested)) refuseOperation(state, framework, requested, problem);
+  for (const [index, task] of tasksOf(requested).entries()) {
+    if (index > 0 && isSpent(acceptance, requested)) yield* pause(acceptance);
+    refuseTask(state, framework, task, verdict);
+  }
+}
 
+function* launchEach(acceptance: Acceptance, operation: Offer_Operation): Steps {
+  const { state, framework } = acceptance;
+  for (const [index, task] of tasksOf(operation).entries()) {
+    if (index > 0 && isSpent(acceptance, operation)) yield* pause(acceptance);
+    if (acceptance.withdrawal) refuseTask(state, framework, task, acceptance.withdrawal);
+    else if (mayRun(acceptance, [task], "REASON_TASK_UNAUTHORIZED")) {
+      const problem = validateTask(task, launchContext(acceptance));
+      if (problem === undefined) launch(acceptance, [task], undefined);
+      else refuseTask(state, framework, task, invalid(operation, problem));
+    }
+  }
+}
+
+/** Carries out an operation that cannot be done in part, or returns why it is refused. */
+function performWhole(acceptance: Acceptance, operation: Offer_Operation): Problem {
   const group = operation.type === "LAUNCH_GROUP" ? operation.launch_group : undefined;
-  if (group) {
-    if (!mayRun(acceptance, tasksOf(operation), "REASON_TASK_GROUP_UNAUTHORIZED")) return undefined;
-    const problem = validateTaskGroup(group.task_group, group.executor, launchContext(acceptance));
-    if (problem === undefined) launch(acceptance, tasksOf(operation), group.executor);
-    return problem;
-  }
-  for (const task of tasksOf(operation)) {
-    if (!mayRun(acceptance, [task], "REASON_TASK_UNAUTHORIZED")) continue;
-    const problem = validateTask(task, launchContext(acceptance));
-    if (problem === undefined) launch(acceptance, [task], undefined);
-    else refuseTask(acceptance.state, framework, task, invalid(operation, problem));
-  }
-  return undefined;
+  if (!group) return performOperation(acceptance, operation);
+  if (!mayRun(acceptance, tasksOf(operation), "REASON_TASK_GROUP_UNAUTHORIZED")) return undefined;
+  const problem = validateTaskGroup(group.task_group, group.executor, launchContext(acceptance));
+  if (problem === undefined) launch(acceptance, tasksOf(operation), group.executor);
+  return problem;
 }
 
 /** If the ACLs refuse any of the tasks, all of them are answered with the error. */
@@ -138,10 +190,14 @@ function launchContext({ framework, agent, role, remaining }: Acceptance): Launc
       framework.tasks.get(id as TaskId)?.some((task) => !task.loss || task.tenancy === tenancy) ?? false,
     executor: (id) => tenancy?.executors.get(id as ExecutorId)?.info,
     isKnownInPart: (id) => tenancy?.executors.get(id as ExecutorId)?.isPartial ?? false,
-    tasksOfExecutor: (id) =>
-      [...(tenancy?.tasks.values() ?? [])]
-        .map(({ description }) => description)
-        .filter(({ executor_id, task_id }) => (executor_id ?? task_id).value === id),
+    hasCommandTask: (id) =>
+      tenancy?.tasks.has(id as TaskId) === true && !tenancy.tasks.get(id as TaskId)?.description.executor_id,
+    taskOfExecutor: (id) => {
+      if (!tenancy?.executors.has(id as ExecutorId)) return undefined;
+      for (const { description } of tenancy.tasks.values())
+        if (description.executor_id?.value === id) return description;
+      return undefined;
+    },
   };
 }
 
@@ -219,12 +275,15 @@ function invalid({ type }: Offer_Operation, message: string): Verdict {
   return { state: "TASK_ERROR", reason, message };
 }
 
-function reject(state: State, framework: Framework, operation: Offer_Operation, verdict: Verdict): void {
-  if (operation.type !== "LAUNCH" && operation.type !== "LAUNCH_GROUP") {
-    refuseOperation(state, framework, operation, verdict.message);
-    return;
+/** For when nothing of the offers is left to hold. */
+function* reject(state: State, framework: Framework, operation: Offer_Operation, verdict: Verdict): Steps {
+  const { calls } = framework.contact;
+  if (!isLaunch(operation)) refuseOperation(state, framework, operation, verdict.message);
+  for (const task of tasksOf(operation)) {
+    refuseTask(state, framework, task, verdict);
+    if (mustYield(state, calls)) yield;
   }
-  for (const task of tasksOf(operation)) refuseTask(state, framework, task, verdict);
+  if (mustYield(state, calls)) yield;
 }
 
 function refuseTask(state: State, framework: Framework, task: TaskInfo, verdict: Verdict): void {

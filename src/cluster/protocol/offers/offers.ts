@@ -5,9 +5,11 @@ import type { Filters, Offer as WireOffer } from "../../../wire/generated/mesos.
 import type { Call_Decline } from "../../../wire/generated/scheduler.js";
 import { hasCapability } from "../../../wire/meanings.js";
 import type { Allocation } from "../../allocator/types.js";
+import type { Steps } from "../../model/lane.js";
 import { offerEnded, offerMade, openOffer, wireOffer } from "../../model/offer.js";
 import type { Framework, Offer } from "../../model/records.js";
 import type { State } from "../../model/state.js";
+import { mustYield } from "../frameworks/lanes.js";
 import { tell } from "../frameworks/tell.js";
 import { rescindOffers } from "./rescind.js";
 
@@ -39,13 +41,14 @@ function offerAsSent(state: State, offer: Offer): WireOffer {
   return wireOffer(state, offer, usable.toWire(format, hasRole ? allocation.role : undefined), hasRole);
 }
 
-export function decline(state: State, framework: Framework, call: Call_Decline): void {
+export function* decline(state: State, framework: Framework, call: Call_Decline): Steps {
   for (const id of call.offer_ids ?? []) {
     const offer = openOffer(state, framework, id);
     if (!offer) continue;
     offerEnded(state, offer);
     state.counters.of(framework).offers.add("declined");
     filterUnwanted(state, offer.allocation, call.filters);
+    if (mustYield(state, framework.contact.calls, 0)) yield;
   }
 }
 

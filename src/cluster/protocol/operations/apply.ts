@@ -43,7 +43,9 @@ export function checkRules(
     role,
     agentCapabilities: capabilities,
     agentTotal: agent.total,
-    agentClaimed: state.allocator.books(agent.id).claimed,
+    get agentClaimed() {
+      return state.allocator.books(agent.id).claimed;
+    },
   });
   if (problem !== undefined) return problem;
 

@@ -1,12 +1,15 @@
 import type { OperationState, OperationStatus } from "../../../wire/generated/mesos.js";
 import type { Call_ReconcileOperations_Operation } from "../../../wire/generated/scheduler.js";
 import { agentIdOf } from "../../ids.js";
+import type { Outcome } from "../../inputs.js";
 import { isConnected } from "../../model/agent.js";
 import { mayYetBeSeen } from "../../model/framework.js";
+import type { Steps } from "../../model/lane.js";
 import { isPending, operationsOf } from "../../model/operation.js";
 import type { Agent, Framework, Operation } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { send } from "../agents/link.js";
+import { answerInTurn, mustYield } from "../frameworks/lanes.js";
 import { tellOperationStatus } from "./feedback.js";
 
 /** Answers for the operations named, or with none named, for all that asked for feedback. */
@@ -14,15 +17,29 @@ export function reconcileOperations(
   state: State,
   framework: Framework,
   asked: readonly Call_ReconcileOperations_Operation[],
-): void {
-  const known = new Map<string, Operation>();
-  for (const operation of operationsOf(state, framework.id)) {
-    const { id } = operation.record.info;
-    if (id) known.set(id.value, operation);
-  }
+): Outcome {
+  return answerInTurn(
+    state,
+    framework,
+    `operations ${JSON.stringify(asked)}`,
+    answers(state, framework, asked),
+  );
+}
+
+function* answers(
+  state: State,
+  framework: Framework,
+  asked: readonly Call_ReconcileOperations_Operation[],
+): Steps {
+  const { answers: lane } = framework.contact;
   if (asked.length === 0) {
-    for (const operation of known.values()) tellOperationStatus(state, framework, latestStatus(operation));
+    for (const operation of operationsById(state, framework).values()) {
+      if (!operation.agent.operations.has(operation.key)) continue;
+      tellOperationStatus(state, framework, latestStatus(operation));
+      if (mustYield(state, lane)) yield;
+    }
   }
+  let known = operationsById(state, framework);
   for (const { operation_id, agent_id, resource_provider_id } of asked) {
     const operation = known.get(operation_id.value);
     const agent = agent_id && state.agents.get(agentIdOf(agent_id));
@@ -40,7 +57,19 @@ export function reconcileOperations(
       const status = { operation_id, state: operationState, message, agent_id, resource_provider_id };
       tellOperationStatus(state, framework, status);
     }
+    if (!mustYield(state, lane)) continue;
+    yield;
+    known = operationsById(state, framework);
   }
+}
+
+function operationsById(state: State, framework: Framework): Map<string, Operation> {
+  const known = new Map<string, Operation>();
+  for (const operation of operationsOf(state, framework.id)) {
+    const { id } = operation.record.info;
+    if (id) known.set(id.value, operation);
+  }
+  return known;
 }
 
 function latestStatus(operation: Operation): OperationStatus {

@@ -23,7 +23,7 @@ import {
 import type { Agent, Operation } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { refreshAvailability, rescindUnbackedOffers, setTotal } from "../agents/availability.js";
-import { checkLater } from "../agents/forced-inventory.js";
+import { requestInventory, USUAL_PATIENCE_MS } from "../agents/forced-inventory.js";
 import { send } from "../agents/link.js";
 import { reopenRemoval } from "../removal/removal.js";
 import { deliverOperationEnd, deliverStatus, tellOperationStatus } from "./feedback.js";
@@ -60,7 +60,7 @@ function takeLatestStatus(
     latest.state === "OPERATION_FINISHED" && totals === "convert" && claim?.allocation.resources;
   if (consumed && agent.total.contains(consumed))
     setTotal(state, agent, agent.total.minus(consumed).plus(Resources.fromWire(latest.converted_resources)));
-  if (agent.unconfirmedResources.size > 0) checkLater(state, agent);
+  if (agent.unconfirmedResources.size > 0) requestInventory(state, agent, USUAL_PATIENCE_MS);
 }
 
 /**
@@ -121,7 +121,7 @@ function takeListedOperation(
     // The agent may have applied it after it took the inventory that its reservations are known from.
     setConfirmed(agent, "own", false);
     refreshAvailability(state, agent);
-    checkLater(state, agent);
+    requestInventory(state, agent, USUAL_PATIENCE_MS);
   }
   if (!isPending(operation)) deliverOperationEnd(state, operation);
   else if (operation.frameworkId !== undefined) reopenRemoval(state, operation.frameworkId);

@@ -8,7 +8,7 @@ import { machineOf } from "../../model/machine.js";
 import type { Framework, Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { forgetHeldKills } from "../../model/stop-lists.js";
-import { checkLater } from "../agents/forced-inventory.js";
+import { requestInventory, USUAL_PATIENCE_MS } from "../agents/forced-inventory.js";
 import { sendWhenListening, shutdownOrderFor } from "../agents/link.js";
 import { awaitRecovered } from "../frameworks/connection.js";
 import { restoreSettings } from "../frameworks/settings.js";
@@ -53,6 +53,6 @@ export function callOffRemoval(state: State, framework: Framework): void {
     contact.shutdown?.pause();
     contact.shutdown = undefined;
     // It was not asked about the tasks that its inventory left out.
-    checkLater(state, agent);
+    requestInventory(state, agent, USUAL_PATIENCE_MS);
   }
 }

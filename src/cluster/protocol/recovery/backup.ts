@@ -1,6 +1,7 @@
 import { agentRestored, isWrittenOff } from "../../model/agent.js";
 import { isClaimed } from "../../model/claim.js";
 import { executorRestored } from "../../model/executor.js";
+import { issuersRestored } from "../../model/forgotten-agents.js";
 import { cancelAbsenceTimer, frameworkRestored, tombstoneRestored } from "../../model/framework.js";
 import { setMachine } from "../../model/machine.js";
 import type { Tenancy } from "../../model/records.js";
@@ -17,10 +18,11 @@ import { awaitRecovered } from "../frameworks/connection.js";
 export function holdRestoredOrders(state: State): void {
   for (const framework of state.frameworks.values()) {
     frameworkRestored(state, framework);
-    if (!framework.absence.timer) continue;
+    if (!framework.contact.absenceTimer) continue;
     cancelAbsenceTimer(framework);
     awaitRecovered(state, framework);
   }
+  issuersRestored(state);
   for (const tombstone of state.tombstones.values()) tombstoneRestored(state, tombstone);
   for (const { record } of state.machines.values())
     if (record.down) setMachine(state, { ...record, held: true });

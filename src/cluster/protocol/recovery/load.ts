@@ -11,6 +11,7 @@ import type { AgentId, FrameworkId } from "../../ids.js";
 import { agentRecovered, assignRecoveredPids, isWrittenOff } from "../../model/agent.js";
 import { openRecoveredClaims } from "../../model/claim.js";
 import { executorRecovered } from "../../model/executor.js";
+import { setIssuer } from "../../model/forgotten-agents.js";
 import { frameworkRecovered, isRemoving, tombstoneRecovered } from "../../model/framework.js";
 import { required } from "../../model/inconsistency.js";
 import { setMachine } from "../../model/machine.js";
@@ -36,11 +37,12 @@ export function load(state: State, stored: Iterable<StoredRecord>, onProgress: (
   const queued: Queued[] = [];
   const others = loadBulk(state, stored, queued, onProgress);
   assignRecoveredPids(state);
-  for (const { machine, tombstone, task, executor, operation, quota, weight } of others) {
+  for (const { machine, tombstone, task, executor, operation, quota, weight, issuer } of others) {
     onProgress();
     if (machine) setMachine(state, machine);
     if (quota) setQuota(state, quota.role, quotaOf(quota));
     if (weight) setWeight(state, required(weight.role, "a weight has no role"), weight.weight);
+    if (issuer) setIssuer(state, issuer.master_id, issuer.forgotten_below);
     if (tombstone) tombstoneRecovered(state, tombstone);
     if (executor)
       executorRecovered(state, tenancyFor(state, executor.agent_id, executor.framework_id), executor);

@@ -5,9 +5,10 @@ import { HOUR, MINUTE } from "../../testing/world.js";
 
 describe("after a restore, a task whose id has moved to another agent", () => {
   function moved() {
-    const scene = running({ partitionAware: false });
+    const scene = running({ partitionAware: false, config: { lostTaskPolicy: "kill" } });
     const { world, agent, app } = scene;
     const backup = world.backUp();
+    const inventory = agent.inventory();
     agent.update(app, "t1", "TASK_FAILED");
     agent.loseEverything();
     const successor = addAgent(world);
@@ -16,8 +17,14 @@ describe("after a restore, a task whose id has moved to another agent", () => {
     app.subscribe();
     successor.reregister();
     app.heard();
-    return scene;
+    return { ...scene, inventory };
   }
+
+  it("is not stopped on that guess if its old agent returns with it", () => {
+    const { agent, inventory } = moved();
+    agent.reregister(inventory);
+    expect([agent.heard("kill"), agent.claims]).toEqual([[], ["task t1"]]);
+  });
 
   it("is not called lost when its old agent returns without it", () => {
     const { agent, app } = moved();

@@ -1,5 +1,5 @@
 import type { FrameworkId } from "../../ids.js";
-import { agentForgotten } from "../../model/agent.js";
+import { agentPruned, isFromKnownIssuer } from "../../model/forgotten-agents.js";
 import { tombstoneExpired } from "../../model/framework.js";
 import type { Agent } from "../../model/records.js";
 import type { State } from "../../model/state.js";
@@ -10,9 +10,10 @@ import { soon } from "../backlog.js";
 export function schedulePruning(state: State): void {
   state.timers.at(state.nowMs + state.config.registryGcIntervalMs, () => {
     const { agents } = state;
-    // An orphaned agent that had work stays however old, so that the work is stopped if it ever returns.
+    // One that had work stays for as long as only its record could have that work stopped.
     const orphaned = [...agents.inState("ORPHANED")].filter(
-      ({ writtenOff, heldKills }) => writtenOff.size + heldKills.size === 0,
+      ({ id, writtenOff, heldKills }) =>
+        writtenOff.size + heldKills.size === 0 || isFromKnownIssuer(state, id),
     );
     pruneAgents(state, [...orphaned, ...agents.inState("LEFT")]);
     pruneAgents(state, [...agents.inState("GONE")]);
@@ -32,7 +33,7 @@ function pruneAgents(state: State, candidates: Agent[]): void {
     if (!tooOld && index < registryMaxAgentCount) continue;
     const fate = agent.state;
     soon(state, agent, () => {
-      if (agent.state === fate) agentForgotten(state, agent);
+      if (agent.state === fate) agentPruned(state, agent);
     });
   }
 }
@@ -54,6 +55,9 @@ function pruneTombstones(state: State): void {
   }
   for (const tombstone of state.tombstones.values()) {
     const tooOld = state.nowMs - tombstone.removedMs > state.config.registryMaxAgentAgeMs;
-    if (tooOld && !mayStillRun.has(tombstone.id)) tombstoneExpired(state, tombstone);
+    if (!tooOld || mayStillRun.has(tombstone.id)) continue;
+    soon(state, tombstone, () => {
+      if (state.tombstones.get(tombstone.id) === tombstone) tombstoneExpired(state, tombstone);
+    });
   }
 }

@@ -88,7 +88,7 @@ describe("after a restart", () => {
     const agent = addAgent(world);
     const { id } = agent;
     world.restart();
-    expect([agent.register().id, kindsOf(world.registry.keys())]).toEqual([id, ["agent"]]);
+    expect([agent.register().id, kindsOf(world.registry.keys())]).toEqual([id, ["agent", "issuer"]]);
   });
 
   it.each(["agent", "framework"])("a task whose %s has no record is refused, not forgotten", (kind) => {
@@ -145,7 +145,7 @@ describe("the registry", () => {
     const { world, agent, app } = running({ executor: "e1" });
     app.teardown();
     agent.answer("completed");
-    expect(kindsOf(world.registry.keys())).toEqual(["agent", "tombstone"]);
+    expect(kindsOf(world.registry.keys())).toEqual(["agent", "issuer", "tombstone"]);
   });
 
   it("prunes gone agents by count, oldest first, and then by age", () => {
@@ -158,15 +158,6 @@ describe("the registry", () => {
     world.advance(15 * MINUTE);
     expect(agents.map(({ state }) => state)).toEqual([undefined, "GONE", "GONE"]);
     world.advance(2 * HOUR);
-    expect(world.registry.size).toBe(0);
-  });
-
-  it("prunes an orphaned agent only if it had no work", () => {
-    const { world, agent } = running();
-    const empty = addAgent(world);
-    empty.reachable = false;
-    agent.becomeOrphaned();
-    world.advance(3 * HOUR);
-    expect([agent.state, empty.state]).toEqual(["ORPHANED", undefined]);
+    expect(kindsOf(world.registry.keys())).toEqual(["issuer"]);
   });
 });

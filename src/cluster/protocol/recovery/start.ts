@@ -2,7 +2,7 @@ import type { StoredRecord } from "../../../wire/generated/registry.js";
 import { isRemoving, unknownAgentsRuledOut } from "../../model/framework.js";
 import type { Agent } from "../../model/records.js";
 import type { State } from "../../model/state.js";
-import { checkLater } from "../agents/forced-inventory.js";
+import { requestInventory, USUAL_PATIENCE_MS } from "../agents/forced-inventory.js";
 import { ping } from "../agents/link.js";
 import { startPinging } from "../agents/pings.js";
 import { awaitOrphaning, giveUpOn } from "../agents/unreachable.js";
@@ -49,7 +49,7 @@ function callIfStillAway(state: State, agent: Agent): void {
   if (agent.state.name !== "RECOVERED") return;
   state.turn.openedLinks++;
   startPinging(state, agent);
-  checkLater(state, agent);
+  requestInventory(state, agent, USUAL_PATIENCE_MS);
 }
 
 function awaitRecoveredAgents(state: State, expected: number): void {

@@ -13,7 +13,7 @@ import type { State } from "../../model/state.js";
 import { taskEnded } from "../../model/task.js";
 import { hasWork } from "../../model/tenancy.js";
 import { refreshAvailability } from "../agents/availability.js";
-import { forceInventory } from "../agents/forced-inventory.js";
+import { requestInventory, USUAL_PATIENCE_MS } from "../agents/forced-inventory.js";
 import { ping, send } from "../agents/link.js";
 import { stopsFrameworksSilently, wouldLeakFramework } from "../agents/quirks.js";
 import { soon } from "../backlog.js";
@@ -95,8 +95,7 @@ export function takeAgentAnswer(state: State, question: Question, answer: AgentA
 
 function fallBackOnInventory(state: State, tenancy: Tenancy, shutdown: Shutdown): void {
   shutdown.step = { name: "inventory" };
-  const dueMs = state.nowMs + shutdown.inventories.next();
-  shutdown.stepTimer = state.timers.at(dueMs, () => forceInventory(state, tenancy.agent));
+  requestInventory(state, tenancy.agent, USUAL_PATIENCE_MS);
 }
 
 export function takeShutdownAcknowledgement(state: State, agent: Agent, frameworkId: FrameworkId): void {

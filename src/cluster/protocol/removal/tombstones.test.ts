@@ -71,8 +71,10 @@ describe("a tombstone", () => {
 
   it("is kept while an orphaned agent may hold the work, which is stopped when it returns", () => {
     const { world, agent, app } = running();
-    agent.becomeOrphaned();
-    app.teardown();
+    agent.reachable = false;
+    // An agent from a backup is never forgotten with its work.
+    world.restart({ backup: world.backUp() });
+    app.subscribe().teardown();
     world.advance(5 * HOUR);
     expect(app.state).toBe("REMOVED");
     agent.reregister();

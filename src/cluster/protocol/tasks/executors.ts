@@ -11,7 +11,7 @@ import { isDormantDriver, linkOf } from "../../model/framework.js";
 import type { Agent, Executor, Framework } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { hasQueuedLaunch } from "../../model/tenancy.js";
-import { forceInventory } from "../agents/forced-inventory.js";
+import { requestInventory } from "../agents/forced-inventory.js";
 import { mayBeExitOfEarlierLaunch } from "../agents/quirks.js";
 import { drop } from "../drop.js";
 import { tell } from "../frameworks/tell.js";
@@ -22,8 +22,8 @@ export function takeExecutorExit(state: State, agent: Agent, message: ExitedExec
   const executor = tenancy?.executors.get(executorIdOf(message.executor_id));
   if (!isSent(executor)) return;
   if (mayBeExitOfEarlierLaunch(state, agent, message.status)) {
-    executorMissed(executor);
-    if (isListening(agent)) forceInventory(state, agent);
+    executorMissed(executor, message.status);
+    if (isListening(agent)) requestInventory(state, agent);
   } else endExecutor(state, executor, "agent reported the end", message.status);
 }
 

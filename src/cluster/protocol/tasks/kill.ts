@@ -10,7 +10,7 @@ import { isCondemned, killRequested } from "../../model/task.js";
 import { send } from "../agents/link.js";
 import { drop } from "../drop.js";
 import { cancelLaunch } from "./outbox.js";
-import { reconcile } from "./reconciliation.js";
+import { answerFor } from "./reconciliation.js";
 import { KILLED_DURING_LAUNCH } from "./statuses.js";
 
 export function kill(state: State, framework: Framework, call: Call_Kill): void {
@@ -22,7 +22,7 @@ export function kill(state: State, framework: Framework, call: Call_Kill): void 
     return;
   }
   // No agent will answer for a task that is unknown or out of reach, so the master does.
-  if (meant.every((task) => task.loss)) reconcile(state, framework, [call]);
+  if (meant.every((task) => task.loss)) answerFor(state, framework, call);
   for (const task of meant) killTask(state, task, call.kill_policy);
 }
 

@@ -16,7 +16,8 @@ import { launchSent, taskEnded } from "../../model/task.js";
 import { addToOutbox, hasQueuedLaunch, takeFromOutbox } from "../../model/tenancy.js";
 import { downgradeExecutor, downgradeTask } from "../../validation/prepare.js";
 import { ping, send, sendWhenListening } from "../agents/link.js";
-import { pingBeforeIdReuse } from "../agents/quirks.js";
+import { mayHaveOldSettings, pingBeforeIdReuse } from "../agents/quirks.js";
+import { sendSettings } from "../frameworks/settings.js";
 import { tellStatus } from "../frameworks/tell.js";
 import { masterStatus, type Verdict } from "./statuses.js";
 
@@ -127,6 +128,8 @@ function sendLaunch(state: State, tenancy: Tenancy, launch: Launch): void {
   // Decided only now: the executor may have started or exited while the launch waited.
   const launchExecutor = !isSent(executor);
   if (executor && launchExecutor) executorSent(state, executor);
+  if (mayHaveOldSettings(state, tenancy)) sendSettings(state, tenancy.agent, tenancy.framework);
+  tenancy.contact.hasLaunched = true;
   launchSent(state, tenancy, launch);
   tenancy.contact.unanswered.set(launch.sequence, state.nowMs + SLOT_TIMEOUT_MS);
   for (const message of launchMessages(tenancy, launch, launchExecutor)) send(state, tenancy.agent, message);

@@ -1,50 +1,74 @@
 import { amended } from "../../../resources/amended.js";
-import type { TaskState, TaskStatus } from "../../../wire/generated/mesos.js";
+import type { TaskID, TaskState, TaskStatus } from "../../../wire/generated/mesos.js";
 import type { Call_Reconcile_Task } from "../../../wire/generated/scheduler.js";
 import { stateFor, timeInfo } from "../../../wire/meanings.js";
-import { agentIdOf, type TaskId, taskIdOf } from "../../ids.js";
+import { agentIdOf, taskIdOf } from "../../ids.js";
+import type { Outcome } from "../../inputs.js";
 import { isClaimed } from "../../model/claim.js";
 import { mayYetBeSeen } from "../../model/framework.js";
+import type { Steps } from "../../model/lane.js";
 import type { Agent, Framework, Task } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { isWrittenOffThere } from "../../model/stop-lists.js";
 import { isCondemned } from "../../model/task.js";
+import { answerInTurn, mustYield } from "../frameworks/lanes.js";
 import { tellStatus } from "../frameworks/tell.js";
 import { detailedStatus, statusAbout } from "./statuses.js";
 
 const reason = "REASON_RECONCILIATION";
 
 /** Answers for the tasks named, or with none named, for every task that the framework can count on. */
-export function reconcile(state: State, framework: Framework, asked: readonly Call_Reconcile_Task[]): void {
-  const answer = (status: TaskStatus | undefined) => status && tellStatus(state, framework, status);
-  if (asked.length === 0) {
-    for (const withId of framework.tasks.values()) {
-      for (const task of withId) if (!task.loss) answer(latestStatus(state, task));
-    }
-    return;
-  }
-  let orphans: Map<TaskId, Agent> | undefined;
-  for (const { task_id, agent_id } of asked) {
-    const withId = framework.tasks.get(taskIdOf(task_id)) ?? [];
-    const named = agent_id && withId.find(({ tenancy }) => tenancy.agent.id === agent_id.value);
-    const agent = agent_id && state.agents.get(agentIdOf(agent_id));
-    // As in Mesos, a live task is reported even if the question names the wrong agent.
-    const live = named ? [named] : agent && isWrittenOffThere(agent, framework.id, task_id) ? [] : withId;
-    const reportable = live.filter((task) => !task.loss);
-    const condemned = live.find((task) => isCondemned(task) && (task === named || !agent_id));
+export function reconcile(
+  state: State,
+  framework: Framework,
+  asked: readonly Call_Reconcile_Task[],
+): Outcome {
+  const question = JSON.stringify(asked.map(({ task_id, agent_id }) => [task_id.value, agent_id?.value]));
+  const answers = asked.length === 0 ? answerForAll(state, framework) : answerEach(state, framework, asked);
+  return answerInTurn(state, framework, question, answers);
+}
 
-    if (reportable.length > 0) for (const task of reportable) answer(latestStatus(state, task));
-    else if (condemned) answer(repeatLoss(state, condemned));
-    else if (named && (!isClaimed(named) || agent?.state.name !== "UNREACHABLE"))
-      answer(repeatLoss(state, named));
-    else if (agent_id) answer(statusByAgent(state, framework, { task_id, agent_id }, agent));
-    else {
-      orphans ??= orphanedTasks(state, framework);
-      const orphanedOn = orphans.get(taskIdOf(task_id));
-      // Until every agent is back after a restart, one of them may yet list the task.
-      if (orphanedOn || state.agents.inState("RECOVERED").size === 0)
-        answer(statusByAgent(state, framework, { task_id, agent_id: orphanedOn?.wireId }, orphanedOn));
-    }
+function* answerForAll(state: State, framework: Framework): Steps {
+  // Tasks that are launched meanwhile come last, and must not keep it going.
+  let left = framework.tasks.size;
+  for (const withId of framework.tasks.values()) {
+    for (const task of withId) if (!task.loss) tellStatus(state, framework, latestStatus(state, task));
+    if (--left === 0) return;
+    if (mustYield(state, framework.contact.answers)) yield;
+  }
+}
+
+function* answerEach(state: State, framework: Framework, asked: readonly Call_Reconcile_Task[]): Steps {
+  for (const question of asked) {
+    answerFor(state, framework, question);
+    if (mustYield(state, framework.contact.answers)) yield;
+  }
+}
+
+export function answerFor(
+  state: State,
+  framework: Framework,
+  { task_id, agent_id }: Call_Reconcile_Task,
+): void {
+  const answer = (status: TaskStatus | undefined) => status && tellStatus(state, framework, status);
+  const withId = framework.tasks.get(taskIdOf(task_id)) ?? [];
+  const named = agent_id && withId.find(({ tenancy }) => tenancy.agent.id === agent_id.value);
+  const agent = agent_id && state.agents.get(agentIdOf(agent_id));
+  // As in Mesos, a live task is reported even if the question names the wrong agent.
+  const live = named ? [named] : agent && isWrittenOffThere(agent, framework.id, task_id) ? [] : withId;
+  const reportable = live.filter((task) => !task.loss);
+  const condemned = live.find((task) => isCondemned(task) && (task === named || !agent_id));
+
+  if (reportable.length > 0) for (const task of reportable) answer(latestStatus(state, task));
+  else if (condemned) answer(repeatLoss(state, condemned));
+  else if (named && (!isClaimed(named) || agent?.state.name !== "UNREACHABLE"))
+    answer(repeatLoss(state, named));
+  else if (agent_id) answer(statusByAgent(state, framework, { task_id, agent_id }, agent));
+  else {
+    const orphanedOn = orphanWith(state, framework, task_id);
+    // Until every agent is back after a restart, one of them may yet list the task.
+    if (orphanedOn || state.agents.inState("RECOVERED").size === 0)
+      answer(statusByAgent(state, framework, { task_id, agent_id: orphanedOn?.wireId }, orphanedOn));
   }
 }
 
@@ -92,10 +116,11 @@ function statusByAgent(
   }
 }
 
-function orphanedTasks(state: State, framework: Framework): Map<TaskId, Agent> {
-  const orphans = new Map<TaskId, Agent>();
-  for (const agent of state.agents.inState("ORPHANED")) {
-    for (const id of agent.writtenOff.get(framework.id)?.tasks ?? []) orphans.set(id, agent);
-  }
-  return orphans;
+/** Looking at this many agents costs about as much as an effect. */
+const ORPHANS_PER_EFFORT = 200;
+
+function orphanWith({ agents, turn }: State, framework: Framework, taskId: TaskID): Agent | undefined {
+  const orphans = [...agents.inState("ORPHANED")];
+  turn.effort += orphans.length / ORPHANS_PER_EFFORT;
+  return orphans.findLast((agent) => isWrittenOffThere(agent, framework.id, taskId));
 }

@@ -1,6 +1,6 @@
 import { DEFAULT_ROLE } from "../../../resources/roles.js";
 import type { StatusUpdate } from "../../../wire/generated/internal.js";
-import type { TaskID, TaskState, TaskStatus } from "../../../wire/generated/mesos.js";
+import type { TaskState, TaskStatus } from "../../../wire/generated/mesos.js";
 import { isTerminal } from "../../../wire/meanings.js";
 import { isUuid } from "../../../wire/uuid.js";
 import { type FrameworkId, frameworkIdOf, taskIdOf } from "../../ids.js";
@@ -15,8 +15,8 @@ import { isWrittenOffThere } from "../../model/stop-lists.js";
 import { isCondemned, taskAdded, taskReported, taskRetired } from "../../model/task.js";
 import { tenancyOf } from "../../model/tenancy.js";
 import { refreshAvailability, rescindUnbackedOffers } from "../agents/availability.js";
-import { checkLater, forceInventory } from "../agents/forced-inventory.js";
-import { drainedState } from "../agents/quirks.js";
+import { requestInventory, USUAL_PATIENCE_MS } from "../agents/forced-inventory.js";
+import { drainedState, isAboutNoTaskOfIts } from "../agents/quirks.js";
 import { drop } from "../drop.js";
 import { tellStatus } from "../frameworks/tell.js";
 import { reopenRemoval } from "../removal/removal.js";
@@ -43,7 +43,7 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
   status.uuid = uuid;
   status.state = drainedState(agent, owner, status.state);
   const latest = update.latest_state && drainedState(agent, owner, update.latest_state);
-  const task = findOrNote(state, agent, frameworkId, task_id, latest ?? status.state);
+  const task = findOrNote(state, agent, update, latest ?? status.state);
   const isMisleading = !!task && couldPassForSuccessor(task, status);
   if (task) applyUpdate(state, task, status, uuid, latest);
 
@@ -63,16 +63,17 @@ export function takeStatusUpdate(state: State, agent: Agent, update: StatusUpdat
 }
 
 /** The task that an update is about, with whatever follows from its being unknown. */
-function findOrNote(
-  state: State,
-  agent: Agent,
-  frameworkId: FrameworkId,
-  task_id: TaskID,
-  latest: TaskState,
-): Task | undefined {
+function findOrNote(state: State, agent: Agent, update: StatusUpdate, latest: TaskState): Task | undefined {
+  const frameworkId = frameworkIdOf(update.framework_id);
+  const { task_id } = update.status;
   const tenancy = agent.tenancies.get(frameworkId);
   const known = tenancy && sentTask(state, tenancy, taskIdOf(task_id));
   if (known) return known;
+  if (!isTerminal(latest) && isAboutNoTaskOfIts(agent, update)) {
+    const fields = { agent: agent.id, framework: frameworkId, task: task_id.value };
+    state.turn.log("warn", "An executor reports a task that its agent does not have", fields);
+    return undefined;
+  }
   if (!isTerminal(latest)) {
     noteUnaccountedWork(state, agent, frameworkId);
     return undefined;
@@ -100,7 +101,7 @@ function noteUnaccountedWork(state: State, agent: Agent, frameworkId: FrameworkI
   const framework = state.frameworks.get(frameworkId) ?? reopenRemoval(state, frameworkId);
   const tenancy = framework && tenancyOf(state, agent, framework);
   if (tenancy && isRemoving(framework) && !tenancy.contact.shutdown) startShutdown(state, tenancy);
-  forceInventory(state, agent);
+  requestInventory(state, agent);
 }
 
 /**
@@ -131,6 +132,6 @@ function applyUpdate(
   const executor = wasClaimed ? executorOf(task) : undefined;
   if (executor) executorInferred(executor, task, status.source === "SOURCE_EXECUTOR");
   if (isClaimed(task)) return;
-  if (executor && isUnconfirmed(executor)) checkLater(state, agent);
+  if (executor && isUnconfirmed(executor)) requestInventory(state, agent, USUAL_PATIENCE_MS);
   if (isRemoving(framework)) taskRetired(state, task);
 }

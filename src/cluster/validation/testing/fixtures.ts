@@ -96,7 +96,8 @@ export const launchContext = (more: Partial<LaunchContext> = {}): LaunchContext 
   isTaskIdInUse: () => false,
   executor: () => undefined,
   isKnownInPart: () => false,
-  tasksOfExecutor: () => [],
+  hasCommandTask: () => false,
+  taskOfExecutor: () => undefined,
   ...more,
 });
 

@@ -1,0 +1,120 @@
+import { describe, expect, it } from "vitest";
+import { addScheduler, idle, numbered } from "../../testing/scenes.js";
+
+const COUNT = 100;
+
+/** A turn has room for some tens of tasks. */
+function roomy() {
+  const config = { laneShare: 100, agentLaunchWindow: 1000 };
+  return idle({ config, resources: `cpus:${COUNT + 1}` });
+}
+
+function busy() {
+  const scene = roomy();
+  scene.app.launch(scene.agent, numbered("t", COUNT));
+  scene.app.heard();
+  return scene;
+}
+
+describe("a long ACCEPT", () => {
+  function begun() {
+    const scene = roomy();
+    const { world, agent, app } = scene;
+    const rival = addScheduler(world);
+    world.gather(() => app.launch(agent, numbered("t", COUNT)));
+    world.takeOneTurn();
+    expect(agent.claims.length).toBeLessThan(COUNT / 2);
+    return { ...scene, rival };
+  }
+
+  it("is spread over turns, in which nobody else is offered its resources", () => {
+    const { world, agent, app, rival } = begun();
+    expect(rival.offeredCpus).toBe(0);
+    world.advance(0);
+    expect([agent.heard(), app.heard(), rival.offeredCpus]).toEqual([numbered("run t", COUNT), [], 1]);
+  });
+
+  it("is not overtaken by a later call, whose outcome waits too", () => {
+    const { world, agent, app } = begun();
+    let outcome: unknown;
+    world.gather(() => {
+      outcome = app.call({ type: "KILL", kill: { task_id: { value: `t${COUNT - 1}` } } });
+    });
+    expect(outcome).toMatchObject({ ticket: { outcome: undefined } });
+    world.advance(0);
+    expect(outcome).toMatchObject({ ticket: { outcome: { status: "accepted" } } });
+    expect([...agent.heard("kill"), ...app.heard()].join()).toMatch(/kill t99|t99 TASK_KILLED/);
+  });
+
+  it("does not hold up another scheduler", () => {
+    const { world, rival } = begun();
+    world.gather(() => expect(rival.call({ type: "REVIVE" })).toEqual({ status: "accepted" }));
+  });
+
+  it("drops the rest of its tasks if their agent goes away meanwhile, and accounts for each", () => {
+    const { agent, app } = begun();
+    agent.breakLink();
+    const dropped = app.heard().filter((line) => line.endsWith("TASK_DROPPED REASON_INVALID_OFFERS"));
+    expect(dropped.length).toBeGreaterThan(0);
+    expect(dropped.length + agent.claims.length).toBe(COUNT);
+  });
+
+  it("launches no more once an operator has torn its framework down", () => {
+    const { world, agent, app, rival } = begun();
+    world.send({ type: "operator", command: { type: "teardown", frameworkId: app.id } });
+    expect(agent.claims.length).toBeLessThan(COUNT / 2);
+    agent.loseEverything();
+    agent.reregister();
+    expect([app.state, rival.offeredCpus]).toEqual(["REMOVED", COUNT + 1]);
+  });
+
+  it("has calls refused once too much waits behind it", () => {
+    const { world, app } = begun();
+    const call = { type: "REVIVE", framework_id: { value: app.id } };
+    const send = () =>
+      world.send({ type: "schedulerCall", from: app.link, call, bytes: 60 * 2 ** 20 }).status;
+    world.gather(() => expect([send(), send(), send()]).toEqual(["accepted", "accepted", "busy"]));
+  });
+});
+
+describe("reconciliation", () => {
+  const all = { type: "RECONCILE", reconcile: {} };
+  const each = {
+    type: "RECONCILE",
+    reconcile: { tasks: numbered("t", COUNT).map((value) => ({ task_id: { value } })) },
+  };
+
+  it.each([all, each])("that is repeated while it is being answered is answered once more", (call) => {
+    const { world, app } = busy();
+    world.inOneTurn(() => {
+      for (let count = 0; count < 40; count++) app.call(call);
+    });
+    expect(app.heard()).toHaveLength(2 * COUNT);
+  });
+
+  it("waits for a reader that is behind, while its other calls go on", () => {
+    const { world, agent, app } = busy();
+    const pace = (isBehind) => world.send({ type: "streamPace", streamId: app.link.streamId, isBehind });
+    pace(true);
+    app.call(all);
+    app.kill("t0");
+    expect([app.heard(), agent.heard("kill")]).toEqual([[], ["kill t0"]]);
+    pace(false);
+    expect(app.heard()).toHaveLength(COUNT);
+  });
+
+  it("does not wait for a reader that has been replaced", () => {
+    const { world, app } = busy();
+    world.send({ type: "streamPace", streamId: app.link.streamId, isBehind: true });
+    app.call(all);
+    app.subscribe().heard();
+    expect(app.reconcile()).toHaveLength(COUNT);
+  });
+});
+
+it("an operation that must be done in one turn has a limit", () => {
+  const { agent, app } = idle({ resources: "cpus:400;mem:1024;disk:1024" });
+  app.launchGroup(agent, numbered("t", 257));
+  expect([app.statuses.length, agent.claims]).toEqual([257, []]);
+  expect(app.statuses[0].message).toContain("at most 256 tasks");
+});
