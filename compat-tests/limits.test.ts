@@ -1,8 +1,8 @@
 import { once } from "node:events";
 import { connect } from "node:net";
 import { expect } from "vitest";
-import { MAX_QUEUED_BYTES } from "../src/master/http/event-stream.js";
 import { MAX_BODY_BYTES } from "../src/master/http/exchange.js";
+import { MAX_QUEUED_BYTES } from "../src/master/http/stream-queues.js";
 import { test } from "./support/fixture.js";
 import { JSON_TYPE, open, PROTOBUF_TYPE, readRecords, send } from "./support/http.js";
 import { LOOPBACK } from "./support/ports.js";

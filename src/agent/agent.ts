@@ -86,8 +86,8 @@ async function bind(
       tls: config.tls,
       requiresAddressMatch: config.requiresAddressMatch,
       onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
-      onMessageRefused: ({ remoteAddress }, reason) =>
-        log.warn({ remoteAddress }, `Refused a message: ${reason}`),
+      onMessageRefused: ({ remoteAddress }, error) =>
+        log.warn({ remoteAddress }, `Refused a message: ${error.message}`),
       screen: (envelope) => agent()?.access.screen(envelope) ?? { refusal: "The agent is starting" },
       onMessage: (message) => agent()?.protocol.receive(message),
       onConnectionClosed: () => {},

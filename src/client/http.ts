@@ -2,6 +2,7 @@ import { Agent, type Dispatcher, request } from "undici";
 import type { Credential } from "../flags/credentials.js";
 import { readTls } from "../flags/libprocess-variables.js";
 import { describeError } from "../system/errors.js";
+import { parseMesosJson } from "../wire/json.js";
 import { MediaType } from "../wire/media.js";
 import { connectorFor } from "../wire/tls/dial.js";
 import { withoutPassword } from "../zookeeper/flags.js";
@@ -124,7 +125,7 @@ export async function readBody({ url, body }: Reply): Promise<Buffer> {
 /** Reads a JSON endpoint, trusting it to have the shape `T`. */
 export async function getJson<T>(url: URL, outgoing?: Request): Promise<T> {
   const body = await readBody(await send(url, outgoing));
-  return understand(url, () => JSON.parse(body.toString()));
+  return understand(url, () => parseMesosJson(body.toString()));
 }
 
 /** Runs a decoder, and blames the sender if it throws. */

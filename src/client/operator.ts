@@ -18,6 +18,7 @@ import type {
   TaskRow,
 } from "../reports/shapes.js";
 import { Call, Response } from "../wire/generated/master.js";
+import { parseMesosJson } from "../wire/json.js";
 import { decodeAs, encodeAs } from "../wire/media.js";
 import { type Format, mediaTypeOf, type Request, readBody, send, understand } from "./http.js";
 import { type Leader, locateLeader, parseMaster, unlessDeposed } from "./leader.js";
@@ -152,7 +153,7 @@ export class Operator {
 
   async #report<T>(name: string, query: object): Promise<T> {
     const { url, body } = await this.#request(`holdfast/${name}?${formOf(query)}`);
-    return understand(url, () => JSON.parse(body.toString()));
+    return understand(url, () => parseMesosJson(body.toString()));
   }
 
   async #post(name: string, form: object): Promise<void> {

@@ -72,6 +72,7 @@ export class Peers {
     this.whenLeading = whenLeading;
     this.links = links({
       tls: config.tls,
+      onPace: (peer, isBehind) => loop.post({ type: "linkPace", address: peer, isBehind }),
       onBroken: (peer, reason, failedHandshake) => {
         log[failedHandshake ? "warn" : "debug"]({ address: peer }, `Link broke: ${reason}`);
         this.gate.linkBroken(peer, () => loop.post({ type: "linkBroken", address: peer }));
@@ -113,7 +114,7 @@ export class Peers {
       return;
     }
     if (input.type === "agentMessage") this.uplinks.heard(message, isRegistration(input));
-    this.loop.post(input);
+    this.loop.post(input.type === "schedulerCall" ? { ...input, bytes: message.body.length } : input);
   }
 
   connectionClosed(connection: Connection): void {

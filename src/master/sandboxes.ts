@@ -1,9 +1,11 @@
 /** Reads tasks' output from their agents, for operators who can reach only the master. */
+
 import { createHash } from "node:crypto";
 import type { LogFile } from "../reports/shapes.js";
 import { describeError, errorCode } from "../system/errors.js";
 import { asBuffer } from "../wire/bytes.js";
 import type { ContainerID, Task } from "../wire/generated/mesos.js";
+import { parseMesosJson } from "../wire/json.js";
 import { isTerminal } from "../wire/meanings.js";
 import { READER_HEADER } from "../wire/networks.js";
 import { setNewest } from "./admission/bounded.js";
@@ -92,7 +94,7 @@ export class Sandboxes {
     const known = this.directories.get(key);
     if (known !== undefined) return known;
     const directory = await this.get(source, "/state", (body) =>
-      findIn(JSON.parse(body.toString()), task, container),
+      findIn(parseMesosJson(body.toString()), task, container),
     );
     if (directory === undefined) throw new HttpError(404, NO_FILE);
     if (container !== undefined) setNewest(this.directories, key, directory, MAX_REMEMBERED);

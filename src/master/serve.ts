@@ -1,19 +1,25 @@
 /** Listens, and leads or stands by. */
-import { InconsistentRegistryError } from "../cluster/index.js";
+
+import { FROM_AGENT, InconsistentRegistryError } from "../cluster/index.js";
 import { type Address, listenError } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { corruptRegistry } from "../registry/lmdb-registry.js";
 import type { LocalRegistry } from "../registry/registry.js";
 import { requireSingle } from "../registry/replication/follower.js";
 import { nowMs } from "../system/clock.js";
+import { openFileLimit } from "../system/open-files.js";
+import { TooLargeError, type WireError } from "../wire/errors.js";
 import { trustIn, untrusted } from "../wire/networks.js";
-import { type Envelope, listen } from "../wire/server.js";
+import { type Envelope, listen, SERVER_LIMITS } from "../wire/server.js";
 import { Candidacy, type Term } from "./candidacy.js";
 import type { MasterConfig } from "./flags.js";
 import { createStandbyHandler } from "./http/standby.js";
 import { createMasterInfo } from "./master-info.js";
 import { Service } from "./service.js";
 import type { Whitelist } from "./whitelist.js";
+
+/** For the registry, ZooKeeper, the log, and requests to agents' HTTP APIs. */
+const RESERVED_FILES = 256;
 
 export interface ServeOptions extends Address {
   readonly config: MasterConfig;
@@ -40,6 +46,13 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
     return { refusal };
   };
 
+  const openFiles = openFileLimit();
+  // Each agent and driver that connects needs a link back as well.
+  const maxConnections = Math.min(
+    SERVER_LIMITS.maxConnections,
+    Math.floor(Math.max(openFiles - RESERVED_FILES, openFiles / 2) / 2),
+  );
+
   /** Set while this master leads. */
   let service: Service | undefined;
   let candidacy: Candidacy | undefined;
@@ -55,8 +68,14 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
     onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
     shortCutFor: (head, connection) => service?.shortCutFor(head, connection),
     onMessage: (message) => service?.peers.receive(message),
-    onMessageRefused: ({ remoteAddress }, reason) =>
-      log.warn({ remoteAddress }, `Refused a message: ${reason}`),
+    onMessageRefused: ({ remoteAddress }, error, envelope) =>
+      log.warn({ remoteAddress, from: envelope?.from }, describeRefusal(error, envelope)),
+    limits: { maxConnections },
+    onClosedForRoom: (remoteAddress) =>
+      log.warn(
+        { remoteAddress },
+        `Closed a connection, to stay within ${maxConnections}. A higher limit on open files allows more`,
+      ),
     onConnectionOpened: () => service?.connectionOpened(),
     onConnectionClosed: (connection) => service?.peers.connectionClosed(connection),
   }).catch((error: Error) => Promise.reject(listenError(bindIp, config.port, error.cause)));
@@ -97,4 +116,13 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
   }
 
   return { address: `${advertisedIp}:${port}`, port: listener.port };
+}
+
+function describeRefusal(error: WireError, envelope: Envelope | undefined): string {
+  if (!(error instanceof TooLargeError) || envelope?.name !== FROM_AGENT.reregister.name)
+    return `Refused a message: ${error.message}`;
+  return (
+    `The agent ${envelope.from} cannot re-register: its inventory is too large. Most of that is its history of ended tasks. ` +
+    `Restart it with a lower --max_completed_executors_per_framework, such as 10. ${error.message}`
+  );
 }

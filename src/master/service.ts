@@ -12,6 +12,7 @@ import type { MasterConfig } from "./flags.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { schedulerShortCut } from "./http/short-cut.js";
+import { StreamQueues } from "./http/stream-queues.js";
 import { Loop } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
@@ -75,9 +76,10 @@ export class Service {
       log,
       agentAccess,
     );
-    this.schedulerApi = new SchedulerApi(this.loop, log);
+    const queues = new StreamQueues();
+    this.schedulerApi = new SchedulerApi(this.loop, log, queues);
     this.shortCutFor = (head, connection) => schedulerShortCut(this.loop, config, head, connection);
-    this.events = new EventFeed(this.loop, log, config.maxOperatorSubscribers);
+    this.events = new EventFeed(this.loop, log, config.maxOperatorSubscribers, queues);
     whitelist?.watch((hostnames) => post({ type: "whitelist", hostnames }), log);
     this.handleRequest = createRequestHandler(
       {

@@ -7,6 +7,7 @@ import { readJson } from "./codec/json-reader.js";
 import { writeJson } from "./codec/json-writer.js";
 import type { MessageType } from "./schema.js";
 
+export { parseMesosJson } from "./codec/json-parse.js";
 export { quote, RawJson, stringifyJson } from "./codec/json-stringify.js";
 export { parseJson };
 

@@ -1,8 +1,12 @@
 /** Reading an HTTP request as libprocess does. */
+
 import type { IncomingMessage } from "node:http";
 import { gunzipSync } from "node:zlib";
 import { ByteCollector } from "./bytes.js";
+import { seats } from "./crowd.js";
 import { TooLargeError, WireError } from "./errors.js";
+
+const NO_ROOM = "Too much is arriving from this address at once. Send fewer large requests at a time.";
 
 /** Node joins repeated headers with commas. For Mesos the last one counts, and clients rely on that. */
 export function lastHeader(request: IncomingMessage, lowerCaseName: string): string | undefined {
@@ -32,16 +36,19 @@ export function collectBody(
   onOutcome: (outcome: Uint8Array | WireError) => void,
 ): void {
   const body = new ByteCollector();
+  const seat = seats.get(request.socket);
   let isSettled = false;
   const settle = (outcome: Uint8Array | WireError): void => {
     isSettled = true;
     body.take();
+    seat?.holds(0);
     onOutcome(outcome);
   };
   // The rest of a refused body is still read and thrown away: most clients only look for an answer afterwards.
   request.on("data", (chunk: Buffer) => {
     if (isSettled) return;
     if (body.length + chunk.length > limitBytes) settle(tooLarge(limitBytes));
+    else if (seat?.holds(body.length + chunk.length) === false) settle(new TooLargeError(NO_ROOM));
     else body.append(chunk);
   });
   request.on("end", () => {

@@ -1,7 +1,9 @@
 /** One port that takes both libprocess messages and ordinary HTTP requests. */
+
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from "node:http";
 import type { AddressInfo, Socket } from "node:net";
 import type { Duplex } from "node:stream";
+import { Crowd, type CrowdLimits, type Seat, seats } from "./crowd.js";
 import { type Answer, formatAnswer } from "./fast-lane/answer.js";
 import { FastLane, type Route } from "./fast-lane/lane.js";
 import type { PlainHead } from "./fast-lane/parser.js";
@@ -22,7 +24,7 @@ export type { Connection, Envelope, Message, Screening } from "./libprocess/inbo
 export { lastHeader, readBody } from "./request.js";
 export type { Answer, PlainHead };
 
-export interface ServerLimits extends InboxLimits {
+export interface ServerLimits extends InboxLimits, CrowdLimits {
   readonly headersTimeoutMs: number;
   readonly requestTimeoutMs: number;
 }
@@ -30,6 +32,10 @@ export interface ServerLimits extends InboxLimits {
 export const SERVER_LIMITS: ServerLimits = {
   /** Protobuf's customary ceiling. The re-registration of a large agent can be tens of megabytes. */
   maxMessageBytes: 64 * 1024 * 1024,
+  /** An idle one takes about 5 kB. A master lowers this to what its open files allow. */
+  maxConnections: 200_000,
+  /** Four of the largest requests at once. */
+  maxUnfinishedBytesPerAddress: 256 * 1024 * 1024,
   /** A process has a few actors that send, and gains one for each attempt to authenticate. */
   maxSendersPerConnection: 10_000,
   /** From the first byte of a request to the end of its headers. Idle time does not count. */
@@ -71,6 +77,8 @@ export interface ListenOptions extends InboxHandlers {
   readonly tls?: Tls;
   /** A connection was closed because it failed TLS, or came without. */
   onTlsRefused?(remoteAddress: string, reason: string): void;
+  /** A connection from this address was closed, to stay within `maxConnections`. */
+  onClosedForRoom?(remoteAddress: string): void;
   readonly limits?: Partial<ServerLimits>;
 }
 
@@ -103,6 +111,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   const limits = { ...SERVER_LIMITS, ...options.limits };
   const server = createHttpServer(limits);
   const connections = new Set<Connection>();
+  const crowd = new Crowd(limits, (remoteAddress) => options.onClosedForRoom?.(remoteAddress));
   const { trusts = isLoopback } = options;
   let lastConnectionId = 0;
 
@@ -123,14 +132,17 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     };
     const { remoteAddress = "" } = socket;
     const connection = { id: ++lastConnectionId, remoteAddress, isTrusted: trusts(remoteAddress), close };
-    const inbox: Inbox = new Inbox(connection, options, limits);
+    const seat = crowd.seatOf(socket);
+    if (seat) seats.set(socket, seat);
+    const inbox: Inbox = new Inbox(connection, options, limits, seat);
     connections.add(inbox.connection);
     socket.on("close", () => {
       inbox.stop();
       if (connections.delete(inbox.connection)) options.onConnectionClosed(inbox.connection);
     });
     new FastLane(socket, limits, {
-      routeFor: (head) => plainRoute(inbox, options, head),
+      routeFor: (head) => plainRoute(inbox, seat, options, head),
+      mayHold: (bytes) => seat?.holds(bytes) ?? true,
       handOver: () => handOver(socket, inbox),
     });
     options.onConnectionOpened?.();
@@ -140,6 +152,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
     const peer = peers.get(request.socket);
     if (!peer) return;
     peer.lastResponse = response;
+    seats.get(request.socket)?.used();
     const from = senderOf(request);
     if (from !== undefined) return peer.inbox.receive(from, request, response);
     if (!response.socket) peer.queued.add(response.once("socket", () => peer.queued.delete(response)));
@@ -155,6 +168,8 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       handshakeTimeoutMs: limits.headersTimeoutMs,
       onRefused: (remoteAddress, reason) => options.onTlsRefused?.(remoteAddress, reason),
     });
+
+  server.prependListener("connection", (socket) => crowd.admit(socket));
 
   const closeConnections = () => {
     for (const connection of connections) connection.close();
@@ -173,14 +188,23 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   };
 }
 
-function plainRoute(inbox: Inbox, options: ListenOptions, head: PlainHead): Route | undefined {
+function plainRoute(
+  inbox: Inbox,
+  seat: Seat | undefined,
+  options: ListenOptions,
+  head: PlainHead,
+): Route | undefined {
   const from = senderIn(head.headers.get("libprocess-from"), head.headers.get("user-agent"));
   if (from !== undefined) {
     const { path } = head;
     return (body) => inbox.receiveWhole(from, path, body);
   }
   const shortCut = options.shortCutFor?.(head, inbox.connection);
-  return shortCut && ((body) => shortCut(body)?.then(formatAnswer));
+  if (!shortCut) return undefined;
+  return (body) => {
+    seat?.used();
+    return shortCut(body)?.then(formatAnswer);
+  };
 }
 
 function createHttpServer({ headersTimeoutMs, requestTimeoutMs }: ServerLimits): Server {

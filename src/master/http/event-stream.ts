@@ -3,9 +3,10 @@ import { encodeAs, type MediaType } from "../../wire/media.js";
 import { frameRecord } from "../../wire/recordio.js";
 import type { MessageType } from "../../wire/schema.js";
 import { writeChunk } from "./chunk.js";
+import { SharedRecord, StreamQueue, type StreamQueues } from "./stream-queues.js";
 
-/** The answers to a reconciliation of 100,000 tasks come at once, and are about 50 MB of JSON. */
-export const MAX_QUEUED_BYTES = 128 * 1024 * 1024;
+/** From here on, what can wait for the reader should. */
+const BEHIND_BYTES = 1024 * 1024;
 
 /** How long a subscriber has to read the end of a stream that the master has closed. */
 const DRAIN_TIMEOUT_MS = 10_000;
@@ -14,7 +15,10 @@ export interface EventStreamOptions<Event> {
   readonly type: MessageType<Event>;
   readonly mediaType: MediaType;
   readonly headers: OutgoingHttpHeaders;
-  /** Called once, however the stream ends. `overflowed` is true if its subscriber fell too far behind. */
+  readonly queues: StreamQueues;
+  /** Its reader has fallen behind, or has caught up again. */
+  onPace?(isBehind: boolean): void;
+  /** Called once, however the stream ends. `overflowed` is true if that was to keep `queues` within their budget. */
   onClosed(overflowed: boolean): void;
 }
 
@@ -22,56 +26,59 @@ export interface EventStreamOptions<Event> {
 export class EventStream<Event> {
   private heartbeatTimer: NodeJS.Timeout | undefined;
   private overflowed = false;
-  private held: { readonly records: Uint8Array[]; bytes: number } | undefined;
+  private readonly queue: StreamQueue;
+  /** While it is not `flowing`, records are queued. */
+  private state: "flowing" | "paused" | "draining" = "flowing";
+  private isBehind = false;
+  private isEnding = false;
 
   constructor(
     private readonly response: ServerResponse,
     private readonly options: EventStreamOptions<Event>,
   ) {
+    this.queue = new StreamQueue(options.queues, () => {
+      this.overflowed = true;
+      response.destroy();
+    });
     const closed = () => {
       clearInterval(this.heartbeatTimer);
+      this.queue.clear();
       options.onClosed(this.overflowed);
     };
     if (response.destroyed) setImmediate(closed);
     else response.once("close", closed);
   }
 
-  /** Holds events back, within the same limit, while something else writes the start of the stream. */
+  /** Holds events back while something else writes the start of the stream. */
   pause(): void {
-    this.held = { records: [], bytes: 0 };
+    this.state = "paused";
   }
 
   resume(): void {
-    const records = this.held?.records ?? [];
-    this.held = undefined;
-    for (const record of records) this.sendRecord(record);
+    const { response, queue, options } = this;
+    this.state = "flowing";
+    while (this.state === "flowing" && !response.destroyed) {
+      const record = queue.shift();
+      if (!record) break;
+      this.write(record);
+    }
+    if (queue.bytes > 0) return;
+    if (this.isEnding) response.end();
+    if (this.isBehind) options.onPace?.(false);
+    this.isBehind = false;
   }
 
   send(event: Event): void {
-    this.sendRecord(frameRecord(encodeAs(this.options.mediaType, this.options.type, event)));
+    this.sendRecord(recordOf(this.options.mediaType, this.options.type, event));
   }
 
-  sendRecord(record: Uint8Array): void {
-    const { response, options, held } = this;
-    if (response.destroyed || response.writableEnded) return;
-    if (response.writableLength + (held?.bytes ?? 0) > MAX_QUEUED_BYTES) {
-      this.overflowed = true;
-      response.destroy();
-      return;
-    }
-    if (held) {
-      held.records.push(record);
-      held.bytes += record.length;
-      return;
-    }
-    if (!response.headersSent) {
-      response.writeHead(200, {
-        ...options.headers,
-        "Content-Type": options.mediaType,
-        "Transfer-Encoding": "chunked",
-      });
-    }
-    writeChunk(response, record);
+  sendRecord(record: SharedRecord): void {
+    if (this.response.destroyed || this.isEnding) return;
+    if (this.state === "flowing") this.write(record);
+    else this.queue.push(record);
+    if (this.isBehind || this.queue.bytes < BEHIND_BYTES) return;
+    this.isBehind = true;
+    this.options.onPace?.(true);
   }
 
   /** Sends one at once, because line-based readers only see an event when the next begins. */
@@ -82,11 +89,32 @@ export class EventStream<Event> {
   }
 
   end(): void {
-    if (this.held) {
-      this.response.destroy();
+    const { response } = this;
+    if (this.state === "paused") {
+      response.destroy();
       return;
     }
-    const timer = setTimeout(() => this.response.destroy(), DRAIN_TIMEOUT_MS).unref();
-    this.response.end(() => clearTimeout(timer));
+    const timer = setTimeout(() => response.destroy(), DRAIN_TIMEOUT_MS).unref();
+    response.once("close", () => clearTimeout(timer));
+    this.isEnding = true;
+    if (this.queue.bytes === 0) response.end();
   }
+
+  private write({ bytes }: SharedRecord): void {
+    const { response, options } = this;
+    if (!response.headersSent) {
+      response.writeHead(200, {
+        ...options.headers,
+        "Content-Type": options.mediaType,
+        "Transfer-Encoding": "chunked",
+      });
+    }
+    if (writeChunk(response, bytes)) return;
+    this.state = "draining";
+    response.once("drain", () => options.queues.inSlice(() => this.resume()));
+  }
+}
+
+export function recordOf<Event>(mediaType: MediaType, type: MessageType<Event>, event: Event): SharedRecord {
+  return new SharedRecord(frameRecord(encodeAs(mediaType, type, event)));
 }

@@ -2,11 +2,13 @@ import { randomUUID } from "node:crypto";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { HEARTBEAT_INTERVAL_SECONDS, type Outcome } from "../../cluster/index.js";
 import type { Logger } from "../../log/logger.js";
+import { seats } from "../../wire/crowd.js";
 import { Call, Event } from "../../wire/generated/scheduler.js";
 import { lastHeader } from "../../wire/server.js";
 import type { Loop } from "../loop.js";
-import { EventStream, MAX_QUEUED_BYTES } from "./event-stream.js";
+import { EventStream } from "./event-stream.js";
 import { acceptedMediaType, type Exchange, HttpError, readCall, respondWithOutcome } from "./exchange.js";
+import { OVERFLOWED, type StreamQueues } from "./stream-queues.js";
 
 /** The v1 scheduler API: a thin adapter between HTTP and the core's scheduler calls and events. */
 export class SchedulerApi {
@@ -15,6 +17,7 @@ export class SchedulerApi {
   constructor(
     private readonly loop: Loop,
     private readonly log: Logger,
+    private readonly queues: StreamQueues,
   ) {}
 
   async serve(exchange: Exchange): Promise<Response> {
@@ -38,7 +41,7 @@ export class SchedulerApi {
 
   private submit(exchange: Exchange, streamId: string | undefined, call: Call): Promise<Outcome> {
     const from = { kind: "http", streamId, principal: exchange.get("principal") } as const;
-    return this.loop.submit({ type: "schedulerCall", from, call });
+    return this.loop.submit({ type: "schedulerCall", from, call, bytes: exchange.get("bodyBytes") });
   }
 
   private async subscribe(
@@ -56,15 +59,23 @@ export class SchedulerApi {
     const streamId = randomUUID();
     const onClosed = (overflowed: boolean) => {
       const name = call.subscribe?.framework_info.name;
-      if (overflowed)
-        this.log.warn({ name }, `Closed the stream of a scheduler ${MAX_QUEUED_BYTES} bytes behind`);
+      if (overflowed) this.log.warn({ name }, `Closed a scheduler's stream: ${OVERFLOWED}`);
       this.streams.delete(streamId);
       this.loop.post({ type: "streamClosed", streamId });
     };
+    const onPace = (isBehind: boolean) => this.loop.post({ type: "streamPace", streamId, isBehind });
     const headers = { "Mesos-Stream-Id": streamId };
+    seats.get(exchange.env.incoming.socket)?.keep();
     this.streams.set(
       streamId,
-      new EventStream(exchange.env.outgoing, { type: Event, mediaType, headers, onClosed }),
+      new EventStream(exchange.env.outgoing, {
+        type: Event,
+        mediaType,
+        headers,
+        queues: this.queues,
+        onPace,
+        onClosed,
+      }),
     );
     const outcome = await this.submit(exchange, streamId, call);
     return "message" in outcome ? respondWithOutcome(exchange, outcome) : RESPONSE_ALREADY_SENT;

@@ -28,7 +28,9 @@ export function schedulerShortCut(
   return (body) => {
     const call = readCall(mediaType, body);
     if (!call || call.type === "SUBSCRIBE") return undefined;
-    return loop.submit({ type: "schedulerCall", from, call }).then(answerTo, () => STOPPING);
+    return loop
+      .submit({ type: "schedulerCall", from, call, bytes: body.length })
+      .then(answerTo, () => STOPPING);
   };
 }
 

@@ -11,6 +11,12 @@ const EXACT_INTEGER = /^-?\d{1,20}$/;
 /** 2^53 has one more. */
 const ALWAYS_EXACT_DIGITS = 15;
 
+const STRING_OR_BARE_WORD = /"[^"\\]*(?:\\.[^"\\]*)*"?|(?<![\w.])(?:Infinity|NaN)(?![\w.])/gs;
+const BARE_WORDS = new Map([
+  ["Infinity", "1e999"],
+  ["NaN", '"NaN"'],
+]);
+
 const QUOTE = 0x22;
 const PLUS = 0x2b;
 const MINUS = 0x2d;
@@ -28,7 +34,8 @@ interface LargeNumber {
 }
 
 /** Integers beyond 2^53 come back as bigints. Throws `WireError` for bad input. */
-export function parseJson(text: string): unknown {
+export function parseJson(given: string): unknown {
+  const text = withoutBareWords(given);
   const largeNumbers = scan(text);
   try {
     return largeNumbers.length === 0 ? JSON.parse(text) : parseWithStandIns(text, largeNumbers);
@@ -36,6 +43,17 @@ export function parseJson(text: string): unknown {
     if (!(error instanceof SyntaxError)) throw error;
     throw new WireError(`Invalid JSON: ${error.message.replace(/\s+/g, " ")}. Send one whole JSON value.`);
   }
+}
+
+/** `JSON.parse` for what Mesos wrote. */
+export function parseMesosJson(text: string) {
+  return JSON.parse(withoutBareWords(text));
+}
+
+/** Mesos writes a limit that is infinite as `Infinity`, which is not JSON. A number too large to hold is read as that. */
+function withoutBareWords(text: string): string {
+  if (!text.includes("Infinity") && !text.includes("NaN")) return text;
+  return text.replace(STRING_OR_BARE_WORD, (found) => BARE_WORDS.get(found) ?? found);
 }
 
 /** The value of a JSON number, or undefined if the text is not one. */

@@ -23,6 +23,8 @@ export type Route = (body: Buffer) => string | Promise<string> | undefined;
 
 export interface LaneHandlers {
   routeFor(head: PlainHead): Route | undefined;
+  /** Is told how much of an unfinished request is held. False closes the connection. */
+  mayHold(bytes: number): boolean;
   /** The socket is flowing, and begins with the first request that was not taken. */
   handOver(): void;
 }
@@ -56,12 +58,12 @@ export class FastLane {
   }
 
   private readonly onData = (data: Buffer): void => {
-    if (this.partial.length === 0) {
-      this.takeAll(data, false);
-      return;
+    if (this.partial.length === 0) this.takeAll(data, false);
+    else {
+      this.partial.append(data);
+      if (this.partial.length >= this.neededBytes) this.takeAll(this.partial.take(), true);
     }
-    this.partial.append(data);
-    if (this.partial.length >= this.neededBytes) this.takeAll(this.partial.take(), true);
+    if (!this.handlers.mayHold(this.partial.length) && this.partial.length > 0) this.socket.destroy();
   };
 
   private readonly onEnd = (): void => {

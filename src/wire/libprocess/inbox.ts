@@ -1,6 +1,8 @@
 /** The receiving half of libprocess: the messages of one connection, in the order they arrived. */
+
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { describe } from "../codec/field-error.js";
+import type { Seat } from "../crowd.js";
 import { TooLargeError, WireError } from "../errors.js";
 import { formatAnswer, MESSAGE_ACCEPTED } from "../fast-lane/answer.js";
 import { collectBody, lastHeader } from "../request.js";
@@ -50,11 +52,14 @@ export interface InboxHandlers {
   screen?(envelope: Envelope): Screening;
   onMessage(message: Message): void;
   /** A message was malformed or too large. Its connection closes, and delivers nothing more. */
-  onMessageRefused?(connection: Connection, reason: string): void;
+  onMessageRefused?(connection: Connection, error: WireError, envelope: Envelope | undefined): void;
 }
 
 interface Arrival {
   readonly response: ServerResponse;
+  readonly screening: Screening;
+  /** Unset if its head is malformed. */
+  readonly envelope: Envelope | undefined;
   /** Unset while the body is being read. */
   outcome?: Message | WireError;
 }
@@ -89,6 +94,7 @@ export class Inbox {
     connection: Omit<Connection, "senders">,
     private readonly handlers: InboxHandlers,
     private readonly limits: InboxLimits,
+    private readonly seat: Seat | undefined,
   ) {
     this.connection = { ...connection, senders: this.senders };
   }
@@ -102,7 +108,11 @@ export class Inbox {
       answerInText(response, 403, screening.refusal);
       return;
     }
-    const arrival: Arrival = { response };
+    const arrival: Arrival = {
+      response,
+      screening,
+      envelope: envelope instanceof WireError ? undefined : envelope,
+    };
     this.arrivals.push(arrival);
     collectBody(request, this.maxBytes(screening), (body) => {
       if (envelope instanceof WireError) arrival.outcome = envelope;
@@ -118,7 +128,7 @@ export class Inbox {
     const screening = this.screen(envelope);
     if (typeof screening === "object") return formatAnswer({ status: 403, text: `${screening.refusal}\n` });
     if (body.length > this.maxBytes(screening)) return undefined;
-    this.senders.add(from);
+    this.noteSender(from, screening);
     this.handlers.onMessage(messageIn(envelope, body));
     return MESSAGE_ACCEPTED;
   }
@@ -158,22 +168,28 @@ export class Inbox {
   private deliverInOrder(): void {
     for (let next = this.arrivals[0]; next?.outcome; next = this.arrivals[0]) {
       this.arrivals.shift();
-      if (next.outcome instanceof WireError) this.refuse(next.outcome, next.response);
-      else this.deliver(next.outcome, next.response);
+      if (next.outcome instanceof WireError) this.refuse(next.outcome, next);
+      else this.deliver(next.outcome, next);
     }
   }
 
-  private deliver(message: Message, response: ServerResponse): void {
+  private deliver(message: Message, arrival: Arrival): void {
+    const { response, screening } = arrival;
     if (!this.hasRoomFor(message.from)) {
       const { maxSendersPerConnection } = this.limits;
       const reason = `One connection may carry at most ${maxSendersPerConnection} senders. Open another.`;
-      this.refuse(new WireError(reason), response);
+      this.refuse(new WireError(reason), arrival);
       return;
     }
-    this.senders.add(message.from);
+    this.noteSender(message.from, screening);
     response.sendDate = false;
     response.writeHead(202, ["Content-Length", "0"]).end();
     this.handlers.onMessage(message);
+  }
+
+  private noteSender(pid: string, screening: Screening): void {
+    this.senders.add(pid);
+    if (screening === "proven") this.seat?.keep();
   }
 
   private hasRoomFor(sender: string): boolean {
@@ -181,11 +197,11 @@ export class Inbox {
   }
 
   /** Senders do not read responses. Only a broken link tells them that a message was lost. */
-  private refuse(error: WireError, response: ServerResponse): void {
+  private refuse(error: WireError, { response, envelope }: Arrival): void {
     this.stop();
     response.setHeader("Connection", "close");
     answerInText(response, error instanceof TooLargeError ? 413 : 400, error.message);
-    this.handlers.onMessageRefused?.(this.connection, error.message);
+    this.handlers.onMessageRefused?.(this.connection, error, envelope);
   }
 }
 

@@ -2,6 +2,9 @@ import { Outgoing } from "../outgoing.js";
 import { Attempt, type Dialled, dial, HandshakeError, type Target } from "../tls/dial.js";
 import type { Tls } from "../tls/tls.js";
 
+/** From here on, what can wait for the peer should. */
+const BEHIND_BYTES = 1024 * 1024;
+
 export interface LinkLimits {
   readonly connectTimeoutMs: number;
   readonly maxQueuedBytes: number;
@@ -17,6 +20,9 @@ export class Link {
   readonly closed: Promise<string>;
   /** Whether it ended because TLS with the peer failed. */
   failedHandshake = false;
+  /** The peer has fallen behind, or has caught up again. Never called from inside another method. */
+  onPace: ((isBehind: boolean) => void) | undefined;
+  private isBehind = false;
   private readonly batch = new Outgoing();
   private readonly attempt = new Attempt();
   private sockets: Dialled | undefined;
@@ -98,11 +104,24 @@ export class Link {
     this.reason = reason;
     this.batch.clear();
     this.stopTimer();
-    setImmediate(() => this.report?.(reason));
+    setImmediate(() => {
+      if (this.isBehind) this.setPace(false);
+      this.report?.(reason);
+    });
   }
 
   private flush(): void {
-    if (this.sockets?.stream.writable && this.batch.length > 0) this.sockets.stream.write(this.batch.take());
+    const stream = this.sockets?.stream;
+    if (!stream?.writable || this.batch.length === 0) return;
+    stream.write(this.batch.take());
+    if (this.isBehind || this.isFinishing || stream.writableLength < BEHIND_BYTES) return;
+    this.setPace(true);
+    stream.once("drain", () => this.setPace(false));
+  }
+
+  private setPace(isBehind: boolean): void {
+    this.isBehind = isBehind;
+    this.onPace?.(isBehind);
   }
 
   private abortAfter(delayMs: number, reason: string): void {

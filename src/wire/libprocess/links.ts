@@ -22,6 +22,8 @@ export interface LinksOptions {
    * Anything sent to the address before the call may be lost. Nothing is resent.
    */
   onBroken(address: string, reason: string, failedHandshake: boolean): void;
+  /** The peer has fallen behind with reading, or has caught up again. */
+  onPace?(address: string, isBehind: boolean): void;
   readonly tls?: Tls;
   /** The host name that an `ip:port` was resolved from, for checking its certificate. */
   nameOf?(address: string): string | undefined;
@@ -83,6 +85,7 @@ export class Links {
     const name = this.options.nameOf?.(address);
     const target = peer && { host: peer.host, port: peer.port, name };
     const link = new Link(target, this.limits, this.options.tls);
+    link.onPace = (isBehind) => this.options.onPace?.(address, isBehind);
     this.open.set(address, link);
     // A broken link stays listed until it is reported, so no message gets past a gap that nobody knows of.
     void link.closed.then((reason) => {

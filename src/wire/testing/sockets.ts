@@ -15,7 +15,7 @@ export async function startServer(overrides: Partial<ListenOptions> = {}) {
     host: HOST,
     port: 0,
     onMessage: (message) => messages.push(message),
-    onMessageRefused: (_connection, reason) => refusals.push(reason),
+    onMessageRefused: (_connection, error) => refusals.push(error.message),
     onConnectionClosed: (connection) => closed.push(connection),
     onRequest: (_request, response) => response.end("ok"),
     ...overrides,

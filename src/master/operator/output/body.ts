@@ -48,6 +48,9 @@ export interface BodyOptions {
   readonly contentType: string;
   /** Aborts when the connection closes. */
   readonly signal: AbortSignal;
+  readonly patienceMs: number;
+  /** The reader has been waited for `patienceMs` in all. Called at most once. */
+  onSlow(): void;
   readonly stallMs: number;
   /** The reader has taken nothing for `stallMs`. */
   onStall(): void;
@@ -55,8 +58,13 @@ export interface BodyOptions {
 
 /** The body of a 200, written no faster than its reader takes it. One of a single piece has a Content-Length. */
 export class Body {
+  /** Of an answer that had to be made whole before any of it was written. */
+  heldBytes = 0;
+  waitingSinceMs = Number.MAX_VALUE;
   private readonly buffer = new PieceBuffer();
   private isStream = false;
+  private waitedMs = 0;
+  private isSlow = false;
 
   constructor(
     private readonly response: ServerResponse,
@@ -70,14 +78,15 @@ export class Body {
   }
 
   /** Writes the first chunk of a stream that the caller carries on. `end` then leaves the response open. */
-  async beginStream(pieces: readonly Uint8Array[], pacer: Pacer): Promise<void> {
+  async beginStream(pieces: Uint8Array[], pacer: Pacer): Promise<void> {
     const chunk = Buffer.allocUnsafe(pieces.reduce((sum, piece) => sum + piece.length, 0));
     let filled = 0;
-    await pacer.each(pieces, (piece) => {
+    await pacer.each(pieces.splice(0), (piece) => {
       chunk.set(piece, filled);
       filled += piece.length;
     });
     this.isStream = true;
+    this.heldBytes = chunk.length;
     this.begin({ "Transfer-Encoding": "chunked" });
     if (!writeChunk(this.response, chunk)) await this.awaitReader("drain");
   }
@@ -103,12 +112,23 @@ export class Body {
   }
 
   private async awaitReader(event: "drain" | "finish"): Promise<void> {
-    const { signal, stallMs, onStall } = this.options;
+    const { signal, patienceMs, onSlow, stallMs, onStall } = this.options;
+    const losePatience = () => {
+      this.isSlow = true;
+      onSlow();
+    };
+    const patience = this.isSlow
+      ? undefined
+      : setTimeout(losePatience, Math.max(0, patienceMs - this.waitedMs));
+    this.waitingSinceMs = performance.now();
     // A socket is not idle while its reader takes any of a long write.
     this.response.setTimeout(stallMs, onStall);
     try {
       await once(this.response, event, { signal });
     } finally {
+      clearTimeout(patience);
+      this.waitedMs += performance.now() - this.waitingSinceMs;
+      this.waitingSinceMs = Number.MAX_VALUE;
       this.response.off("timeout", onStall).socket?.setTimeout(0);
     }
   }

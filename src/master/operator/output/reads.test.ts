@@ -28,7 +28,7 @@ const WRITERS: Writers = {
 
 async function serve(limits: Partial<ReadLimits>, writers = WRITERS) {
   const warn = vi.fn();
-  const reads = new Reads({ warn }, { ...READ_LIMITS, ...limits });
+  const reads = new Reads({ warn }, { ...READ_LIMITS, patienceMs: PATIENCE.timeout, ...limits });
   const counts = { arrived: 0, ended: 0 };
   const server = createServer(async (request, response) => {
     counts.arrived++;
@@ -96,6 +96,21 @@ test("a reader that stops reading is cut off, and can tell that its answer is in
 
   expect(warn).toHaveBeenCalledWith(expect.anything(), expect.stringContaining("took nothing"));
   await expect(buffer(stalled)).rejects.toThrow();
+});
+
+test("slow readers give up their places, and the slowest go when there are too many", async () => {
+  const { open, warn, reach, counts } = await serve({ maxActive: 1, patienceMs: 10, maxSlow: 2 });
+  const [first] = [await open("/endless"), await open("/endless")];
+  expect((await open("/small")).statusCode).toBe(200);
+  await reach("ended", 1);
+  expect(warn).not.toHaveBeenCalled();
+
+  await open("/endless");
+  await reach("ended", 2);
+
+  expect(warn).toHaveBeenCalledWith(expect.anything(), expect.stringContaining("too many slow readers"));
+  await expect(buffer(first)).rejects.toThrow();
+  expect(counts.arrived).toBe(4);
 });
 
 test("a reader that is never done is cut off", async () => {

@@ -9,6 +9,9 @@ import { Pacer } from "./pacer.js";
 export interface ReadLimits {
   readonly maxActive: number;
   readonly maxWaiting: number;
+  readonly patienceMs: number;
+  readonly maxSlow: number;
+  readonly maxSlowBytes: number;
   readonly stallMs: number;
   readonly totalMs: number;
 }
@@ -18,9 +21,14 @@ export const READ_LIMITS: ReadLimits = {
   maxActive: 8,
   /** One that waits costs only its connection, so a DNS or proxy sidecar on every machine may poll at once. */
   maxWaiting: 4096,
-  /** A reader that takes nothing for this long is keeping a place from others. */
+  /** A reader that has been waited for this long in all gives up its place, and goes on among the slow ones. */
+  patienceMs: 100,
+  /** Each of those keeps its snapshot too. */
+  maxSlow: 64,
+  maxSlowBytes: 256 * 1024 * 1024,
+  /** A reader that takes nothing for this long is stuck. */
   stallMs: 30_000,
-  /** So is one that takes a trickle. This is time for 100 MB at 1.5 Mbit/s. */
+  /** This is time for 100 MB at 1.5 Mbit/s. */
   totalMs: 10 * 60_000,
 };
 
@@ -29,11 +37,17 @@ export interface Output {
   readonly pacer: Pacer;
 }
 
+interface Reader {
+  readonly body: Body;
+  cutOff(why: string): void;
+}
+
 export class Reads {
   private active = 0;
   private lastStart = Promise.resolve();
   /** Oldest first. Calling one passes a place to its reader. */
   private readonly waiting = new Set<() => void>();
+  private readonly slow = new Set<Reader>();
 
   constructor(
     private readonly log: Pick<Logger, "warn">,
@@ -47,44 +61,54 @@ export class Reads {
     write: (output: Output) => Promise<void>,
   ): Promise<void> {
     if (response.destroyed) return;
-    const reader = new AbortController();
-    response.once("close", () => reader.abort());
-    if (!(await this.enter(reader.signal))) return;
+    const gone = new AbortController();
+    const { signal } = gone;
+    response.once("close", () => gone.abort());
+    if (!(await this.enter(signal))) return;
+
+    const { patienceMs, stallMs, totalMs } = this.limits;
+    let hasPlace = true;
+    const cutOff = (why: string) => {
+      const { url, socket } = response.req;
+      this.log.warn({ url, remoteAddress: socket.remoteAddress }, `Closed a reader's connection: ${why}`);
+      gone.abort();
+      socket.destroy();
+    };
+    const onStall = () => cutOff(`it took nothing for ${stallMs / 1000} s`);
+    const onSlow = () => {
+      hasPlace = false;
+      this.leave();
+      this.addSlow(reader);
+    };
+    const body = new Body(response, { contentType, signal, patienceMs, onSlow, stallMs, onStall });
+    const reader = { body, cutOff };
+    const deadline = setTimeout(() => cutOff(`its answer took over ${totalMs / 1000} s`), totalMs);
     try {
       // A snapshot is taken in one go. Reads that arrive together start apart, so that those do not add up.
       this.lastStart = this.lastStart.then(() => setImmediate());
       await this.lastStart;
-      reader.signal.throwIfAborted();
-      await this.run(response, reader, contentType, write);
+      signal.throwIfAborted();
+      await write({ body, pacer: new Pacer(signal) });
+      await body.end();
     } catch (error) {
-      if (!reader.signal.aborted) throw error;
+      if (!signal.aborted) throw error;
     } finally {
-      this.leave();
+      clearTimeout(deadline);
+      this.slow.delete(reader);
+      if (hasPlace) this.leave();
     }
   }
 
-  private async run(
-    response: ServerResponse,
-    reader: AbortController,
-    contentType: string,
-    write: (output: Output) => Promise<void>,
-  ): Promise<void> {
-    const { stallMs, totalMs } = this.limits;
-    const { signal } = reader;
-    const cutOff = (why: string) => {
-      const { url, socket } = response.req;
-      this.log.warn({ url, remoteAddress: socket.remoteAddress }, `Closed a reader's connection: ${why}`);
-      reader.abort();
-      socket.destroy();
-    };
-    const onStall = () => cutOff(`it took nothing for ${stallMs / 1000} s`);
-    const deadline = setTimeout(() => cutOff(`its answer took over ${totalMs / 1000} s`), totalMs);
-    try {
-      const body = new Body(response, { contentType, signal, stallMs, onStall });
-      await write({ body, pacer: new Pacer(signal) });
-      await body.end();
-    } finally {
-      clearTimeout(deadline);
+  /** Past the limits, those go that have been waited for longest without taking anything. */
+  private addSlow(reader: Reader): void {
+    const { maxSlow, maxSlowBytes } = this.limits;
+    const all = [...this.slow.add(reader)].sort((a, b) => a.body.waitingSinceMs - b.body.waitingSinceMs);
+    let bytes = all.reduce((sum, { body }) => sum + body.heldBytes, 0);
+    for (const stuck of all.slice(0, -1)) {
+      if (this.slow.size <= maxSlow && bytes <= maxSlowBytes) break;
+      this.slow.delete(stuck);
+      bytes -= stuck.body.heldBytes;
+      stuck.cutOff("there were too many slow readers, and it was the slowest");
     }
   }
 

@@ -12,7 +12,9 @@ export async function writeProtobuf(
   value: unknown,
   type: MessageType,
 ): Promise<void> {
-  await pacer.each(await encodeInPieces(pacer, type, value), (piece) => body.write(piece));
+  const pieces = await encodeInPieces(pacer, type, value);
+  body.heldBytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  await pacer.each(drained(pieces), (piece) => body.write(piece));
 }
 
 export async function encodeInPieces(

@@ -16,7 +16,8 @@ export async function writeFirstRecord(
   const encode = mediaType === MediaType.json ? jsonInPieces : encodeInPieces;
   const pieces = await encode(pacer, type, message);
   const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
-  await body.beginStream([Buffer.from(`${length}\n`), ...pieces], pacer);
+  pieces.unshift(Buffer.from(`${length}\n`));
+  await body.beginStream(pieces, pacer);
 }
 
 async function jsonInPieces(pacer: Pacer, type: MessageType, message: unknown): Promise<Uint8Array[]> {

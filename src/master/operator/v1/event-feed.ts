@@ -4,9 +4,9 @@ import type { ServerResponse } from "node:http";
 import { type OperatorEventEffect, type Sight, visibleEvent } from "../../../cluster/index.js";
 import type { Logger } from "../../../log/logger.js";
 import { Event } from "../../../wire/generated/master.js";
-import { encodeAs, type MediaType } from "../../../wire/media.js";
-import { frameRecord } from "../../../wire/recordio.js";
-import { EventStream, MAX_QUEUED_BYTES } from "../../http/event-stream.js";
+import type { MediaType } from "../../../wire/media.js";
+import { EventStream, recordOf } from "../../http/event-stream.js";
+import { OVERFLOWED, type SharedRecord, type StreamQueues } from "../../http/stream-queues.js";
 import type { Loop } from "../../loop.js";
 
 interface Subscriber {
@@ -26,6 +26,7 @@ export class EventFeed {
     private readonly loop: Pick<Loop, "post">,
     private readonly log: Pick<Logger, "warn">,
     private readonly maxSubscribers: number,
+    private readonly queues: StreamQueues,
   ) {}
 
   get subscriberCount(): number {
@@ -34,11 +35,11 @@ export class EventFeed {
 
   /** Subscribers that see the event unchanged share one encoding of it. */
   publish(effect: OperatorEventEffect): void {
-    const shared: Partial<Record<MediaType, Uint8Array>> = {};
+    const shared: Partial<Record<MediaType, SharedRecord>> = {};
     for (const { stream, mediaType, sight, snapshotSequence } of this.subscribers) {
       const event = effect.sequence > snapshotSequence ? visibleEvent(sight, effect) : undefined;
       if (event === effect.event) {
-        shared[mediaType] ??= frameRecord(encodeAs(mediaType, Event, event));
+        shared[mediaType] ??= recordOf(mediaType, Event, event);
         stream.sendRecord(shared[mediaType]);
       } else if (event) stream.send(event);
     }
@@ -48,12 +49,17 @@ export class EventFeed {
   add(response: ServerResponse, mediaType: MediaType, sight: Sight): Subscriber {
     const { remoteAddress } = response.req.socket;
     const onClosed = (overflowed: boolean) => {
-      if (overflowed)
-        this.log.warn({ remoteAddress }, `Closed the stream of an operator ${MAX_QUEUED_BYTES} bytes behind`);
+      if (overflowed) this.log.warn({ remoteAddress }, `Closed an operator's stream: ${OVERFLOWED}`);
       this.subscribers.delete(subscriber);
       if (this.subscribers.size === 0) this.loop.post({ type: "audience", isPresent: false });
     };
-    const stream = new EventStream(response, { type: Event, mediaType, headers: {}, onClosed });
+    const stream = new EventStream(response, {
+      type: Event,
+      mediaType,
+      headers: {},
+      queues: this.queues,
+      onClosed,
+    });
     const subscriber = { response, stream, mediaType, sight, snapshotSequence: Number.POSITIVE_INFINITY };
     stream.pause();
     this.subscribers.add(subscriber);
