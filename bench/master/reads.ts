@@ -67,6 +67,12 @@ export class ProbedReads {
     }
   }
 
+  async stallDuring(work: () => Promise<unknown>): Promise<number> {
+    await this.#ask("start");
+    await work();
+    return this.#ask("stop");
+  }
+
   #ask(order: "start" | "stop"): Promise<number> {
     this.#prober.send(order);
     return this.#answer();

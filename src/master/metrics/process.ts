@@ -1,4 +1,5 @@
 import { availableParallelism, freemem, loadavg, totalmem } from "node:os";
+import { getHeapStatistics } from "node:v8";
 import { type Family, gauge, sample } from "../../cluster/index.js";
 import { nowMs } from "../../system/clock.js";
 import { HOLDFAST_VERSION } from "../../version.js";
@@ -37,6 +38,12 @@ export function processFamilies(startedMs: number, standing: "leader" | "standby
       type: "gauge",
       help: "Memory in use.",
       samples: only(process.memoryUsage.rss()),
+    },
+    {
+      name: "nodejs_heap_size_used_bytes",
+      type: "gauge",
+      help: "The part of that which is JavaScript's heap, garbage included.",
+      samples: only(getHeapStatistics().used_heap_size),
     },
   ];
 }
