@@ -4,6 +4,7 @@ import { expect } from "vitest";
 import { RunTaskMessage } from "../src/wire/generated/internal.js";
 import { HOLDFAST } from "./support/daemon.js";
 import { test } from "./support/fixture.js";
+import { send } from "./support/http.js";
 import { Master } from "./support/master.js";
 import { scalar, shellTask, TestScheduler } from "./support/scheduler.js";
 import { waitFor } from "./support/wait.js";
@@ -71,11 +72,28 @@ test("a write that does not fit ends the master in one line, and nobody hears of
   await expect(subscribe("x".repeat(2_000_000))).rejects.toThrow();
   await waitFor("the master to end", () => cramped.pid === undefined);
   expect(cramped.log).toMatch(
-    /^holdfast: Cannot write the registry in .*: .*\n\[master ended: status 1\]\n$/,
+    /^holdfast: Cannot write the registry in .*: the file has reached its size limit\n\[master ended: status 1\]\n$/,
   );
 
   const master = await cluster.startMaster();
   expect((await master.state()).frameworks).toMatchObject([{ name: "fits" }]);
+});
+
+test("a registry that grows to its size limit page by page says so on a line of its own", async ({
+  cluster,
+}) => {
+  const command = ["/bin/sh", "-c", 'ulimit -f 512; exec "$@"', "sh", ...HOLDFAST, "master"];
+  const port = await cluster.reservePort();
+  const cramped = new Master({ port, workDir: join(cluster.dir, "master"), command, flags: { quiet: true } });
+  cluster.defer(() => cramped.kill());
+  await cramped.start();
+  for (let count = 0; count < 1000 && cramped.pid !== undefined; count++) {
+    const body = JSON.stringify([{ role: `${count}-${"r".repeat(900)}`, weight: 2 }]);
+    await send(port, { method: "PUT", path: "/weights", body }).catch(() => {});
+  }
+  await expect
+    .poll(() => cramped.log)
+    .toMatch(/^holdfast: Cannot write .*: the file has reached its size limit$/m);
 });
 
 test("a corrupt registry ends the start in one line", async ({ cluster }) => {

@@ -1,15 +1,19 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { promisify } from "node:util";
 import { gunzipSync, gzipSync } from "node:zlib";
 import { expect, vi } from "vitest";
 import { command } from "../src/cli/registry.js";
 import { readBackup, writeBackup } from "../src/registry/backup.js";
-import { FORMAT_KEY, FORMAT_VERSION } from "../src/registry/format.js";
+import { unpackBatch } from "../src/registry/batch.js";
+import { FORMAT_KEY, FORMAT_VERSION, packWrites } from "../src/registry/format.js";
 import { openRegistry, readRegistry } from "../src/registry/lmdb-registry.js";
 import { FatalError } from "../src/system/errors.js";
 import { lockWorkDir } from "../src/system/work-dir.js";
-import { type Flags, formatFlags } from "./support/daemon.js";
+import { type Flags, formatFlags, HOLDFAST } from "./support/daemon.js";
 import { test } from "./support/fixture.js";
 import { run, statusOf } from "./support/operator.js";
 import { holdfast } from "./support/tools.js";
@@ -73,6 +77,46 @@ test("a backup taken while the master commits is of one moment, and a master sta
     { tasks: [{ id: "t1", state: "TASK_RUNNING" }] },
   ]);
   expect(await restored.get("/weights")).toHaveLength(weights.length);
+});
+
+test("a backup that is interrupted as it reads does not make the master's file grow", async ({ cluster }) => {
+  const master = await cluster.startMaster();
+  const commit = async (weight) => {
+    const update_weights = { weight_infos: [{ role: "r", weight }] };
+    expect(await statusOf(cluster, { type: "UPDATE_WEIGHTS", update_weights })).toBe(200);
+  };
+  await commit(1);
+  // Ctrl-C, at the moment when the backup has its view and reads the format's version from it.
+  const interrupter = join(cluster.dir, "interrupt.cjs");
+  writeFileSync(
+    interrupter,
+    `const { toString } = Buffer.prototype;
+    Buffer.prototype.toString = function (...args) {
+      if (new Error().stack.includes("readRegistry") && args[0] === "latin1") process.kill(process.pid, "SIGINT");
+      return toString.apply(this, args);
+    };`,
+  );
+  const [node, main] = HOLDFAST;
+  const flags = formatFlags({ work_dir: master.workDir, to: join(cluster.dir, "backup.gz") });
+  const backup = spawn(node, ["--require", interrupter, main, "registry", "backup", ...flags]);
+  expect(await once(backup, "exit")).toEqual([null, "SIGINT"]);
+
+  for (let weight = 2; weight < 200; weight++) await commit(weight);
+  expect(statSync(join(master.workDir, "registry", "data.mdb")).size).toBeLessThan(500_000);
+});
+
+test("a restore that meets a limit on the size of files says so", async ({ cluster }) => {
+  const from = join(cluster.dir, "backup.gz");
+  const info = { id: { value: "f" }, user: "u", name: "x".repeat(2_000_000) };
+  const record = { framework: { info, registered_ms: 1 } };
+  const entries = [...unpackBatch(packWrites([{ key: "framework/f", record }]))];
+  await writeBackup(from, { entries, replica: undefined });
+  const restore = [...HOLDFAST, "registry", "restore", ...formatFlags({ from, work_dir: cluster.dir })];
+  await expect(
+    promisify(execFile)("/bin/sh", ["-c", 'ulimit -f 1001; exec "$@"', "sh", ...restore]),
+  ).rejects.toMatchObject({
+    stderr: expect.stringMatching(/^holdfast: Cannot write .*: the file has reached its size limit\n$/),
+  });
 });
 
 test("a standby's backup says how far it is, and is restored as a single master's", async ({ cluster }) => {

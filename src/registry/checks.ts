@@ -1,7 +1,7 @@
 /** What is checked before LMDB is let near a registry's files, since it dies of what it does not expect. */
 
 import { type ExecFileException, execFile } from "node:child_process";
-import { closeSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { closeSync, ftruncateSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { noDebuggerFlag } from "../system/debugger.js";
@@ -24,10 +24,13 @@ const FAULT_SIGNALS = new Set<string | undefined>([
 /** Enough for LMDB's lock file and first pages. It maps them before it fills them, and dies if it cannot. */
 const ROOM_TO_OPEN_BYTES = 64 * 1024;
 
-export function checkRoom(directory: string): void {
+/** Throws the system's reason if a file of this size could not grow. */
+export function checkRoom(directory: string, sizeBytes = 0): void {
   const path = join(directory, "room");
-  const file = openSync(path, "w");
+  const file = openSync(path, "a");
   try {
+    // A hole takes no space, but counts towards a limit on the size of files.
+    ftruncateSync(file, sizeBytes);
     writeFileSync(file, Buffer.alloc(ROOM_TO_OPEN_BYTES));
   } finally {
     closeSync(file);

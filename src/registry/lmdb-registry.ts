@@ -170,7 +170,7 @@ class LmdbRegistry implements LocalRegistry {
       this.database.resetReadTxn();
     } catch (error) {
       // LMDB calls a write that only partly fits an I/O error.
-      const cause = lackOfRoomIn(this.directory) ?? error;
+      const cause = lackOfRoomIn(this.directory, this.sizeBytes()) ?? error;
       throw fatal(`Cannot write the registry in ${this.directory}`, cause);
     }
   }
@@ -210,9 +210,9 @@ async function checkReadable(directory: string): Promise<boolean> {
   return found === "whole";
 }
 
-function lackOfRoomIn(directory: string): unknown {
+function lackOfRoomIn(directory: string, sizeBytes: number): unknown {
   try {
-    checkRoom(directory);
+    checkRoom(directory, sizeBytes);
     return undefined;
   } catch (error) {
     return error;

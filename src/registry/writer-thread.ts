@@ -21,6 +21,8 @@ parentPort?.on("message", (batch: ArrayBuffer | "close") => {
 
 function commit(batch: Buffer): WriteFailure | undefined {
   try {
+    // A reader that was killed, such as a backup, keeps its view. No page freed since could ever be used again.
+    database.readerCheck();
     database.transactionSync(() => {
       for (const [key, value] of unpackBatch(batch)) {
         if (value) database.putSync(key, value);

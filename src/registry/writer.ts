@@ -35,6 +35,8 @@ export class Writer {
     }
     this.worker.postMessage(buffer, [buffer]);
     const [failure] = (await once(this.worker, "message")) as [WriteFailure | undefined];
+    // LMDB has then printed a note of its own, without ending the line.
+    if (failure?.message.includes("Attempting to write page")) process.stderr.write("\n");
     if (failure) throw Object.assign(new Error(failure.message), { code: failure.code });
   }
 
