@@ -8,10 +8,10 @@ import {
   CONNECTION_LOST,
   check,
   create,
+  getData,
   multi,
   type Request,
   tolerate,
-  watchExistence,
   ZooKeeperError,
 } from "./requests.js";
 
@@ -301,11 +301,11 @@ export async function ensurePath(
   path: string,
   access: Access,
 ): Promise<void> {
-  const segments = path.split("/").slice(1);
-  for (let depth = 1; depth <= segments.length; depth++) {
-    const node = `/${segments.slice(0, depth).join("/")}`;
-    // Looking first, because creating needs a right to the parent even when the node exists.
-    const exists = await session.send(watchExistence(node)).then(() => true, tolerate("no such node"));
-    if (!exists) await session.send(create(node, "", access)).catch(tolerate("the node exists"));
-  }
+  if (path === "") return;
+  // Looking first, because creating needs a right to the parent even when the node exists. Only a node that exists
+  // can refuse to be read.
+  const looking = session.send(getData(path)).catch(tolerate("permission denied"));
+  if (await looking.then(() => true, tolerate("no such node"))) return;
+  await ensurePath(session, path.slice(0, path.lastIndexOf("/")), access);
+  await session.send(create(path, "", access)).catch(tolerate("the node exists"));
 }
