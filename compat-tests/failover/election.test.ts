@@ -22,6 +22,14 @@ async function deleteFirstNode(url) {
   await session.send(zk.remove(`${address.path}/json.info_0000000000`)).finally(() => session.close());
 }
 
+/** As `deleteall` does, but in one step. Sequence numbers then start again. */
+async function deleteElection(url) {
+  const address = parseZooKeeperAddress(url);
+  const session = new Session({ address, timeoutMs: 60_000 });
+  const nodes = (await session.send(zk.getChildren(address.path))).map((name) => `${address.path}/${name}`);
+  await session.send(zk.multi([...nodes, address.path].map(zk.remove))).finally(() => session.close());
+}
+
 describe.skipIf(lacksZooKeeper())("an election", () => {
   let zookeeper: ZooKeeperServer;
   beforeAll(async () => {
@@ -106,6 +114,45 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
     expect(await master.get("/logging/toggle")).toBe(0);
     await expect.poll(() => master.log).toMatch(/Standing for election again: its node .* has been deleted/);
     expect(ensemble.overlaps()).toEqual([]);
+  });
+
+  test.for([
+    ["the same name as its own", 0],
+    ["a lower number than its own", 1],
+  ] as const)(
+    "a leader that slept while the election was deleted yields to a node with %s",
+    async ([, restarts], { cluster }) => {
+      const ensemble = new Ensemble(cluster, zookeeper, `/begun-again-${restarts}`);
+      const old = await ensemble.startMaster({ flags: STEADY });
+      await ensemble.leader();
+      if (restarts > 0) {
+        await deleteFirstNode(ensemble.url);
+        await expect.poll(() => ensemble.leadersSeen).toBe(2);
+      }
+      process.kill(old.master.pid, "SIGSTOP");
+      await deleteElection(ensemble.url);
+      const next = await ensemble.startMaster({ flags: STEADY });
+      await ensemble.leader(old);
+      process.kill(old.master.pid, "SIGCONT");
+
+      // It closes its connections as it stands down.
+      const redirect = () => send(old.master.port, { path: "/state" }).catch(() => undefined);
+      await expect.poll(async () => (await redirect())?.headers.location).toContain(next.master.address);
+      expect(next.master.log).not.toContain("Standing for election again");
+    },
+  );
+
+  test("a standby that slept while the election was deleted stands again", async ({ cluster }) => {
+    const ensemble = new Ensemble(cluster, zookeeper, "/forgotten");
+    await ensemble.startMaster({ flags: STEADY });
+    await ensemble.leader();
+    const { master: standby } = await ensemble.startMaster({ flags: STEADY });
+    await expect.poll(() => standby.log).toContain("Standing by");
+    process.kill(standby.pid, "SIGSTOP");
+    await deleteElection(ensemble.url);
+    await expect.poll(() => ensemble.leadersSeen).toBe(2);
+    process.kill(standby.pid, "SIGCONT");
+    await expect.poll(() => standby.log).toMatch(/Standing for election again: its node .* has been deleted/);
   });
 
   test("a scheduler's call to a frozen leader ends when another is elected", async ({ cluster }) => {

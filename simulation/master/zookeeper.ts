@@ -1,5 +1,5 @@
 import { int, JuteReader, sized } from "../../src/zookeeper/jute.js";
-import { check, multi, type Request, ZooKeeperError } from "../../src/zookeeper/requests.js";
+import { check, getStat, multi, type Request, ZooKeeperError } from "../../src/zookeeper/requests.js";
 import type { Session } from "../../src/zookeeper/session.js";
 import type { Stage } from "../stage.js";
 import type { Process } from "./process.js";
@@ -23,7 +23,7 @@ const EMPTY: Node = { data: Buffer.alloc(0), version: 0 };
 export const ELECTION_PATH = "/mesos";
 
 /** A session, as much of it as replication uses. */
-export type ModelSession = Pick<Session, "send" | "barrier">;
+export type ModelSession = Pick<Session, "send" | "barrier" | "owns">;
 
 /** An ensemble as one tree, which takes requests in their wire format. It has no watches, and ACLs allow everything. */
 export class ModelZooKeeper {
@@ -71,7 +71,12 @@ export class ModelZooKeeper {
         };
         stage.after(lastMs - stage.nowMs, () => (process.isAlive ? arrive() : stage.after(lateMs, arrive)));
       });
-    return { send, barrier: async () => void (await send(multi([check("/")]))) };
+    return {
+      send,
+      barrier: async () => void (await send(multi([check("/")]))),
+      // No candidate's name is given out twice here.
+      owns: async (path) => Boolean(await send(getStat(path))),
+    };
   }
 
   private take({ type, body }: Request<unknown>, onCreated: (path: string) => void): Buffer {
@@ -92,26 +97,27 @@ export class ModelZooKeeper {
     if (type === CREATE) return this.create(path, request);
     const node = this.nodes.get(path);
     if (!node) throw new ZooKeeperError(NO_NODE, path);
+    const requireVersion = () => {
+      if (![-1, node.version].includes(request.int())) throw new ZooKeeperError(BAD_VERSION, path);
+    };
     switch (type) {
       case GET_DATA:
         return sized(node.data);
-      case SET_DATA: {
+      case EXISTS:
+        return statOf(node.version);
+      case SET_DATA:
         this.set(path, { data: request.buffer(), version: node.version + 1 });
-        request.int();
-        const stat = Buffer.alloc(STAT_BYTES);
-        stat.writeInt32BE(node.version + 1, VERSION_OFFSET);
-        return stat;
-      }
+        requireVersion();
+        return statOf(node.version + 1);
       case CHECK:
       case DELETE:
-        if (![-1, node.version].includes(request.int())) throw new ZooKeeperError(BAD_VERSION, path);
+        requireVersion();
         if (type === DELETE) this.set(path, undefined);
         return Buffer.alloc(0);
       case GET_CHILDREN: {
         const below = [...this.nodes.keys()].filter((each) => parentOf(each) === path);
         return Buffer.concat([int(below.length), ...below.map((each) => sized(each.slice(path.length + 1)))]);
       }
-      case EXISTS:
       case GET_ACL:
         return int(0);
       default:
@@ -148,6 +154,12 @@ export class ModelZooKeeper {
     this.undo.push(() => put(before));
     put(node);
   }
+}
+
+function statOf(version: number): Buffer {
+  const stat = Buffer.alloc(STAT_BYTES);
+  stat.writeInt32BE(version, VERSION_OFFSET);
+  return stat;
 }
 
 function parentOf(path: string): string {

@@ -8,7 +8,7 @@ import { SharedLog } from "../registry/replication/shared-log.js";
 import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import { formatZooKeeperAddress, type ZooKeeperAddress } from "../zookeeper/address.js";
-import { type Leader, leaders, stand } from "../zookeeper/election.js";
+import { DeposedError, type Leader, leaders, requireCandidate, stand } from "../zookeeper/election.js";
 import { ZooKeeperError } from "../zookeeper/requests.js";
 import { Session, SessionEndedError } from "../zookeeper/session.js";
 
@@ -39,9 +39,6 @@ export interface CandidacyOptions {
   lead(term: Term): () => Promise<void>;
   onFailure(error: unknown): void;
 }
-
-/** Another master has won, or this one's node has been deleted. */
-class DeposedError extends Error {}
 
 /** Stands by, leads when elected, and stands by again whenever its ZooKeeper session ends. */
 export class Candidacy {
@@ -138,13 +135,13 @@ export class Candidacy {
     node: string,
     own: MasterInfo,
     elected: AbortController,
-  ): Promise<never> {
+  ): Promise<void> {
     for await (const leader of leaders(session, this.options.address.path)) {
-      if (!leader || leader.node > node) break;
-      if (leader.node === node) elected.abort();
-      this.noteLeader(leader, own);
+      // Asked second: a node that is its own now was its own when the leader was read.
+      await requireCandidate(session, node);
+      if (leader?.node === node) elected.abort();
+      if (leader) this.noteLeader(leader, own);
     }
-    throw new DeposedError(`its node ${node} has been deleted`);
   }
 
   private noteLeader({ info }: Leader, own: MasterInfo): void {

@@ -29,6 +29,14 @@ export async function stand(session: Session, address: ZooKeeperAddress, info: M
   return session.send(createMember(`${address.path}/${PREFIX}`, toJson(MasterInfo, info), access), false);
 }
 
+/** A candidate's node has been deleted, though its session lives on. */
+export class DeposedError extends Error {}
+
+/** A name proves nothing: if the election's path is deleted, its numbers start again. */
+export async function requireCandidate(session: Pick<Session, "owns">, node: string): Promise<void> {
+  if (!(await session.owns(node))) throw new DeposedError(`its node ${node} has been deleted`);
+}
+
 /** The leader now and after each change among the candidates, until the session ends, which it throws. */
 export async function* leaders(session: Session, path: string): AsyncGenerator<Leader | undefined, never> {
   for (;;) {

@@ -60,6 +60,7 @@ export type Access = keyof typeof ACLS;
 const aclOf = (access: Access) => [int(ACLS[access].length), ...ACLS[access]];
 
 const ANY_VERSION = -1;
+export const EPHEMERAL = 1;
 const EPHEMERAL_SEQUENTIAL = 3;
 const NOTHING = () => undefined;
 
@@ -77,7 +78,7 @@ export function create(path: string, data: string | Uint8Array, access: Access, 
   return request(1, path, [sized(data), ...aclOf(access), int(flags)], (reader) => reader.string());
 }
 
-/** A node that ends with its session, named `prefix` and a number above that of every earlier one. */
+/** A node that ends with its session, named `prefix` and a number above that of every earlier one in its parent. */
 export function createMember(prefix: string, data: string, access: Access): Request<string> {
   return create(prefix, data, access, EPHEMERAL_SEQUENTIAL);
 }
@@ -95,9 +96,24 @@ export function getData(path: string): Request<Buffer> {
   return request(4, path, [bool(false)], (reader) => reader.buffer());
 }
 
+export interface Stat {
+  readonly version: number;
+  /** The session that an ephemeral node ends with. */
+  readonly sessionId: bigint;
+}
+
+function readStat(reader: JuteReader): Stat {
+  const stat = reader.take(68);
+  return { version: stat.readInt32BE(32), sessionId: stat.readBigInt64BE(44) };
+}
+
+export function getStat(path: string): Request<Stat> {
+  return request(3, path, [bool(false)], readStat);
+}
+
 /** Gives the node's new version. */
-export function setData(path: string, data: string | Uint8Array): Request<number> {
-  return request(5, path, [sized(data), int(ANY_VERSION)], (reader) => reader.take(68).readInt32BE(32));
+export function setData(path: string, data: string | Uint8Array, version = ANY_VERSION): Request<number> {
+  return request(5, path, [sized(data), int(version)], (reader) => readStat(reader).version);
 }
 
 /** Everyone who may do more than read the node, in order. */

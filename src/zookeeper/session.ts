@@ -9,6 +9,7 @@ import {
   check,
   create,
   getData,
+  getStat,
   multi,
   type Request,
   tolerate,
@@ -115,6 +116,12 @@ export class Session {
       if (!(error instanceof ZooKeeperError && error.problem === "permission denied")) throw error;
     });
     this.prove(sentMs);
+  }
+
+  /** Whether an ephemeral node exists and is this session's. */
+  async owns(path: string): Promise<boolean> {
+    const stat = await this.send(getStat(path)).catch(tolerate("no such node"));
+    return stat?.sessionId === this.id;
   }
 
   /** Resolves at a moment when ZooKeeper cannot have expired the session, nor will for a while. */

@@ -3,9 +3,10 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { inflateSync } from "node:zlib";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { parseZooKeeperAddress } from "../../zookeeper/address.js";
 import { stand } from "../../zookeeper/election.js";
+import { int, sized } from "../../zookeeper/jute.js";
 import * as zk from "../../zookeeper/requests.js";
 import { Session } from "../../zookeeper/session.js";
 import { ZooKeeperProxy } from "../../zookeeper/testing/proxy.js";
@@ -57,8 +58,13 @@ const SECRET_WRITE = {
 };
 
 async function nodesUnder(session, path) {
-  const names = await session.send(zk.getChildren(path));
+  // An earlier leader's term keeps its ACL until it ends with that leader's session.
+  const names = path.includes("/term-") ? [] : await session.send(zk.getChildren(path));
   return [path, ...(await Promise.all(names.map((name) => nodesUnder(session, `${path}/${name}`)))).flat()];
+}
+
+async function deleteAll(session, path) {
+  await session.send(zk.multi((await nodesUnder(session, path)).reverse().map(zk.remove)));
 }
 
 /** All that a stranger can make of the snapshots and the commits. */
@@ -93,6 +99,55 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     // Its node is what made it the leader, whether or not anyone has taken over.
     await second.session.send(zk.remove(second.node));
     await expect(current.commit([put("late")])).rejects.toThrow(/no such node/);
+  });
+
+  test.each(["before it looks at its node", "just before it raises the epoch"])(
+    "a master whose election begins again %s does not shut out the next leader",
+    async (moment) => {
+      const path = `/namesake-${moment.length}`;
+      await (await master(server.url(path))).lead();
+      await deleteAll((await master(server.url(path))).session, path);
+      const old = await master(server.url(path));
+      const send = old.session.send.bind(old.session);
+      let current: ReplicatedRegistry | undefined;
+      vi.spyOn(old.session, "send").mockImplementation(async (request) => {
+        const isFence = request.type === zk.multi([]).type && request.path === old.node;
+        if (!current && (isFence || moment.startsWith("before"))) {
+          await deleteAll({ send }, path);
+          const next = await master(server.url(path));
+          expect(next.node).toBe(old.node);
+          current = await next.lead();
+        }
+        return send(request);
+      });
+      await expect(old.lead()).rejects.toThrow(/its node .* has been deleted/);
+      await current.commit([put("a")]);
+    },
+  );
+
+  test("a leader cannot write to a cluster that was founded in place of its own, with the same numbers", async () => {
+    const old = await master(server.url("/refounded"));
+    const registry = await old.lead();
+    for (const path of ["/refounded", old.shared.root]) await deleteAll(old.session, path);
+    const next = await master(server.url("/refounded"));
+    await next.lead();
+    await expect(registry.commit([put("late")])).rejects.toThrow(/no such node/);
+    expect(await next.shared.head()).toMatchObject({ index: 0 });
+  });
+
+  test("masters need no right to read the nodes above their own", async () => {
+    const { session } = await master(server.url("/admin", "admin:secret"));
+    for (const node of ["/locked", "/locked/drop"]) await session.send(zk.create(node, "", "open"));
+    const createOnly = [int(1), int(4), sized("world"), sized("anyone"), int(-1)];
+    const body = Buffer.concat([sized("/locked/drop"), ...createOnly]);
+    await session.send({ ...zk.setAccess("/locked/drop", "open"), body });
+    await session.send(zk.setAccess("/locked", "creatorOnly"));
+
+    const url = server.url("/locked/drop/team/mesos", "me:one");
+    await (await (await master(url)).lead()).commit([put("a")]);
+    expect(namesIn(await (await master(url)).lead())).toEqual(["a"]);
+    await (await master(server.url("/locked/drop/mesos"))).lead();
+    await expect(master(server.url("/locked/mesos"))).rejects.toThrow("/locked/mesos: permission denied");
   });
 
   test("a commit whose answer is lost is made once", async () => {
@@ -225,7 +280,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
   });
 
   async function expectShutOut({ session, shared }, path, nodes) {
-    for (const node of nodes) {
+    for (const node of nodes.filter((each) => !each.includes("/term-"))) {
       await expect(session.send(zk.getData(node)), node).rejects.toThrow(/permission denied/);
       await expect(session.send(zk.setAccess(node, "open")), node).rejects.toThrow(
         /permission denied|error -114/,

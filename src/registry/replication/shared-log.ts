@@ -4,11 +4,13 @@
  *   cluster    its id, and the format    epoch      its version fences leaders
  *   head       the newest commit         snapshot   which commit the snapshot is of, and its parts
  *   log/INDEX  a commit                  parts/     the pieces of snapshots and of large commits
+ *   term-ID    ends with the session of the leader that made it
  */
 import { randomBytes } from "node:crypto";
 import { promisify } from "node:util";
 import { deflate, inflate } from "node:zlib";
 import { formatZooKeeperAddress, type ZooKeeperAddress } from "../../zookeeper/address.js";
+import { requireCandidate } from "../../zookeeper/election.js";
 import * as zk from "../../zookeeper/requests.js";
 import { ensurePath, type Session } from "../../zookeeper/session.js";
 import { FORMAT_VERSION, newerFormat } from "../format.js";
@@ -67,7 +69,7 @@ export class SharedLog {
   private readonly access: zk.Access;
 
   constructor(
-    readonly session: Pick<Session, "send" | "barrier">,
+    readonly session: Pick<Session, "send" | "barrier" | "owns">,
     private readonly address: ZooKeeperAddress,
     private readonly compression = ZLIB,
   ) {
@@ -122,9 +124,20 @@ export class SharedLog {
 
   /** Shuts out every earlier leader. All that they wrote is then visible to this session. */
   async fence(candidateNode: string): Promise<Fence> {
-    const isCandidate = zk.check(candidateNode);
-    const [, epoch] = await this.session.send(zk.multi([isCandidate, zk.setData(this.path("epoch"), "{}")]));
-    return [isCandidate, zk.check(this.path("epoch"), epoch as number)];
+    const { session } = this;
+    const [epoch, term] = [this.path("epoch"), this.path(`term-${randomId()}`)];
+    // A cluster that is founded again repeats its candidates' names and its epochs, but never this name.
+    await this.createOnce([], zk.create(term, "", this.access, zk.EPHEMERAL));
+    const conditions = [zk.check(candidateNode), zk.check(term)];
+    for (;;) {
+      // A transaction cannot check whose a node is. But a master that gets the name after this look at it raises the
+      // epoch before it acts, and then `version` is out of date.
+      const { version } = await session.send(zk.getStat(epoch));
+      await requireCandidate(session, candidateNode);
+      const raising = zk.multi([...conditions, zk.setData(epoch, "{}", version)]);
+      const results = await session.send(raising).catch(zk.tolerate("wrong version"));
+      if (results) return [...conditions, zk.check(epoch, results.at(-1) as number)];
+    }
   }
 
   /** Leaves every node to this session's credentials alone, if it was made under others or under none. */
