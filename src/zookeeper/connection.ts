@@ -1,10 +1,44 @@
-import { connect, type Socket } from "node:net";
-import type { ZooKeeperServer } from "./address.js";
+import dns from "node:dns";
+import { connect, type LookupFunction, type Socket } from "node:net";
 import { JuteReader, sized } from "./jute.js";
 
 /** A node holds under 1 MB. Only the children of a very crowded one make a longer answer. */
 const MAX_PACKET_BYTES = 16 * 1024 * 1024;
 const LENGTH_BYTES = 4;
+
+/**
+ * One `host:port`, whose name may stand for a whole ensemble. Node keeps the first address that accepts, as a server
+ * without a quorum does. So each connection begins with the address that has gone longest without a try.
+ */
+export class Endpoint {
+  /** The name's addresses when it was last looked up, with the latest to be tried at the end. */
+  private addresses: dns.LookupAddress[] = [];
+
+  constructor(
+    readonly host: string,
+    readonly port: number,
+  ) {}
+
+  connect(): Socket {
+    const { host, port, lookup } = this;
+    const options = { host, port, lookup, noDelay: true, autoSelectFamily: true };
+    return connect(options).on("connectionAttempt", (tried: string) => {
+      this.addresses.sort((a, b) => Number(a.address === tried) - Number(b.address === tried));
+    });
+  }
+
+  private readonly lookup: LookupFunction = (host, options, callback) => {
+    dns.lookup(host, { ...options, all: true }, (error, found) => {
+      if (error) return callback(error, []);
+      const placeOf = (address: string) => this.addresses.findIndex((known) => known.address === address);
+      // New ones come first, in a random order, which spreads a cluster's agents over the ensemble.
+      this.addresses = found
+        .map((each) => ({ ...each, place: placeOf(each.address) + Math.random() }))
+        .sort((a, b) => a.place - b.place);
+      callback(null, [...this.addresses]);
+    });
+  };
+}
 
 /** One socket to one server, carrying packets that follow their lengths. */
 export class Connection {
@@ -15,11 +49,12 @@ export class Connection {
 
   /** @param onPacket If it throws, the connection closes. */
   constructor(
-    { host, port }: ZooKeeperServer,
+    endpoint: Endpoint,
     private readonly onPacket: (packet: JuteReader) => void,
   ) {
     let reason = "the server closed the connection";
-    this.socket = connect({ host, port, noDelay: true })
+    this.socket = endpoint
+      .connect()
       .on("data", (chunk: Buffer) => this.receive(chunk))
       .on("error", (error: NodeJS.ErrnoException) => {
         reason = error.code ?? error.message;

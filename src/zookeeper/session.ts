@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ZooKeeperAddress, ZooKeeperServer } from "./address.js";
-import { Connection } from "./connection.js";
+import type { ZooKeeperAddress } from "./address.js";
+import { Connection, Endpoint } from "./connection.js";
 import { bool, int, type JuteReader, long, sized } from "./jute.js";
 import {
   type Access,
@@ -200,7 +200,7 @@ export class Session {
   }
 
   private async stayConnected(): Promise<void> {
-    const { servers } = this.options.address;
+    const servers = this.options.address.servers.map(({ host, port }) => new Endpoint(host, port));
     // A random first server spreads a cluster's agents over the ensemble.
     const first = Math.floor(Math.random() * servers.length);
     for (let attempt = 0; !this.ended.aborted; attempt++) {
@@ -214,7 +214,7 @@ export class Session {
   }
 
   /** Resolves with the reason once the connection has closed. */
-  private connectTo(server: ZooKeeperServer): Promise<string> {
+  private connectTo(server: Endpoint): Promise<string> {
     const sentMs = performance.now();
     this.silentSinceMs = sentMs;
     this.connection = new Connection(server, (packet) => {
