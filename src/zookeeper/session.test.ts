@@ -1,5 +1,6 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
 import { createMasterInfo } from "../master/master-info.js";
 import { parseZooKeeperAddress } from "./address.js";
@@ -112,9 +113,12 @@ describe.skipIf(lacksZooKeeper())("with ZooKeeper", () => {
 
   test("heartbeats follow the timeout that was granted, and a busy spell is not the server's silence", async () => {
     const { proxy, session, block } = await withOwnClock();
+    const heartbeat = vi.spyOn(session, "barrier");
     block(41_000);
     vi.advanceTimersByTime(41_000);
-    await session.whenLeased();
+    await nextTurn();
+    expect(heartbeat).toHaveBeenCalledOnce();
+    await session.barrier();
     expect(proxy.connectionCount).toBe(1);
   });
 
@@ -126,7 +130,43 @@ describe.skipIf(lacksZooKeeper())("with ZooKeeper", () => {
       block(10_000);
       session.keepAlive();
     }
+    // Those heartbeats are known to have arrived only now, and one more must show that they were passed on.
+    await session.barrier();
+    block(17_000);
+    session.keepAlive();
     await expect(session.whenLeased()).resolves.toBeUndefined();
+  });
+
+  const isLeased = (session) =>
+    Promise.race([
+      session.whenLeased().then(
+        () => true,
+        () => false,
+      ),
+      nextTurn(false),
+    ]);
+
+  test("steady heartbeats hold the lease, and after a gap one counts only once it has been passed on", async () => {
+    const { session, block } = await withOwnClock();
+    const beatAfter = async (ms) => {
+      block(ms);
+      await session.barrier();
+      return isLeased(session);
+    };
+    for (let beat = 0; beat < 20; beat++) expect(await beatAfter(6000)).toBe(true);
+    expect([await beatAfter(55_000), await beatAfter(6000), await beatAfter(11_000)]).toEqual([
+      false,
+      false,
+      true,
+    ]);
+  });
+
+  test("a new connection renews the lease with its first heartbeat", async () => {
+    const { proxy, session, block } = await withOwnClock();
+    block(55_000);
+    expect(await isLeased(session)).toBe(false);
+    proxy.heal();
+    await session.whenLeased();
   });
 
   test("a follower hears of each leader in turn, from before the path exists", async () => {

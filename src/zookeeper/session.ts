@@ -20,8 +20,13 @@ import {
 const HEARTBEAT_SHARE = 1 / 10;
 /** After this much silence another server is tried, while there is still time for one to keep the lease. */
 const SILENCE_SHARE = 1 / 3;
-/** The rest is the margin for clocks that run at different rates, and for a server that is late to pass a beat on. */
-const LEASE_SHARE = 2 / 3;
+/**
+ * A follower answers a heartbeat at once, but renews the session only when its leader next pings it, and never if it
+ * fails first. Those pings are half a tick apart, and a timeout is at least two ticks. A little more, as one may be late.
+ */
+const RELAY_SHARE = 0.27;
+/** The rest is the margin for clocks that run at different rates. */
+const LEASE_SHARE = 0.9;
 
 /** Between rounds of all the servers. */
 const RETRY_PAUSE_MS = 200;
@@ -75,8 +80,12 @@ export class Session {
   private timeoutMs: number;
   /** Since when the server has owed an answer and said nothing. */
   private silentSinceMs = 0;
-  /** When the newest request was sent that ZooKeeper is known to have counted. Its own timer began later. */
+  /** When the newest heartbeat was sent that has been answered. */
   private provenMs = performance.now();
+  /** When the newest request was sent that is known to have renewed the session. ZooKeeper's own timer began later. */
+  private renewedMs = Number.NEGATIVE_INFINITY;
+  /** Requests that this connection's server has answered, and when it will have passed each on. Oldest first. */
+  private relaying: { readonly sentMs: number; readonly relayedMs: number }[] = [];
   private lastFailure = "no server answered";
   private xid = 0;
   private zxid = 0n;
@@ -115,6 +124,12 @@ export class Session {
     await this.send(multi([check("/")])).catch((error: unknown) => {
       if (!(error instanceof ZooKeeperError && error.problem === "permission denied")) throw error;
     });
+    // The server was still in touch with its leader at `sentMs`, so it has passed on all that was due by then.
+    while (this.relaying[0] && this.relaying[0].relayedMs <= sentMs) {
+      this.renewedMs = Math.max(this.renewedMs, this.relaying[0].sentMs);
+      this.relaying.shift();
+    }
+    this.relaying.push({ sentMs, relayedMs: performance.now() + this.timeoutMs * RELAY_SHARE });
     this.prove(sentMs);
   }
 
@@ -128,7 +143,7 @@ export class Session {
   async whenLeased(): Promise<void> {
     for (;;) {
       this.ended.throwIfAborted();
-      if (performance.now() - this.provenMs < this.timeoutMs * LEASE_SHARE) return;
+      if (performance.now() - this.renewedMs < this.timeoutMs * LEASE_SHARE) return;
       await this.next("proven");
     }
   }
@@ -246,10 +261,13 @@ export class Session {
     for (const { request } of this.pending) this.write(request);
     if (isReturning) {
       // It takes a quorum to begin a session, but a server that has lost its quorum may still welcome one back.
+      // Its leader renews the session before that welcome, so the next answer through the quorum is proof enough.
+      this.relaying = [{ sentMs, relayedMs: sentMs }];
       this.sendHeartbeat();
       // Watches belong to a connection.
       this.events.emit("change");
     } else {
+      this.renewedMs = sentMs;
       this.prove(sentMs);
       // The timeout that was granted may be far shorter than the one that was asked for.
       this.scheduleBeat();
