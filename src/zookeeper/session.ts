@@ -1,17 +1,18 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { ZooKeeperAddress, ZooKeeperServer } from "./address.js";
-import { Connection } from "./connection.js";
+import type { ZooKeeperAddress } from "./address.js";
+import { Connection, Endpoint } from "./connection.js";
 import { bool, int, type JuteReader, long, sized } from "./jute.js";
 import {
   type Access,
   CONNECTION_LOST,
   check,
   create,
+  getData,
+  getStat,
   multi,
   type Request,
   tolerate,
-  watchExistence,
   ZooKeeperError,
 } from "./requests.js";
 
@@ -19,8 +20,13 @@ import {
 const HEARTBEAT_SHARE = 1 / 10;
 /** After this much silence another server is tried, while there is still time for one to keep the lease. */
 const SILENCE_SHARE = 1 / 3;
-/** The rest is the margin for clocks that run at different rates, and for a server that is late to pass a beat on. */
-const LEASE_SHARE = 2 / 3;
+/**
+ * A follower answers a heartbeat at once, but renews the session only when its leader next pings it, and never if it
+ * fails first. Those pings are half a tick apart, and a timeout is at least two ticks. A little more, as one may be late.
+ */
+const RELAY_SHARE = 0.27;
+/** The rest is the margin for clocks that run at different rates. */
+const LEASE_SHARE = 0.9;
 
 /** Between rounds of all the servers. */
 const RETRY_PAUSE_MS = 200;
@@ -74,8 +80,12 @@ export class Session {
   private timeoutMs: number;
   /** Since when the server has owed an answer and said nothing. */
   private silentSinceMs = 0;
-  /** When the newest request was sent that ZooKeeper is known to have counted. Its own timer began later. */
+  /** When the newest heartbeat was sent that has been answered. */
   private provenMs = performance.now();
+  /** When the newest request was sent that is known to have renewed the session. ZooKeeper's own timer began later. */
+  private renewedMs = Number.NEGATIVE_INFINITY;
+  /** Requests that this connection's server has answered, and when it will have passed each on. Oldest first. */
+  private relaying: { readonly sentMs: number; readonly relayedMs: number }[] = [];
   private lastFailure = "no server answered";
   private xid = 0;
   private zxid = 0n;
@@ -114,14 +124,26 @@ export class Session {
     await this.send(multi([check("/")])).catch((error: unknown) => {
       if (!(error instanceof ZooKeeperError && error.problem === "permission denied")) throw error;
     });
+    // The server was still in touch with its leader at `sentMs`, so it has passed on all that was due by then.
+    while (this.relaying[0] && this.relaying[0].relayedMs <= sentMs) {
+      this.renewedMs = Math.max(this.renewedMs, this.relaying[0].sentMs);
+      this.relaying.shift();
+    }
+    this.relaying.push({ sentMs, relayedMs: performance.now() + this.timeoutMs * RELAY_SHARE });
     this.prove(sentMs);
+  }
+
+  /** Whether an ephemeral node exists and is this session's. */
+  async owns(path: string): Promise<boolean> {
+    const stat = await this.send(getStat(path)).catch(tolerate("no such node"));
+    return stat?.sessionId === this.id;
   }
 
   /** Resolves at a moment when ZooKeeper cannot have expired the session, nor will for a while. */
   async whenLeased(): Promise<void> {
     for (;;) {
       this.ended.throwIfAborted();
-      if (performance.now() - this.provenMs < this.timeoutMs * LEASE_SHARE) return;
+      if (performance.now() - this.renewedMs < this.timeoutMs * LEASE_SHARE) return;
       await this.next("proven");
     }
   }
@@ -193,7 +215,7 @@ export class Session {
   }
 
   private async stayConnected(): Promise<void> {
-    const { servers } = this.options.address;
+    const servers = this.options.address.servers.map(({ host, port }) => new Endpoint(host, port));
     // A random first server spreads a cluster's agents over the ensemble.
     const first = Math.floor(Math.random() * servers.length);
     for (let attempt = 0; !this.ended.aborted; attempt++) {
@@ -207,7 +229,7 @@ export class Session {
   }
 
   /** Resolves with the reason once the connection has closed. */
-  private connectTo(server: ZooKeeperServer): Promise<string> {
+  private connectTo(server: Endpoint): Promise<string> {
     const sentMs = performance.now();
     this.silentSinceMs = sentMs;
     this.connection = new Connection(server, (packet) => {
@@ -239,10 +261,13 @@ export class Session {
     for (const { request } of this.pending) this.write(request);
     if (isReturning) {
       // It takes a quorum to begin a session, but a server that has lost its quorum may still welcome one back.
+      // Its leader renews the session before that welcome, so the next answer through the quorum is proof enough.
+      this.relaying = [{ sentMs, relayedMs: sentMs }];
       this.sendHeartbeat();
       // Watches belong to a connection.
       this.events.emit("change");
     } else {
+      this.renewedMs = sentMs;
       this.prove(sentMs);
       // The timeout that was granted may be far shorter than the one that was asked for.
       this.scheduleBeat();
@@ -301,11 +326,11 @@ export async function ensurePath(
   path: string,
   access: Access,
 ): Promise<void> {
-  const segments = path.split("/").slice(1);
-  for (let depth = 1; depth <= segments.length; depth++) {
-    const node = `/${segments.slice(0, depth).join("/")}`;
-    // Looking first, because creating needs a right to the parent even when the node exists.
-    const exists = await session.send(watchExistence(node)).then(() => true, tolerate("no such node"));
-    if (!exists) await session.send(create(node, "", access)).catch(tolerate("the node exists"));
-  }
+  if (path === "") return;
+  // Looking first, because creating needs a right to the parent even when the node exists. Only a node that exists
+  // can refuse to be read.
+  const looking = session.send(getData(path)).catch(tolerate("permission denied"));
+  if (await looking.then(() => true, tolerate("no such node"))) return;
+  await ensurePath(session, path.slice(0, path.lastIndexOf("/")), access);
+  await session.send(create(path, "", access)).catch(tolerate("the node exists"));
 }
