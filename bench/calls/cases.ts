@@ -28,8 +28,12 @@ const taskIds = (rig: Rig) =>
     })),
   );
 
+/** All but the first, which is to be drained. */
 const machines = (rig: Rig) =>
-  rig.times("agents").map((index) => ({ hostname: `agent-${index}`, ip: "127.0.0.1" }));
+  rig
+    .times("agents")
+    .slice(1)
+    .map((index) => ({ hostname: `agent-${index}`, ip: "127.0.0.1" }));
 
 const atOnce = (acts: readonly Act[]) => () => Promise.all(acts.map((act) => act()));
 
@@ -236,9 +240,17 @@ const OPERATOR_CASES: readonly Case[] = [
       }),
   ],
   ...PATHS.map((path): Case => [`/${path}`, (rig) => () => rig.request(`/${path}`)]),
-  ["/holdfast/why", (rig) => () => rig.request(`/holdfast/why?framework_id=${rig.scheduler.frameworkId}`)],
+  ...["why", "reservations", "awaited"].map(
+    (name): Case => [
+      `/holdfast/${name}`,
+      (rig) => () => rig.request(`/holdfast/${name}?framework_id=${rig.scheduler.frameworkId}`),
+    ],
+  ),
   ...READS.split(" ").map(
-    (name): Case => [`GET_${name}`, (rig) => rig.operate({ type: `GET_${name}` as "GET_STATE" })],
+    (name): Case => [
+      `GET_${name}`,
+      (rig) => rig.operate({ type: `GET_${name}` as "GET_STATE", get_metrics: {} }),
+    ],
   ),
   ["GET_STATE in protobuf", (rig) => rig.operate({ type: "GET_STATE" }, MediaType.protobuf)],
   [

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import type { AgentState } from "../../dist/cluster/agents/agent.js";
 import type { FrameworkId } from "../../dist/cluster/ids.js";
+import type { AgentState } from "../../dist/cluster/model/records.js";
 import { CONFIG } from "./config.js";
 import { Fleet } from "./fleet.js";
 import type { Meter } from "./meter.js";
