@@ -58,6 +58,7 @@ export const MILESTONES = [
   "machine up",
   "job put off",
   "job left for a later turn",
+  "call left for a later turn",
   "agent authenticated",
   "commit took seconds",
   "standby took over",

@@ -163,6 +163,7 @@ export class World implements MasterHost {
     this.witness.turnEnded(state, result);
     this.grounds.turnEnded(state, result.effects);
     checkViews(cluster);
+    if (state.busyLanes.size > 0) this.stage.reach.count("call left for a later turn");
     if (state.backlog.size > 0) this.stage.reach.count("job left for a later turn");
   }
 

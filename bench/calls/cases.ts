@@ -239,6 +239,14 @@ const OPERATOR_CASES: readonly Case[] = [
         },
       }),
   ],
+  [
+    "SUBSCRIBE with every role",
+    (rig) => () =>
+      rig.subscribe({
+        roles: rig.times("roles").map((index) => `role-${index}`),
+        capabilities: [{ type: "MULTI_ROLE" }],
+      }),
+  ],
   ...PATHS.map((path): Case => [`/${path}`, (rig) => () => rig.request(`/${path}`)]),
   ...["why", "reservations", "awaited"].map(
     (name): Case => [

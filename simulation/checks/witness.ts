@@ -53,6 +53,7 @@ export class Witness {
   }
 
   turnEnded(state: State, { writes, effects }: TurnResult): void {
+    this.noteLaunches(state, effects);
     const made = effects
       .flatMap((effect) => (effect.type === "event" && effect.event.offers?.offers) || [])
       .flatMap(({ id }) => state.offers.get(id.value as OfferId) ?? []);
@@ -95,12 +96,20 @@ export class Witness {
     } else if (input.type === "schedulerCall" && input.call.subscribe) {
       for (const { id, info } of state.frameworks.values())
         if (isPartitionAware(info)) this.partitionAware.add(id);
-    } else if (input.type === "schedulerCall" && input.call.accept) {
-      // A new launch of the id is a new task.
-      const framework = state.frameworks.get(input.call.framework_id?.value as FrameworkId);
-      for (const { agent, tasks } of framework?.tenancies.values() ?? []) {
-        for (const { id, progress } of tasks.values())
-          if (progress.stage === "queued") this.writtenOff.delete(keyOf(agent.id, framework?.id, id));
+    }
+  }
+
+  /** A new launch of an id is a new task. */
+  private noteLaunches(state: State, effects: readonly Effect[]): void {
+    const launched = new Set(
+      effects.flatMap((effect) => (effect.type === "message" ? launchedBy(effect.message) : [])),
+    );
+    for (const { id: agentId, tenancies } of state.agents.values()) {
+      for (const { framework, tasks } of tenancies.values()) {
+        for (const { id, progress } of tasks.values()) {
+          const key = keyOf(agentId, framework.id, id);
+          if (progress.stage === "queued" || launched.has(key)) this.writtenOff.delete(key);
+        }
       }
     }
   }
@@ -186,4 +195,12 @@ function checkShownStates(agent: Agent, { name, body }: FromAgent): void {
     for (const { framework_id, task_id, state } of body.tasks ?? [])
       check(framework_id.value, task_id.value, state);
   }
+}
+
+function launchedBy({ name, body }: ToAgent): string[] {
+  if (name !== "runTask" && name !== "runTaskGroup") return [];
+  const tasks = name === "runTask" ? [body.task] : (body.task_group.tasks ?? []);
+  return tasks.map(({ agent_id, task_id }) =>
+    keyOf(agent_id.value, body.framework.id?.value ?? "", task_id.value),
+  );
 }

@@ -42,7 +42,7 @@ export interface ClusterConfig {
 
   /** How much of the backlog one turn does. It has no flag: only tests make it small. */
   readonly sliceSize?: number;
-  /** The same for the work of one scheduler. */
+  /** The same for the work of one scheduler, or of the operators. */
   readonly laneShare?: number;
 }
 

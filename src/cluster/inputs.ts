@@ -68,7 +68,7 @@ export type Input =
   | { readonly type: "linkPace"; readonly address: string; readonly isBehind: boolean }
   | { readonly type: "streamClosed"; readonly streamId: string }
   | { readonly type: "driverDeactivated"; readonly pid: string; readonly frameworkId: FrameworkId }
-  | { readonly type: "operator"; readonly command: OperatorCommand }
+  | { readonly type: "operator"; readonly command: OperatorCommand; readonly bytes?: number }
   /** `actor` is the part of the master that the message was addressed to. */
   | {
       readonly type: "agentMessage";

@@ -42,3 +42,7 @@ export function firstIndexWhere<T>(items: readonly T[], test: (item: T) => boole
   }
   return low;
 }
+
+export function* batches<T>(items: readonly T[], size: number): Iterable<T[]> {
+  for (let start = 0; start < items.length; start += size) yield items.slice(start, start + size);
+}

@@ -1,7 +1,8 @@
+import { request as httpRequest, type IncomingMessage } from "node:http";
 import { createSecureContext } from "node:tls";
-import type { Dispatcher } from "undici";
 import type { Credential } from "../flags/credentials.js";
-import { connectorFor } from "../wire/tls/dial.js";
+import { readBody } from "../wire/request.js";
+import { Attempt, dial } from "../wire/tls/dial.js";
 import type { Tls } from "../wire/tls/tls.js";
 
 /** An agent answers from memory, or from a local file. */
@@ -31,60 +32,62 @@ export interface AgentReply {
   readonly wasSigned: boolean;
 }
 
+export class NoAnswerError extends Error {}
+
 /** The master as a client of agents' HTTP endpoints. It follows no redirect. */
 export class AgentHttp {
   /** Where the master asks every caller for a certificate, showing its own lends them nothing. */
   readonly withholdsCertificate: boolean;
-  /** By whether it shows the master's certificate. */
-  private readonly dispatchers = new Map<boolean, Promise<Dispatcher>>();
+  private readonly anonymousTls: Tls | undefined;
+  private readonly underWay = new Set<Attempt>();
 
   constructor(private readonly access: AgentAccess) {
     const { tls } = access;
     this.withholdsCertificate = tls !== undefined && (!tls.verifiesClients || tls.allowsDowngrade);
+    this.anonymousTls = tls && this.withholdsCertificate ? anonymous(tls) : tls;
   }
 
   async request(address: string, { path, headers, body, isSigned }: AgentRequest): Promise<AgentReply> {
     const credential = isSigned ? this.access.credentialFor?.(address) : undefined;
     const authorization =
       credential && `Basic ${Buffer.from(`${credential.principal}:${credential.secret}`).toString("base64")}`;
-    const dispatcher = await this.dispatcher(isSigned || !this.withholdsCertificate);
-    const response = await dispatcher.request({
-      origin: `http://${address}`,
-      path,
-      method: body ? "POST" : "GET",
-      headers: { ...headers, Authorization: authorization },
-      body,
-      signal: AbortSignal.timeout(ANSWER_TIMEOUT_MS),
-    });
-    return {
-      status: response.statusCode,
-      contentType: String(response.headers["content-type"]),
-      body: await response.body.bytes(),
-      wasSigned: credential !== undefined,
-    };
+    const { hostname: host, port } = new URL(`http://${address}`);
+    const attempt = new Attempt();
+    const timer = setTimeout(() => attempt.giveUp("it timed out"), ANSWER_TIMEOUT_MS);
+    this.underWay.add(attempt);
+    try {
+      const tls = isSigned ? this.access.tls : this.anonymousTls;
+      const { stream } = await dial({ host, port: Number(port || 80) }, tls, attempt);
+      const outgoing = httpRequest({
+        createConnection: () => stream,
+        path,
+        method: body ? "POST" : "GET",
+        headers: { ...headers, Host: address, ...(authorization && { Authorization: authorization }) },
+      });
+      const response = await new Promise<IncomingMessage>((resolve, reject) =>
+        outgoing.on("response", resolve).on("error", reject).end(body),
+      );
+      return {
+        status: response.statusCode ?? 0,
+        contentType: String(response.headers["content-type"]),
+        body: await readBody(response, MAX_ANSWER_BYTES),
+        wasSigned: credential !== undefined,
+      };
+    } catch (cause) {
+      throw attempt.isGivenUp ? new NoAnswerError("it timed out", { cause }) : cause;
+    } finally {
+      clearTimeout(timer);
+      this.underWay.delete(attempt);
+      attempt.giveUp("the exchange is over");
+    }
   }
 
-  async close(): Promise<void> {
-    for (const dispatcher of this.dispatchers.values()) await (await dispatcher).destroy();
-  }
-
-  private dispatcher(showsCertificate: boolean): Promise<Dispatcher> {
-    const { tls } = this.access;
-    const dispatcher =
-      this.dispatchers.get(showsCertificate) ??
-      createDispatcher(showsCertificate ? tls : tls && anonymous(tls));
-    this.dispatchers.set(showsCertificate, dispatcher);
-    return dispatcher;
+  close(): void {
+    for (const attempt of this.underWay) attempt.giveUp("the master is stopping");
   }
 }
 
 function anonymous(tls: Tls): Tls {
   const options = { ...tls.options, key: undefined, cert: undefined };
   return { ...tls, options, context: createSecureContext(options) };
-}
-
-/** Loading undici is a quarter of the master's start-up, and every restart is time in which nothing is scheduled. */
-async function createDispatcher(tls: Tls | undefined): Promise<Dispatcher> {
-  const { Agent } = await import("undici");
-  return new Agent({ pipelining: 0, maxResponseSize: MAX_ANSWER_BYTES, connect: tls && connectorFor(tls) });
 }

@@ -9,6 +9,9 @@ import { type AgentAccess, AgentHttp } from "./agent-http.js";
 /** Tearing down a framework that spans the cluster must not open a socket to every agent at once. */
 const MAX_IN_FLIGHT = 128;
 
+/** Each costs about half a millisecond, and as much again when it is answered. */
+const STARTS_PER_ROUND = 16;
+
 const GET_FRAMEWORKS = encodeAs(MediaType.json, Call, { type: "GET_FRAMEWORKS" });
 
 /** Asks stock agents which frameworks they still have. Every question gets exactly one answer. */
@@ -17,6 +20,7 @@ export class AgentQuestions {
   private readonly waiting = new Map<string, Question[]>();
   private readonly http: AgentHttp;
   private inFlight = 0;
+  private nextStart: NodeJS.Immediate | undefined;
 
   constructor(
     private readonly onAnswer: (question: Question, answer: AgentAnswer) => void,
@@ -30,23 +34,30 @@ export class AgentQuestions {
   ask(pid: string, question: Question): void {
     const address = addressOf(pid);
     this.waiting.set(address, [...(this.waiting.get(address) ?? []), question]);
-    queueMicrotask(() => this.startWaiting());
+    this.startSoon();
   }
 
-  async close(): Promise<void> {
+  close(): void {
     this.waiting.clear();
-    await this.http.close();
+    this.http.close();
+  }
+
+  private startSoon(): void {
+    this.nextStart ??= setImmediate(() => this.startWaiting());
   }
 
   private startWaiting(): void {
+    this.nextStart = undefined;
+    const enough = this.inFlight + STARTS_PER_ROUND;
     for (const [address, questions] of this.waiting) {
       if (this.inFlight >= MAX_IN_FLIGHT) return;
+      if (this.inFlight >= enough) return this.startSoon();
       this.waiting.delete(address);
       this.inFlight++;
       void this.listFrameworks(address).then((listed) => {
         this.inFlight--;
         for (const question of questions) this.onAnswer(question, answerIn(listed, question));
-        this.startWaiting();
+        this.startSoon();
       });
     }
   }

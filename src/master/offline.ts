@@ -22,7 +22,12 @@ export function decodeRecords(source: string, entries: readonly StoredEntry[]): 
 /** A core with default settings, and no loop to act on what it decides. */
 export function idleCluster(records: readonly StoredRecord[], nowMs: number): Cluster {
   const { config } = parseMasterFlags(["--work_dir=unused"]);
-  return new Cluster(config, createMasterInfo("0.0.0.0", 0, "", undefined), records, nowMs);
+  return new Cluster(
+    { ...config, laneShare: Number.POSITIVE_INFINITY },
+    createMasterInfo("0.0.0.0", 0, "", undefined),
+    records,
+    nowMs,
+  );
 }
 
 /** Throws unless a master could start from these records. */

@@ -9,7 +9,7 @@ import { parseMesosJson } from "../wire/json.js";
 import { isTerminal } from "../wire/meanings.js";
 import { READER_HEADER } from "../wire/networks.js";
 import { setNewest } from "./admission/bounded.js";
-import { type AgentAccess, AgentHttp } from "./agent-http.js";
+import { type AgentAccess, AgentHttp, NoAnswerError } from "./agent-http.js";
 import { HttpError } from "./http/exchange.js";
 
 /** The most that a stock agent returns from one read. */
@@ -84,8 +84,8 @@ export class Sandboxes {
     }
   }
 
-  close(): Promise<void> {
-    return this.http.close();
+  close(): void {
+    this.http.close();
   }
 
   private async directoryOf(source: Source, task: Task): Promise<string> {
@@ -152,7 +152,7 @@ const GRANT =
 
 function isHangUp(error: unknown): boolean {
   return (
-    !["ECONNREFUSED", "EHOSTUNREACH"].includes(errorCode(error) ?? "") && !(error instanceof DOMException)
+    !["ECONNREFUSED", "EHOSTUNREACH"].includes(errorCode(error) ?? "") && !(error instanceof NoAnswerError)
   );
 }
 

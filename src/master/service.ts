@@ -107,7 +107,9 @@ export class Service {
   async stop(): Promise<void> {
     await this.loop.stop();
     this.verbosity.revert();
-    await Promise.all([this.peers.close(), this.questions.close(), this.sandboxes.close()]);
+    this.questions.close();
+    this.sandboxes.close();
+    await this.peers.close();
   }
 
   private release(effect: Effect): void {

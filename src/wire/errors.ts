@@ -7,3 +7,6 @@ export class WireError extends Error {
 export class TooLargeError extends WireError {
   override readonly name = "TooLargeError";
 }
+
+/** The input is good, and may be sent again when there is room for it. */
+export class BusyError extends WireError {}

@@ -4,7 +4,7 @@ import type { IncomingMessage } from "node:http";
 import { gunzipSync } from "node:zlib";
 import { ByteCollector } from "./bytes.js";
 import { seats } from "./crowd.js";
-import { TooLargeError, WireError } from "./errors.js";
+import { BusyError, TooLargeError, WireError } from "./errors.js";
 
 const NO_ROOM = "Too much is arriving from this address at once. Send fewer large requests at a time.";
 
@@ -48,7 +48,7 @@ export function collectBody(
   request.on("data", (chunk: Buffer) => {
     if (isSettled) return;
     if (body.length + chunk.length > limitBytes) settle(tooLarge(limitBytes));
-    else if (seat?.holds(body.length + chunk.length) === false) settle(new TooLargeError(NO_ROOM));
+    else if (seat?.holds(body.length + chunk.length) === false) settle(new BusyError(NO_ROOM));
     else body.append(chunk);
   });
   request.on("end", () => {

@@ -1,4 +1,4 @@
-/** One scheduler's work, done in order and a share in each turn, so that no scheduler can stall the master. */
+/** The work of one scheduler, or of the operators: done in order, and a share in each turn, so that it stalls nobody. */
 
 import type { Timer } from "../../collections/timers.js";
 import type { Outcome, Ticket } from "../inputs.js";

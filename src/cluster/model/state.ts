@@ -6,7 +6,7 @@ import type { ClusterConfig } from "../config.js";
 import type { FrameworkId, OfferId } from "../ids.js";
 import { Counters } from "./counters.js";
 import { IdSource } from "./id-source.js";
-import type { Lane } from "./lane.js";
+import { Lane } from "./lane.js";
 import type {
   Agent,
   Framework,
@@ -53,6 +53,7 @@ export interface State {
   audience: Audience | undefined;
   /** Jobs that wait for a later turn: oldest first, and one for each subject. */
   readonly backlog: Map<object, () => void>;
+  readonly operatorLane: Lane;
   /** Those with work that the next turn can do. */
   readonly busyLanes: Set<Lane>;
   readonly timers: Timers;
@@ -133,6 +134,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     whitelist: undefined,
     audience: undefined,
     backlog: new Map(),
+    operatorLane: new Lane(),
     busyLanes: new Set(),
     timers: new Timers(),
     agentTimers: new Timers(),

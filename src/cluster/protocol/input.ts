@@ -5,7 +5,7 @@ import { agentConnectionClosed, agentLinkBroken } from "./agents/disconnection.j
 import { takeAgentMessage } from "./agents/messages.js";
 import { takeSchedulerCall } from "./frameworks/calls.js";
 import { deactivateDriver, driverLinkBroken, streamClosed } from "./frameworks/connection.js";
-import { setReaderPace } from "./frameworks/lanes.js";
+import { enterLane, setReaderPace } from "./lanes.js";
 import { takeOperatorCommand } from "./operator/commands.js";
 import { takeAgentAnswer } from "./removal/shutdown.js";
 
@@ -15,7 +15,12 @@ export function takeInput(state: State, input: Exclude<Input, { type: "audience"
     case "schedulerCall":
       return takeSchedulerCall(state, input.from, input.call, input.bytes ?? 0);
     case "operator":
-      return takeOperatorCommand(state, input.command);
+      return enterLane(
+        state,
+        state.operatorLane,
+        takeOperatorCommand(state, input.command),
+        input.bytes ?? 0,
+      );
     case "streamClosed":
       streamClosed(state, input.streamId);
       break;

@@ -6,7 +6,7 @@ import { forgetEndedHeldKills } from "../model/stop-lists.js";
 import { taskRetired } from "../model/task.js";
 import { hasWork, tenancyEnded } from "../model/tenancy.js";
 import { finishJobOf, workOffBacklog } from "./backlog.js";
-import { workOffLanes } from "./frameworks/lanes.js";
+import { workOffLanes } from "./lanes.js";
 import { advanceDrain } from "./maintenance/drain.js";
 import { finishRemovalIfDone } from "./removal/removal.js";
 import { sendLaunches } from "./tasks/outbox.js";

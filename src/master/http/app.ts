@@ -2,14 +2,14 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { getRequestListener } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
-import { TooLargeError, WireError } from "../../wire/errors.js";
+import { WireError } from "../../wire/errors.js";
 import type { MasterContext } from "../context.js";
 import { StoppedError } from "../loop.js";
 import { addOperatorRoutes } from "../operator/routes.js";
 import { admit } from "../security/gate.js";
 import { PUBLIC, ROUTE_RULES, requireRules } from "../security/rules.js";
 import { addConsoleRoutes } from "./console.js";
-import { type App, type Exchange, HttpError, respondWithText, STOPPING } from "./exchange.js";
+import { type App, type Exchange, HttpError, respondWithText, STOPPING, statusFor } from "./exchange.js";
 import type { SchedulerApi } from "./scheduler-api.js";
 
 /** No route is deeper than this, so no more of a path need be looked at. */
@@ -79,7 +79,6 @@ function respondToError({ log }: Pick<MasterContext, "log">, exchange: Exchange,
 
 function refusalFor(error: Error): HttpError | undefined {
   if (error instanceof HttpError) return error;
-  if (error instanceof WireError)
-    return new HttpError(error instanceof TooLargeError ? 413 : 400, error.message);
+  if (error instanceof WireError) return new HttpError(statusFor(error), error.message);
   return error instanceof StoppedError ? new HttpError(STOPPING.status, STOPPING.text) : undefined;
 }

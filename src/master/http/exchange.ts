@@ -1,12 +1,15 @@
 /** Reading calls and writing answers, the same way for every route. */
+
 import type { OutgoingHttpHeaders } from "node:http";
 import type { HttpBindings } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context, Hono } from "hono";
 import type { Outcome } from "../../cluster/index.js";
-import { decodeAs, MediaType, negotiate, parseContentType } from "../../wire/media.js";
+import { BusyError, TooLargeError, type WireError } from "../../wire/errors.js";
+import { MediaType, negotiate, parseContentType } from "../../wire/media.js";
 import type { MessageType } from "../../wire/schema.js";
 import { type Answer, lastHeader, readBody } from "../../wire/server.js";
+import { decodeCall } from "./decoder.js";
 
 interface Surroundings {
   Bindings: HttpBindings;
@@ -66,6 +69,10 @@ const STATUSES: Record<Outcome["status"], number> = {
   busy: 503,
 };
 
+export function statusFor(error: WireError): number {
+  return error instanceof BusyError ? 503 : error instanceof TooLargeError ? 413 : 400;
+}
+
 export function answerTo(outcome: Outcome): Answer {
   return { status: STATUSES[outcome.status], text: "message" in outcome ? outcome.message : undefined };
 }
@@ -93,7 +100,7 @@ export async function readCall<T>(exchange: Exchange, type: MessageType<T>): Pro
   if (!mediaType) throw new HttpError(415, `The 'Content-Type' must be ${BOTH_MEDIA_TYPES}.`);
   const body = await readBody(incoming, MAX_BODY_BYTES);
   exchange.set("bodyBytes", body.length);
-  return decodeAs(mediaType, type, body);
+  return decodeCall(incoming.socket, mediaType, type, body);
 }
 
 export function acceptedMediaType({ env }: Exchange): MediaType {

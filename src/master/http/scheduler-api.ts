@@ -10,6 +10,9 @@ import { EventStream } from "./event-stream.js";
 import { acceptedMediaType, type Exchange, HttpError, readCall, respondWithOutcome } from "./exchange.js";
 import { OVERFLOWED, type StreamQueues } from "./stream-queues.js";
 
+export const STREAM_ID_GIVEN =
+  "SUBSCRIBE must not have a 'Mesos-Stream-Id' header. Its answer gives a new one.";
+
 /** The v1 scheduler API: a thin adapter between HTTP and the core's scheduler calls and events. */
 export class SchedulerApi {
   private readonly streams = new Map<string, EventStream<Event>>();
@@ -50,12 +53,7 @@ export class SchedulerApi {
     givenStreamId: string | undefined,
   ): Promise<Response> {
     const mediaType = acceptedMediaType(exchange);
-    if (givenStreamId !== undefined) {
-      throw new HttpError(
-        400,
-        "SUBSCRIBE must not have a 'Mesos-Stream-Id' header. Its answer gives a new one.",
-      );
-    }
+    if (givenStreamId !== undefined) throw new HttpError(400, STREAM_ID_GIVEN);
     const streamId = randomUUID();
     const onClosed = (overflowed: boolean) => {
       const name = call.subscribe?.framework_info.name;

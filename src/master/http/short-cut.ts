@@ -1,11 +1,13 @@
 import { WireError } from "../../wire/errors.js";
 import { Call } from "../../wire/generated/scheduler.js";
-import { decodeAs, type MediaType, parseContentType } from "../../wire/media.js";
+import { type MediaType, parseContentType } from "../../wire/media.js";
 import type { Connection, PlainHead, ShortCut } from "../../wire/server.js";
 import type { MasterConfig } from "../flags.js";
 import type { Loop } from "../loop.js";
 import { identify } from "../security/gate.js";
-import { answerTo, STOPPING } from "./exchange.js";
+import { decodeCall } from "./decoder.js";
+import { answerTo, STOPPING, statusFor } from "./exchange.js";
+import { STREAM_ID_GIVEN } from "./scheduler-api.js";
 
 const PATHS = new Set(["/api/v1/scheduler", "/master/api/v1/scheduler"]);
 
@@ -25,18 +27,31 @@ export function schedulerShortCut(
   const caller = identify(config, "frameworks", connection, headers.get("authorization"));
   if (!caller) return undefined;
   const from = { kind: "http", streamId, principal: caller.principal } as const;
+  const submit = (call: Call, bytes: number) =>
+    loop.submit({ type: "schedulerCall", from, call, bytes }).then(answerTo, () => STOPPING);
   return (body) => {
-    const call = readCall(mediaType, body);
-    if (!call || call.type === "SUBSCRIBE") return undefined;
-    return loop
-      .submit({ type: "schedulerCall", from, call, bytes: body.length })
-      .then(answerTo, () => STOPPING);
+    const call = readCall(connection, mediaType, body);
+    if (!(call instanceof Promise))
+      return call && call.type !== "SUBSCRIBE" ? submit(call, body.length) : undefined;
+    // By then it is too late to leave it to the route.
+    return call.then(
+      (read) =>
+        read.type === "SUBSCRIBE" ? { status: 400, text: STREAM_ID_GIVEN } : submit(read, body.length),
+      (error: unknown) =>
+        error instanceof WireError
+          ? { status: statusFor(error), text: error.message }
+          : Promise.reject(error),
+    );
   };
 }
 
-function readCall(mediaType: MediaType, body: Buffer): Call | undefined {
+function readCall(
+  connection: Connection,
+  mediaType: MediaType,
+  body: Buffer,
+): Call | Promise<Call> | undefined {
   try {
-    return decodeAs(mediaType, Call, body);
+    return decodeCall(connection, mediaType, Call, body);
   } catch (error) {
     if (error instanceof WireError) return undefined;
     throw error;

@@ -27,7 +27,8 @@ export class Visit {
 
   async command(requested: OperatorCommand): Promise<Response> {
     const command = { ...requested, principal: this.exchange.get("principal") };
-    return respondWithOutcome(this.exchange, await this.master.loop.submit({ type: "operator", command }));
+    const input = { type: "operator", command, bytes: this.exchange.get("bodyBytes") } as const;
+    return respondWithOutcome(this.exchange, await this.master.loop.submit(input));
   }
 
   /** The first step of a read, alone. It takes no place among the large reads. */

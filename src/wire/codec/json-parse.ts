@@ -92,7 +92,7 @@ function scan(text: string): LargeNumber[] {
   return largeNumbers;
 }
 
-function closingQuoteAfter(text: string, opening: number): number {
+export function closingQuoteAfter(text: string, opening: number): number {
   let at = opening + 1;
   for (; at < text.length; at++) {
     const code = text.charCodeAt(at);

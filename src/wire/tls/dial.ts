@@ -38,7 +38,7 @@ export class Attempt {
   private socket: Socket | undefined;
   private reason: Error | undefined;
 
-  /** Only until `dial` has settled. */
+  /** Closes the connection, however far it has got. */
   giveUp(reason: string): void {
     this.reason ??= new Error(reason);
     this.socket?.destroy(this.reason);

@@ -12,6 +12,7 @@ import { validateSchedulerCall } from "../../validation/call.js";
 import { rolesOf } from "../../validation/framework.js";
 import { type Problem, quote } from "../../validation/problem.js";
 import { drop } from "../drop.js";
+import { enterLane } from "../lanes.js";
 import { answerInverseOffers, liftInverseOfferFilters } from "../maintenance/inverse-offers.js";
 import { accept } from "../offers/accept.js";
 import { decline } from "../offers/offers.js";
@@ -23,7 +24,6 @@ import { messageExecutor, shutdownExecutor } from "../tasks/executors.js";
 import { kill } from "../tasks/kill.js";
 import { reconcile } from "../tasks/reconciliation.js";
 import { DISCONNECTED_ERROR, wakeDriver } from "./connection.js";
-import { enterLane } from "./lanes.js";
 import { updateFramework } from "./settings.js";
 import { subscribe } from "./subscription.js";
 import { dismiss } from "./tell.js";
@@ -67,9 +67,7 @@ function refuseAsRemoved({ id }: Framework): Refusal {
 
 function* perform(state: State, framework: Framework, from: Caller, call: Call): Steps<Outcome> {
   if (isTornDown(framework)) return refuseAsRemoved(framework);
-  if (call.type === "ACCEPT" && call.accept) yield* accept(state, framework, call.accept);
-  if (call.type === "DECLINE" && call.decline) yield* decline(state, framework, call.decline);
-  const outcome = dispatch(state, framework, call);
+  const outcome = yield* dispatch(state, framework, call);
   if (from.kind === "driver" && call.type === "UPDATE_FRAMEWORK" && "message" in outcome) {
     dismiss(state, from, outcome.message);
   }
@@ -124,14 +122,16 @@ function admitDriver(state: State, framework: Framework, { pid }: { pid: string 
 }
 
 /** Validation has made sure that each call has the body that its type needs. */
-function dispatch(state: State, framework: Framework, call: Call): Outcome {
+function* dispatch(state: State, framework: Framework, call: Call): Steps<Outcome> {
   switch (call.type) {
     case "TEARDOWN":
       beginRemoval(state, framework, "TEARDOWN", framework.info.principal);
       break;
-    // These have been done in steps.
     case "ACCEPT":
+      if (call.accept) yield* accept(state, framework, call.accept);
+      break;
     case "DECLINE":
+      if (call.decline) yield* decline(state, framework, call.decline);
       break;
     case "REVIVE":
       if (ownsRoles(state, framework, call.revive?.roles)) {
@@ -151,7 +151,7 @@ function dispatch(state: State, framework: Framework, call: Call): Outcome {
       if (call.acknowledge) acknowledge(state, framework, call.acknowledge);
       break;
     case "RECONCILE":
-      return reconcile(state, framework, call.reconcile?.tasks ?? []);
+      return yield* reconcile(state, framework, call.reconcile?.tasks ?? []);
     case "SHUTDOWN":
       if (call.shutdown) shutdownExecutor(state, framework, call.shutdown);
       break;

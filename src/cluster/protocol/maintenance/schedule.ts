@@ -1,11 +1,13 @@
 /** What an operator can do to the maintenance schedule. */
 
+import { addTo } from "../../../collections/sets.js";
 import type { Schedule } from "../../../wire/generated/maintenance.js";
 import { type AgentInfo, type MachineID, Unavailability } from "../../../wire/generated/mesos.js";
 import { equals } from "../../../wire/protobuf.js";
 import { machineKey } from "../../ids.js";
 import { DONE, type Outcome, type Refusal, refuse } from "../../inputs.js";
 import { isWrittenOff } from "../../model/agent.js";
+import type { Steps } from "../../model/lane.js";
 import { machineAt, machineOf, removeMachine, setMachine } from "../../model/machine.js";
 import type { Agent, Machine } from "../../model/records.js";
 import type { State } from "../../model/state.js";
@@ -13,7 +15,8 @@ import { machineName, validateMachines, validateSchedule } from "../../validatio
 import { refreshAvailability } from "../agents/availability.js";
 import { orderShutdown } from "../agents/link.js";
 import { markLeft } from "../agents/write-off.js";
-import { rescindOffers } from "../offers/rescind.js";
+import { mustYield } from "../lanes.js";
+import { withdrawOffers } from "../offers/rescind.js";
 import { askAgainAbout } from "./inverse-offers.js";
 
 const DOWN_MESSAGE = "The agent's machine is down for maintenance";
@@ -45,7 +48,7 @@ export function updateSchedule(state: State, schedule: Schedule): Outcome {
   const rescheduled = [...state.machines.values()].filter(({ key }) => changed.has(key));
   for (const agent of [...affected, ...agentsOn(state, rescheduled)]) {
     // Its offers tell of the old window.
-    rescindOffers(state, agent.offers);
+    withdrawOffers(state, agent.offers, "rescind");
     askAgainAbout(state, agent);
   }
   state.turn.log("info", "Maintenance schedule updated", { machines: records.length });
@@ -53,22 +56,28 @@ export function updateSchedule(state: State, schedule: Schedule): Outcome {
 }
 
 /** The operator's word that a machine is down is evidence: its agents' claims end. */
-export function takeMachinesDown(state: State, ids: readonly MachineID[]): Outcome {
+export function* takeMachinesDown(state: State, ids: readonly MachineID[]): Steps<Outcome> {
   const machines = findMachines(state, ids, "up");
   if ("message" in machines) return machines;
-  for (const { record } of machines) {
+  let agents = agentsByMachine(state);
+  for (const { key, record } of machines) {
     setMachine(state, { ...record, down: true, held: undefined, answers: undefined });
     state.turn.log("info", "Machine is down", { hostname: record.id.hostname, ip: record.id.ip });
-  }
-  for (const agent of agentsOn(state, machines)) {
-    if (state.agents.ownsPid(agent)) {
-      // An order that waited in a dead link could arrive after the machine is up again.
-      if (agent.state.name === "UNREACHABLE") state.turn.emit({ type: "unlink", pid: agent.pid });
-      else orderShutdown(state, agent.pid, DOWN_MESSAGE);
-    }
-    markLeft(state, agent, "an operator took its machine down");
+    for (const agent of agents.get(key) ?? []) takeAgentDown(state, agent);
+    if (!mustYield(state, state.operatorLane)) continue;
+    yield;
+    agents = agentsByMachine(state);
   }
   return DONE;
+}
+
+function takeAgentDown(state: State, agent: Agent): void {
+  if (state.agents.ownsPid(agent)) {
+    // An order that waited in a dead link could arrive after the machine is up again.
+    if (agent.state.name === "UNREACHABLE") state.turn.emit({ type: "unlink", pid: agent.pid });
+    else orderShutdown(state, agent.pid, DOWN_MESSAGE);
+  }
+  markLeft(state, agent, "an operator took its machine down");
 }
 
 export function bringMachinesUp(state: State, ids: readonly MachineID[]): Outcome {
@@ -108,8 +117,13 @@ function findMachines(state: State, ids: readonly MachineID[], now: "up" | "down
 }
 
 function agentsOn(state: State, machines: readonly Machine[]): Agent[] {
-  const wanted = new Set<Machine | undefined>(machines);
-  return [...state.agents.values()].filter(
-    (agent) => !isWrittenOff(agent) && wanted.has(machineOf(state, agent)),
-  );
+  const agents = agentsByMachine(state);
+  return machines.flatMap(({ key }) => [...(agents.get(key) ?? [])]);
+}
+
+function agentsByMachine(state: State): Map<string | undefined, Set<Agent>> {
+  const agents = new Map<string | undefined, Set<Agent>>();
+  for (const agent of state.agents.values())
+    if (!isWrittenOff(agent)) addTo(agents, machineOf(state, agent)?.key, agent);
+  return agents;
 }

@@ -1,3 +1,4 @@
+import { batches } from "../../../collections/iterables.js";
 import { applyOperation, consumedBy } from "../../../resources/operations.js";
 import { Resources } from "../../../resources/resources.js";
 import type {
@@ -26,19 +27,19 @@ import { prepareOperation, tasksOf } from "../../validation/prepare.js";
 import type { Problem } from "../../validation/problem.js";
 import { validateTask } from "../../validation/task.js";
 import { validateTaskGroup } from "../../validation/task-group.js";
-import { mustYield } from "../frameworks/lanes.js";
 import { dismiss, tellStatus } from "../frameworks/tell.js";
+import { mustYield } from "../lanes.js";
 import { checkOperation, startOperation } from "../operations/apply.js";
 import { refuseOperation } from "../operations/feedback.js";
 import { statusAbout, type Verdict } from "../tasks/statuses.js";
 import { filterUnwanted } from "./offers.js";
 import { withdrawOffers } from "./rescind.js";
 
-/** Working with this many kinds and ranges of resources costs about as much as an effect. */
-const PARTS_PER_EFFORT = { launch: 500, operation: 25 };
+/** Checking and booking one step costs this many effects, and one more for so many kinds and ranges of resources. */
+const EFFORT = { launch: { base: 6, parts: 500 }, operation: { base: 16, parts: 25 } };
 
-/** What it costs to check and apply an operation other than a launch, however little the agent has. */
-const OPERATION_EFFORT = 15;
+/** Putting this many tasks into the master's form costs about as much as launching one. */
+const PREPARED_PER_STEP = 20;
 
 /** One ACCEPT as it works through its operations. */
 interface Acceptance {
@@ -84,10 +85,11 @@ function invalidOffers({ info }: Framework, problem: Problem): Verdict {
 }
 
 function isSpent({ state, framework, agent, remaining }: Acceptance, next: Offer_Operation): boolean {
-  const effort = isLaunch(next)
-    ? remaining.partCount / PARTS_PER_EFFORT.launch
-    : agent.total.partCount / PARTS_PER_EFFORT.operation + OPERATION_EFFORT;
-  return mustYield(state, framework.contact.calls, 1 + effort);
+  const [{ base, parts }, resources] = isLaunch(next)
+    ? [EFFORT.launch, remaining]
+    : [EFFORT.operation, agent.total];
+  const count = next.launch_group?.task_group.tasks?.length ?? 0;
+  return mustYield(state, framework.contact.calls, base * (1 + count) + resources.partCount / parts);
 }
 
 /** Until the next turn what is left is an offer again, so whatever would rescind one takes it back. */
@@ -124,9 +126,9 @@ function checkOffers(
 }
 
 function* perform(acceptance: Acceptance, requested: Offer_Operation): Steps {
-  const { state, framework, role, withdrawal } = acceptance;
+  const { state, framework, withdrawal } = acceptance;
   if (withdrawal) return yield* reject(state, framework, requested, withdrawal);
-  const operation = prepareOperation(requested, { role, frameworkId: framework.wireId });
+  const operation = yield* prepare(acceptance, requested);
   if (typeof operation !== "string" && operation.type === "LAUNCH")
     return yield* launchEach(acceptance, operation);
   const problem = typeof operation === "string" ? operation : performWhole(acceptance, operation);
@@ -134,9 +136,25 @@ function* perform(acceptance: Acceptance, requested: Offer_Operation): Steps {
   const verdict = invalid(requested, problem);
   if (!isLaunch(requested)) refuseOperation(state, framework, requested, problem);
   for (const [index, task] of tasksOf(requested).entries()) {
-    if (index > 0 && isSpent(acceptance, requested)) yield* pause(acceptance);
+    if (index > 0 && mustYield(state, framework.contact.calls)) yield* pause(acceptance);
     refuseTask(state, framework, task, verdict);
   }
+}
+
+/** One malformed task spoils its whole LAUNCH, so all are prepared before any is launched. */
+function* prepare(acceptance: Acceptance, requested: Offer_Operation): Steps<Offer_Operation | string> {
+  const context = { role: acceptance.role, frameworkId: acceptance.framework.wireId };
+  const tasks = tasksOf(requested);
+  if (requested.type !== "LAUNCH" || tasks.length <= PREPARED_PER_STEP)
+    return prepareOperation(requested, context);
+  const prepared: TaskInfo[] = [];
+  for (const task_infos of batches(tasks, PREPARED_PER_STEP)) {
+    const part = prepareOperation({ ...requested, launch: { task_infos } }, context);
+    if (typeof part === "string") return part;
+    prepared.push(...tasksOf(part));
+    if (isSpent(acceptance, requested)) yield* pause(acceptance);
+  }
+  return { ...requested, launch: { task_infos: prepared } };
 }
 
 function* launchEach(acceptance: Acceptance, operation: Offer_Operation): Steps {

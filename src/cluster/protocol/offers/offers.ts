@@ -9,8 +9,8 @@ import type { Steps } from "../../model/lane.js";
 import { offerEnded, offerMade, openOffer, wireOffer } from "../../model/offer.js";
 import type { Framework, Offer } from "../../model/records.js";
 import type { State } from "../../model/state.js";
-import { mustYield } from "../frameworks/lanes.js";
 import { tell } from "../frameworks/tell.js";
+import { mustYield } from "../lanes.js";
 import { rescindOffers } from "./rescind.js";
 
 /** Mesos's default and its upper limit. */

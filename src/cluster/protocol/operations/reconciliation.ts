@@ -9,7 +9,7 @@ import { isPending, operationsOf } from "../../model/operation.js";
 import type { Agent, Framework, Operation } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { send } from "../agents/link.js";
-import { answerInTurn, mustYield } from "../frameworks/lanes.js";
+import { answerInTurn, mustYield } from "../lanes.js";
 import { tellOperationStatus } from "./feedback.js";
 
 /** Answers for the operations named, or with none named, for all that asked for feedback. */

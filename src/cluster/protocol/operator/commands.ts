@@ -3,6 +3,7 @@
 import { Sight } from "../../access/sight.js";
 import { DONE, type OperatorCommand, type Outcome, refuse } from "../../inputs.js";
 import { findHeldOrder } from "../../model/held-orders.js";
+import type { Steps } from "../../model/lane.js";
 import type { State } from "../../model/state.js";
 import { markGone } from "../agents/write-off.js";
 import { deactivateAgent, drainAgent, reactivateAgent } from "../maintenance/drain.js";
@@ -15,15 +16,15 @@ import { refusalOfCommand } from "./permissions.js";
 import { createQuota, removeQuota, updateQuota } from "./quota.js";
 import { updateWeights } from "./weights.js";
 
-export function takeOperatorCommand(state: State, command: OperatorCommand): Outcome {
+export function* takeOperatorCommand(state: State, command: OperatorCommand): Steps<Outcome> {
   const sight = new Sight(state.config.acls, command.principal);
   const refusal = refusalOfCommand(state, command, sight);
-  if (refusal === undefined) return carryOut(state, command, sight);
+  if (refusal === undefined) return yield* carryOut(state, command, sight);
   state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
   return refusal;
 }
 
-function carryOut(state: State, command: OperatorCommand, sight: Sight): Outcome {
+function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<Outcome> {
   switch (command.type) {
     case "teardown": {
       const framework = state.frameworks.get(command.frameworkId);
@@ -39,7 +40,7 @@ function carryOut(state: State, command: OperatorCommand, sight: Sight): Outcome
     case "updateSchedule":
       return updateSchedule(state, command.schedule);
     case "machinesDown":
-      return takeMachinesDown(state, command.machines);
+      return yield* takeMachinesDown(state, command.machines);
     case "machinesUp":
       return bringMachinesUp(state, command.machines);
     case "drainAgent":
@@ -56,30 +57,30 @@ function carryOut(state: State, command: OperatorCommand, sight: Sight): Outcome
       return DONE;
     }
     case "updateQuota":
-      return updateQuota(state, command.configs, command.force);
+      return yield* updateQuota(state, command.configs, command.force);
     case "createQuota":
       return createQuota(state, command.request);
     case "removeQuota":
       return removeQuota(state, command.role);
     case "updateWeights":
-      return updateWeights(state, command.weights);
+      return yield* updateWeights(state, command.weights);
     case "killTask":
       return killForOperator(state, command, sight);
     case "decideHeld":
-      return decideHeld(state, command, sight);
+      return yield* decideHeld(state, command, sight);
     case "dropTombstone":
       return dropTombstone(state, command.frameworkId);
   }
 }
 
-function decideHeld(state: State, command: HeldDecision, sight: Sight): Outcome {
+function* decideHeld(state: State, command: HeldDecision, sight: Sight): Steps<Outcome> {
   const { kind, decision, agentId, frameworkId, principal } = command;
   const order = findHeldOrder(state, command);
   if (!order) return refuse("notFound", `No such ${kind} is held. It may be settled. See holdfast held.`);
   const fields = { kind, decision, agent: agentId, framework: frameworkId, principal };
   state.turn.log("info", "An operator decided on a held order", fields);
   const usual = usualCommandFor(state, command);
-  if (usual) return carryOut(state, usual, sight);
+  if (usual) return yield* carryOut(state, usual, sight);
   if (order.kind === "kill") decideHeldKills(state, order.tenancy, decision);
   else if (order.kind === "teardown") callOffRemoval(state, order.framework);
   return DONE;

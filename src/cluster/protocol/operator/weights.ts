@@ -1,13 +1,15 @@
 import { validateRoleCount } from "../../../resources/roles.js";
 import type { WeightInfo } from "../../../wire/generated/mesos.js";
 import { DONE, type Outcome, refuse } from "../../inputs.js";
+import type { Steps } from "../../model/lane.js";
 import { setWeight } from "../../model/role.js";
 import type { State } from "../../model/state.js";
 import { checkRole } from "../../validation/role.js";
+import { mustYield } from "../lanes.js";
 import { withdrawOffers } from "../offers/rescind.js";
 
 /** Sets all of the weights or none. Roles that are not named keep theirs. */
-export function updateWeights(state: State, infos: readonly WeightInfo[]): Outcome {
+export function* updateWeights(state: State, infos: readonly WeightInfo[]): Steps<Outcome> {
   const weights = new Map<string, number>();
   for (const { role: untrimmed = "", weight } of infos) {
     const role = untrimmed.trim();
@@ -19,12 +21,14 @@ export function updateWeights(state: State, infos: readonly WeightInfo[]): Outco
   }
   const tooMany = validateRoleCount(weights.keys());
   if (tooMany !== undefined) return refuse("invalid", `Set fewer weights at once: ${tooMany}`);
+  let isInUse = false;
   for (const [role, weight] of weights) {
     setWeight(state, role, weight);
     state.turn.log("info", "Weight set", { role, weight });
+    isInUse ||= state.allocator.role(role).frameworks.length > 0;
+    if (mustYield(state, state.operatorLane)) yield;
   }
   // Outstanding offers were shared out by the old weights.
-  const isInUse = [...weights.keys()].some((role) => state.allocator.role(role).frameworks.length > 0);
   if (isInUse) withdrawOffers(state, state.offers.values(), "rescind");
   return DONE;
 }

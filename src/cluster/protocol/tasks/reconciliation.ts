@@ -1,3 +1,4 @@
+import { batches } from "../../../collections/iterables.js";
 import { amended } from "../../../resources/amended.js";
 import type { TaskID, TaskState, TaskStatus } from "../../../wire/generated/mesos.js";
 import type { Call_Reconcile_Task } from "../../../wire/generated/scheduler.js";
@@ -11,19 +12,23 @@ import type { Agent, Framework, Task } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { isWrittenOffThere } from "../../model/stop-lists.js";
 import { isCondemned } from "../../model/task.js";
-import { answerInTurn, mustYield } from "../frameworks/lanes.js";
 import { tellStatus } from "../frameworks/tell.js";
+import { answerInTurn, mustYield } from "../lanes.js";
 import { detailedStatus, statusAbout } from "./statuses.js";
 
 const reason = "REASON_RECONCILIATION";
 
 /** Answers for the tasks named, or with none named, for every task that the framework can count on. */
-export function reconcile(
+export function* reconcile(
   state: State,
   framework: Framework,
   asked: readonly Call_Reconcile_Task[],
-): Outcome {
-  const question = JSON.stringify(asked.map(({ task_id, agent_id }) => [task_id.value, agent_id?.value]));
+): Steps<Outcome> {
+  let question = "tasks";
+  for (const batch of batches(asked, 100)) {
+    question += JSON.stringify(batch.map(({ task_id, agent_id }) => [task_id.value, agent_id?.value]));
+    if (mustYield(state, framework.contact.calls, batch.length / 20)) yield;
+  }
   const answers = asked.length === 0 ? answerForAll(state, framework) : answerEach(state, framework, asked);
   return answerInTurn(state, framework, question, answers);
 }

@@ -1,6 +1,8 @@
 /** Reading an endpoint's request, and answering it in JSON. */
+
 import { stringifyJson } from "../../../wire/json.js";
 import { MediaType } from "../../../wire/media.js";
+import type { MessageType } from "../../../wire/schema.js";
 import { readBody } from "../../../wire/server.js";
 import { HttpError, requireMethod, respond } from "../../http/exchange.js";
 import { writeJson } from "../output/write-json.js";
@@ -16,11 +18,11 @@ export function answer(visit: Visit, value: unknown): Response {
   return respond(visit.exchange, 200, { "Content-Type": contentType }, before + stringifyJson(value) + after);
 }
 
-export function read<View>(visit: Visit, steps: Read<View, unknown>): Promise<Response> {
+export function read<View>(visit: Visit, steps: Read<View, unknown>, type?: MessageType): Promise<Response> {
   const { contentType, before, after } = wrappingOf(visit);
   return visit.read(steps, contentType, async (output, value) => {
     await output.body.write(before);
-    await writeJson(output, value);
+    await writeJson(output, value, type);
     await output.body.write(after);
   });
 }
@@ -50,5 +52,7 @@ export async function readForm(visit: Visit): Promise<URLSearchParams> {
 }
 
 export async function readText({ exchange }: Visit): Promise<string> {
-  return Buffer.from(await readBody(exchange.env.incoming, MAX_TEXT_BYTES)).toString();
+  const body = await readBody(exchange.env.incoming, MAX_TEXT_BYTES);
+  exchange.set("bodyBytes", body.length);
+  return Buffer.from(body).toString();
 }

@@ -4,12 +4,11 @@ import { agentIdOf, frameworkIdOf } from "../../../cluster/index.js";
 import { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js";
 import { MachineID, type Offer_Operation, Resource, WeightInfo } from "../../../wire/generated/mesos.js";
 import { QuotaRequest, QuotaStatus } from "../../../wire/generated/quota.js";
-import { fromJson, toJsonValue } from "../../../wire/json.js";
+import { fromJson } from "../../../wire/json.js";
 import { HttpError, requireMethod, respond } from "../../http/exchange.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../../metrics/formats.js";
 import { serveMetrics } from "../../metrics/scrape.js";
 import { servedFiles } from "../log-file.js";
-import { quotaStatus } from "../view/roles.js";
 import type { Visit } from "../visit.js";
 import { slavesJson } from "./agents.js";
 import {
@@ -26,7 +25,7 @@ import { parseList, requiredValue } from "./forms.js";
 import { frameworksJson } from "./frameworks.js";
 import { browseJson, download, readJson, toggleLogging } from "./log.js";
 import { removalsJson } from "./removals.js";
-import { roleInPath, rolesJson } from "./roles.js";
+import { quotasInPieces, roleInPath, rolesJson } from "./roles.js";
 import { stateJson, VERSION_JSON } from "./state.js";
 import { stateSummaryJson } from "./summary.js";
 import { tasksJson } from "./tasks.js";
@@ -81,10 +80,7 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
       return visit.command({ type: "createQuota", request: fromJson(QuotaRequest, await readText(visit)) });
     if (method === "DELETE")
       return visit.command({ type: "removeQuota", role: roleInPath(visit.exchange.req.url) });
-    return read(visit, {
-      take: (snapshot) => snapshot.quotas(),
-      show: (quotas) => toJsonValue(QuotaStatus, quotaStatus(quotas)),
-    });
+    return read(visit, { take: (snapshot) => snapshot.quotas(), show: quotasInPieces }, QuotaStatus);
   },
 
   "/teardown": (visit) => commandOnFramework(visit, "teardown"),

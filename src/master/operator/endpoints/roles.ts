@@ -1,7 +1,9 @@
 import type { RoleView } from "../../../cluster/index.js";
 import type { Quantities } from "../../../resources/quantities.js";
+import type { QuotaConfig, QuotaStatus } from "../../../wire/generated/quota.js";
 import { HttpError } from "../../http/exchange.js";
-import { lazily, Pieces } from "../output/pieces.js";
+import { LazyList, lazily, Pieces } from "../output/pieces.js";
+import { quotaStatus } from "../view/roles.js";
 
 export function rolesJson(roles: readonly RoleView[]) {
   return new Pieces({ roles: lazily(roles, roleJson) });
@@ -47,4 +49,11 @@ export function roleInPath(url: string): string {
   } catch {
     throw new HttpError(400, "The role in the path is not valid percent-encoding. Write '%' as %25.");
   }
+}
+
+export function quotasInPieces(quotas: readonly QuotaConfig[]): QuotaStatus | Pieces<QuotaStatus> {
+  const { infos = [], configs = [] } = quotaStatus(quotas);
+  return quotas.length === 0
+    ? {}
+    : new Pieces<QuotaStatus>({ infos: new LazyList(infos), configs: new LazyList(configs) });
 }

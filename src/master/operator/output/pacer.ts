@@ -7,7 +7,7 @@ const SLICE_MS = 2;
 export class Pacer {
   private sliceEndMs = performance.now() + SLICE_MS;
 
-  constructor(readonly signal: AbortSignal) {}
+  constructor(readonly signal?: AbortSignal) {}
 
   async each<T>(items: Iterable<T>, visit: (item: T) => Promise<void> | void): Promise<void> {
     for (const item of items) {
@@ -17,7 +17,7 @@ export class Pacer {
     }
   }
 
-  private async rest(): Promise<void> {
+  async rest(): Promise<void> {
     await setImmediate(undefined, { signal: this.signal });
     this.sliceEndMs = performance.now() + SLICE_MS;
   }

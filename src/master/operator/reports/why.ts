@@ -71,7 +71,7 @@ async function causesIn(
 ): Promise<OfferCause[]> {
   const counts = new Map<Finding["reason"], CauseCount>();
   for (let start = 0; start < agents.length; start += AGENTS_PER_STEP) {
-    pacer.signal.throwIfAborted();
+    pacer.signal?.throwIfAborted();
     const ids = agents.slice(start, start + AGENTS_PER_STEP).map(({ agent }) => agent.id);
     await visit.take((snapshot) => {
       for (const [agent, finding] of snapshot.findings(frameworkId, role, ids)) {

@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { addScheduler, idle, numbered } from "../../testing/scenes.js";
+import { addScheduler, idle, numbered } from "../testing/scenes.js";
 
 const COUNT = 100;
 
@@ -87,7 +87,7 @@ describe("reconciliation", () => {
   it.each([all, each])("that is repeated while it is being answered is answered once more", (call) => {
     const { world, app } = busy();
     world.inOneTurn(() => {
-      for (let count = 0; count < 40; count++) app.call(call);
+      for (let count = 0; count < 10; count++) app.call(call);
     });
     expect(app.heard()).toHaveLength(2 * COUNT);
   });

@@ -1,9 +1,9 @@
-/** Runs the jobs in schedulers' lanes. */
+/** Runs the jobs in lanes. */
 
-import { ACCEPTED, type Outcome, refuse } from "../../inputs.js";
-import type { Job, Lane, Steps } from "../../model/lane.js";
-import type { Framework } from "../../model/records.js";
-import type { State } from "../../model/state.js";
+import { ACCEPTED, type Outcome, refuse } from "../inputs.js";
+import type { Job, Lane, Steps } from "../model/lane.js";
+import type { Framework } from "../model/records.js";
+import type { State } from "../model/state.js";
 
 /** In units of `Turn.load`: some 400 launches, or 30 ms. Lanes that have work left over divide it among them. */
 const DEFAULT_LANE_SHARE = 2400;
@@ -16,7 +16,7 @@ const JOB_BYTES = 1024;
 
 const BUSY = refuse(
   "busy",
-  `The framework has ${MAX_LANE_BYTES / 2 ** 20} MiB of calls waiting already. Wait for their answers, and send this one again`,
+  `${MAX_LANE_BYTES / 2 ** 20} MiB of earlier calls are waiting. Wait for their answers, and send this one again`,
 );
 
 /**
