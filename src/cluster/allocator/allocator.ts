@@ -27,7 +27,7 @@ export type * from "./types.js";
 const DEFAULT_AGENTS_PER_CALL = 256;
 
 /** Ends a call sooner when each agent has to be tried on hundreds of roles or frameworks. */
-const MAX_CHECKS_PER_CALL = 10_000;
+const MAX_CHECKS_PER_CALL = 4000;
 
 /** Expiring a filter costs far less than examining an agent. */
 const EXPIRIES_PER_AGENT = 16;

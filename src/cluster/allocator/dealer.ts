@@ -8,9 +8,12 @@ import type { Allocation } from "./types.js";
 import { isCommon } from "./usage.js";
 import type { Worklist } from "./worklist.js";
 
+/** Booking and sending an offer costs about as much as this many checks. */
+const CHECKS_PER_OFFER = 10;
+
 /** Turns agents' available resources into offers, for the length of one call to `allocate`. */
 export class Dealer {
-  /** How many times a role or a framework has been tried on an agent. */
+  /** How many times a role or a framework has been tried on an agent, or the like in work. */
   checksMade = 0;
   private readonly offers = new Map<Agent, Map<Account, Resources>>();
   private offersBooked = 0;
@@ -95,5 +98,6 @@ export class Dealer {
     agent.addOffer(account, added, round);
     this.tree.chargeOffer(account, agent.id, added);
     this.offersBooked++;
+    this.checksMade += CHECKS_PER_OFFER;
   }
 }

@@ -27,6 +27,10 @@ export class QuotaWaits {
     private readonly newSweep: () => Sweep,
   ) {}
 
+  get watchedCount(): number {
+    return this.watched.size;
+  }
+
   /** Notes that an agent had more of `name` than the `room` that the scope has left. */
   heldBack(scope: QuotaScope, name: string, room: number): void {
     const byName = this.waits.get(scope) ?? new Map<string, Wait>();

@@ -42,7 +42,7 @@ export class Ranking<Member extends Contender> {
     } else {
       this.members.delete(member);
       this.moved.delete(member);
-      this.order = this.order.filter((other) => other !== member);
+      this.takeOut(member);
     }
   }
 

@@ -65,6 +65,7 @@ export class Usage {
   }
 
   quantities(amountOf: (row: Readonly<Row>) => number): Quantities {
+    if (this.rows.size === 0) return Quantities.EMPTY;
     const amounts = [...this.rows].map(([name, row]) => [name, amountOf(row)] as const);
     return Quantities.of(amounts.filter(([, amount]) => amount > 0));
   }

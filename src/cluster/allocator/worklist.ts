@@ -6,6 +6,9 @@ import { SpareAgents, Sweep } from "./sweep.js";
 /** Changed agents come first, but sweeps get one turn in this many, so that they finish under any load. */
 const TURNS_PER_SWEEP_STEP = 8;
 
+/** Finding the due sweeps looks at every wait for quota, so with many of those it is done for many steps at once. */
+const WAITS_PER_SWEEP_STEP = 20;
+
 /**
  * Which agents are worth examining. An agent is examined when it changes. If something of it is left over
  * it is kept as spare, and examined again only when a sweep is called for: a framework comes to want more,
@@ -19,7 +22,8 @@ export class Worklist {
   private arriving: Agent[] = [];
   private leaving: Agent[] = [];
   private turns = 0;
-  private sweepSteps = 0;
+  /** The next steps of the sweeps that were due, last first. */
+  private readonly sweepSteps: Sweep[] = [];
 
   constructor(quotas: Quotas, longestRestMs: number) {
     const newSweep = () => new Sweep(this.spare, longestRestMs);
@@ -65,15 +69,19 @@ export class Worklist {
     return agent;
   }
 
-  private sweeps(): Sweep[] {
-    return [this.demandSweep, ...this.quotaWaits.openSweeps()];
-  }
-
   private stepSweep(nowMs: number, examine: (agent: Agent) => boolean): boolean {
-    const due = this.sweeps().filter(({ dueMs }) => dueMs !== undefined && dueMs <= nowMs);
-    if (due.length === 0) return false;
-    due[this.sweepSteps++ % due.length]?.step(nowMs, examine);
-    return true;
+    const isDue = ({ dueMs }: Sweep) => dueMs !== undefined && dueMs <= nowMs;
+    let sweep = this.sweepSteps.pop();
+    while (sweep && !isDue(sweep)) sweep = this.sweepSteps.pop();
+    if (!sweep) {
+      const due = [this.demandSweep, ...this.quotaWaits.openSweeps()].filter(isDue).reverse();
+      const wanted = 1 + this.quotaWaits.watchedCount / WAITS_PER_SWEEP_STEP;
+      do for (const each of due) this.sweepSteps.push(each);
+      while (due.length > 0 && this.sweepSteps.length + due.length <= wanted);
+      sweep = this.sweepSteps.pop();
+    }
+    sweep?.step(nowMs, examine);
+    return sweep !== undefined;
   }
 }
 
