@@ -35,7 +35,14 @@ const asJson = (records: StoredRecord[]) => records.map((each) => JSON.parse(toJ
 
 function* thingsIn(state: State): Generator<Storable> {
   if (state.turn.changed.has(RESTORATION)) yield RESTORATION;
-  for (const table of [state.frameworks, state.tombstones, state.machines, state.quotas, state.weights])
+  for (const table of [
+    state.frameworks,
+    state.tombstones,
+    state.machines,
+    state.quotas,
+    state.weights,
+    state.issuers,
+  ])
     yield* table.values();
   for (const agent of state.agents.values()) {
     yield* [agent, ...agent.operations.values()];

@@ -28,7 +28,8 @@ export class PretendSandboxes {
         id: frameworkId,
         [list]: [{ id, directory }],
       }));
-      return { status: 200, json: JSON.stringify({ frameworks }) };
+      // As it writes the limit of a task that has none.
+      return { status: 200, json: `{"limits":{"cpus":Infinity},"frameworks":${JSON.stringify(frameworks)}}` };
     }
     const [, path = "", offset, length] =
       /^\/files\/read\?path=(.*)&offset=(.*)&length=(.*)$/.exec(target) ?? [];

@@ -59,6 +59,13 @@ describe("fromJson", () => {
     ["one value for a list", mesos.CommandInfo, '{"arguments":"a"}', { arguments: ["a"] }],
     ["lists in a list", mesos.CommandInfo, '{"arguments":[["a"],"b"]}', { arguments: ["a", "b"] }],
     ["a number in a string", mesos.Value_Scalar, '{"value":"1.5"}', { value: 1.5 }],
+    ["a bare infinity", mesos.Value_Scalar, '{"value":Infinity}', { value: Infinity }],
+    [
+      "that word in a string",
+      mesos.Label,
+      '{"key":"\\":Infinity,","x":[NaN,-Infinity]}',
+      { key: '":Infinity,' },
+    ],
     ["infinity", mesos.Value_Scalar, '{"value":"-Infinity"}', { value: -Infinity }],
     ["a long literal for a double", mesos.Value_Scalar, '{"value":10000000000000000}', { value: 1e16 }],
     ["a fraction for an integer", mesos.Address, '{"port":80.9}', { port: 80 }],

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { expect, it } from "vitest";
 import { Call } from "../generated/scheduler.js";
 import { fromJson } from "../json.js";
+import { fuzzRuns } from "../testing/arbitraries.js";
 import { fromJsonInSteps } from "./json-in-steps.js";
 
 function inSteps(text) {
@@ -69,6 +70,6 @@ it("agrees on text that is damaged near its brackets and commas", () => {
       const damaged = text.slice(0, place + shift) + added + text.slice(place + shift + cut);
       expect(outcomeOf(() => inSteps(damaged).value)).toEqual(outcomeOf(() => fromJson(Call, damaged)));
     }),
-    { seed: 1, numRuns: Number(process.env.RUNS ?? 100) },
+    fuzzRuns(100),
   );
 });
