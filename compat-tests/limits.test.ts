@@ -153,6 +153,14 @@ test("more connections than the master has files for cost no agent or scheduler 
       .resume(),
   );
   cluster.defer(() => idle.map((socket) => socket.destroy()));
+  // As a scheduler does that leaks the connection of each attempt.
+  const refused = JSON.stringify({
+    type: "SUBSCRIBE",
+    framework_id: { value: "x" },
+    subscribe: { framework_info: { user: "u", name: "n" } },
+  });
+  const head = `POST ${SCHEDULER_PATH} HTTP/1.1\r\nHost: a\r\nContent-Type: ${JSON_TYPE}\r\nContent-Length: ${refused.length}`;
+  for (const socket of idle) socket.write(`${head}\r\n\r\n${refused}`);
   await waitFor("most of them to be closed", () => idle.filter(({ destroyed }) => destroyed).length >= 500);
 
   await cluster.startStockAgent();

@@ -116,10 +116,10 @@ test("a subscriber that stops reading is closed at the byte limit (MESOS-7748)",
   const master = await cluster.startMaster();
   const stuck = await openCall(cluster, SUBSCRIBE, MediaType.protobuf);
 
-  for (let sent = 0; sent < 30 && !master.log.includes("bytes behind"); sent++)
+  for (let sent = 0; sent < 50 && !master.log.includes("furthest behind"); sent++)
     await cluster.subscribe(ballast(8e6));
 
   follow(stuck, MediaType.protobuf);
   await waitFor("the stream's end", () => stuck.closed);
-  expect(master.log).toContain("Closed the stream of an operator");
+  expect(master.log).toContain("Closed an operator's stream");
 });

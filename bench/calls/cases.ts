@@ -247,6 +247,19 @@ const OPERATOR_CASES: readonly Case[] = [
         capabilities: [{ type: "MULTI_ROLE" }],
       }),
   ],
+  [
+    "SUPPRESS and REVIVE of every role, 20 at once",
+    async (rig) => {
+      const roles = rig.times("roles").map((index) => `idle-${index}`);
+      const scheduler = await rig.subscribe({ roles, capabilities: [{ type: "MULTI_ROLE" }] });
+      await rig.settle(scheduler);
+      return atOnce(
+        Array.from({ length: 20 }, (_, index) =>
+          rig.call(scheduler, { type: index % 2 ? "REVIVE" : "SUPPRESS" }),
+        ),
+      );
+    },
+  ],
   ...PATHS.map((path): Case => [`/${path}`, (rig) => () => rig.request(`/${path}`)]),
   ...["why", "reservations", "awaited"].map(
     (name): Case => [

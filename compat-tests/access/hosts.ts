@@ -60,6 +60,8 @@ export class Router extends Namespace {
       ip address add ${gateway}/24 dev ${link}; ip link set dev ${link} up`);
     await host.shell(`ip link set dev lo up; ip address add ${host.ip}/24 dev eth0; ip link set dev eth0 up
       ip route add default via ${gateway}`);
+    // The kernel marks a link as running up to a second later, and until then Node does not list its address.
+    await host.shell("until ip link show dev eth0 | grep -q 'state UP'; do sleep 0.02; done");
     return host;
   }
 }

@@ -54,6 +54,7 @@ export class Witness {
 
   turnEnded(state: State, { writes, effects }: TurnResult): void {
     this.noteLaunches(state, effects);
+    this.noteCapabilities(state);
     const made = effects
       .flatMap((effect) => (effect.type === "event" && effect.event.offers?.offers) || [])
       .flatMap(({ id }) => state.offers.get(id.value as OfferId) ?? []);
@@ -93,10 +94,12 @@ export class Witness {
     if (input.type === "agentMessage") {
       const agent = state.agents.atPid(input.from);
       if (agent && isRegistered(agent)) checkShownStates(agent, input.message);
-    } else if (input.type === "schedulerCall" && input.call.subscribe) {
-      for (const { id, info } of state.frameworks.values())
-        if (isPartitionAware(info)) this.partitionAware.add(id);
     }
+    this.noteCapabilities(state);
+  }
+
+  private noteCapabilities({ frameworks }: State): void {
+    for (const { id, info } of frameworks.values()) if (isPartitionAware(info)) this.partitionAware.add(id);
   }
 
   /** A new launch of an id is a new task. */

@@ -10,6 +10,7 @@ interface Caller {
   readonly byPort: Map<number | undefined, Seat>;
   /** Those that may be closed to make room, the longest unused first. */
   readonly spare: Set<Seat>;
+  readonly fairCount: number;
   roomBytes: number;
 }
 
@@ -25,9 +26,18 @@ export class Seat {
     if (this.caller.spare.delete(this)) this.caller.spare.add(this);
   }
 
-  /** Closing it would cost an agent its link, or a scheduler its subscription. */
+  /** Closing it would cost an agent its link. */
   keep(): void {
     this.caller.spare.delete(this);
+  }
+
+  /** For a scheduler's stream, unless its address has a large part of all the room. Returns the way to undo it. */
+  keepIfFair(): () => void {
+    const { byPort, spare, fairCount } = this.caller;
+    if (byPort.size - spare.size < fairCount) this.keep();
+    return () => {
+      if (!this.socket.destroyed) spare.add(this);
+    };
   }
 
   /** Says how much of an unfinished request it holds now. False if its address has no room for that. */
@@ -54,6 +64,7 @@ export class Crowd {
     const caller: Caller = this.callers.get(remoteAddress) ?? {
       byPort: new Map(),
       spare: new Set(),
+      fairCount: this.limits.maxConnections / 2,
       roomBytes,
     };
     const seat = new Seat(socket, caller);

@@ -9,7 +9,7 @@ import type { Agent, Issuer } from "./records.js";
 import type { State } from "./state.js";
 import { erase, store, writable } from "./writable.js";
 
-const AGENT_ID = /^(.+)-S(\d+)$/;
+const AGENT_ID = /^(.+)-S(\d{1,9})$/;
 
 /** This master is giving an agent an id, so the registry will have known every agent that has one from it. */
 export function agentIdIssued(state: State): void {

@@ -13,7 +13,7 @@ import type { RemovalCause, StoredFramework, StoredTombstone } from "../../wire/
 import type { OfferConstraints } from "../../wire/generated/scheduler.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
-import type { SchedulerLink } from "../inputs.js";
+import type { Caller, SchedulerLink } from "../inputs.js";
 import { required } from "./inconsistency.js";
 import { SchedulerContact } from "./lane.js";
 import type { Agent, Framework, FrameworkState, Tombstone } from "./records.js";
@@ -175,7 +175,10 @@ function setState(state: State, framework: Framework, next: FrameworkState): voi
   if (before?.kind === "http") byStream.delete(before.streamId);
   writable(framework).state = next;
   const after = linkOf(framework);
-  if (after !== before) framework.contact.answers.clear();
+  if (!isSameLink(before, after)) {
+    framework.contact.answers.clear();
+    framework.contact.answers.isHeld = false;
+  }
   if (after?.kind === "http") byStream.set(after.streamId, framework);
 }
 
@@ -193,6 +196,14 @@ export function cancelAbsenceTimer({ contact }: Framework): void {
 
 export function linkOf({ state }: Framework): SchedulerLink | undefined {
   return state.name === "ACTIVE" || state.name === "INACTIVE" ? state.link : undefined;
+}
+
+export function isSameLink(
+  a: SchedulerLink | Caller | undefined,
+  b: SchedulerLink | Caller | undefined,
+): boolean {
+  const nameOf = (link: typeof a) => (link?.kind === "http" ? link.streamId : link?.pid);
+  return nameOf(a) === nameOf(b);
 }
 
 export function isRemoving(framework: Framework): boolean {

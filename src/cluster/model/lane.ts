@@ -30,7 +30,6 @@ export class Lane {
     this.current = undefined;
     this.waiting.clear();
     this.bytes = 0;
-    this.isHeld = false;
   }
 }
 

@@ -38,6 +38,7 @@ export function offerMade(state: State, allocation: Allocation, onTimeout: (offe
         ? undefined
         : state.timers.at(state.nowMs + offerTimeoutMs, () => onTimeout(offer)),
     withdrawal: undefined,
+    isSetAside: false,
   };
   writable(state).offers.set(offer.id, offer);
   writable(framework).offers.add(offer);
@@ -47,11 +48,11 @@ export function offerMade(state: State, allocation: Allocation, onTimeout: (offe
   return offer;
 }
 
-/** The rest of an offer that is being accepted over several turns. Its framework is never told of it. */
+/** The rest of an offer that is being accepted over several turns. */
 export function offerSetAside(state: State, allocation: Allocation): Offer {
   state.allocator.offerAgain(allocation);
   const offer = offerMade(state, allocation, () => {});
-  offerWithdrawn(offer, "discard");
+  writable(offer).isSetAside = true;
   return offer;
 }
 
@@ -75,7 +76,7 @@ export function offerEnded(state: State, offer: Offer): void {
 /** The offer with this id, if the framework may still answer it. */
 export function openOffer(state: State, framework: Framework, id: OfferID): Offer | undefined {
   const offer = state.offers.get(offerIdOf(id));
-  return offer?.framework === framework && !offer.withdrawal ? offer : undefined;
+  return offer?.framework === framework && !offer.withdrawal && !offer.isSetAside ? offer : undefined;
 }
 
 /** The offer as a message. By default it names its role, and has its resources in the newest format. */

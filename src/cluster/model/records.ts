@@ -1,8 +1,3 @@
-/**
- * The shapes of the records that refer to each other. They are `readonly`: each changes only through the transitions
- * in the file of its name. docs/model.md draws their states.
- */
-
 import type { ReadonlyHistory } from "../../collections/history.js";
 import type { Timer } from "../../collections/timers.js";
 import type { Resources } from "../../resources/resources.js";
@@ -292,6 +287,8 @@ export interface Offer {
   readonly timeout: Timer | undefined;
   /** Set while it waits its turn to be taken back. Its framework is not told of one that is to be discarded. */
   readonly withdrawal: "rescind" | "discard" | undefined;
+  /** It is the rest of one that is being accepted, and its framework is never told of it. */
+  readonly isSetAside: boolean;
 }
 
 export interface Machine {

@@ -54,6 +54,10 @@ export interface State {
   /** Jobs that wait for a later turn: oldest first, and one for each subject. */
   readonly backlog: Map<object, () => void>;
   readonly operatorLane: Lane;
+  /** For the subscriptions of frameworks that the master does not know. */
+  readonly newcomerLane: Lane;
+  /** Streams whose SUBSCRIBE waits in a lane. */
+  readonly waitingStreams: Map<string, "open" | "closed">;
   /** Those with work that the next turn can do. */
   readonly busyLanes: Set<Lane>;
   readonly timers: Timers;
@@ -135,6 +139,8 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     audience: undefined,
     backlog: new Map(),
     operatorLane: new Lane(),
+    newcomerLane: new Lane(),
+    waitingStreams: new Map(),
     busyLanes: new Set(),
     timers: new Timers(),
     agentTimers: new Timers(),

@@ -1,16 +1,16 @@
 import { describe, expect, it } from "vitest";
-import { addScheduler, idle, numbered } from "../testing/scenes.js";
+import { addScheduler, DRIVER_PID, idle, inRoles, numbered } from "../testing/scenes.js";
 
 const COUNT = 100;
 
 /** A turn has room for some tens of tasks. */
-function roomy() {
+function roomy(options = {}) {
   const config = { laneShare: 100, agentLaunchWindow: 1000 };
-  return idle({ config, resources: `cpus:${COUNT + 1}` });
+  return idle({ config, resources: `cpus:${COUNT + 1}`, info: { role: "web" }, ...options });
 }
 
-function busy() {
-  const scene = roomy();
+function busy(options = {}) {
+  const scene = roomy(options);
   scene.app.launch(scene.agent, numbered("t", COUNT));
   scene.app.heard();
   return scene;
@@ -68,11 +68,38 @@ describe("a long ACCEPT", () => {
     expect([app.state, rival.offeredCpus]).toEqual(["REMOVED", COUNT + 1]);
   });
 
+  it("is not overtaken by its successor's SUBSCRIBE, nor are the calls behind it applied to that", () => {
+    const { world, app } = begun();
+    const oldLink = app.link;
+    world.inOneTurn(() => {
+      app.call({ type: "SUPPRESS" });
+      app.subscribe();
+      const call = { type: "TEARDOWN", framework_id: { value: app.id } };
+      world.send({ type: "schedulerCall", from: oldLink, call });
+    });
+    expect([app.state, world.state.allocator.suppressedRoles(app.id).size]).toEqual(["ACTIVE", 0]);
+  });
+
+  it("leaves no framework connected whose stream closed while its SUBSCRIBE waited", () => {
+    const { world, app } = begun();
+    world.inOneTurn(() => app.subscribe().disconnect());
+    expect([app.state, world.state.waitingStreams.size]).toEqual([expect.not.stringMatching("ACTIVE"), 0]);
+  });
+
+  it("does not launch past a quota limit that is set meanwhile", () => {
+    const { world, agent } = begun();
+    const configs = [{ role: "web", limits: new Map([["cpus", { value: COUNT / 2 }]]) }];
+    expect(
+      world.send({ type: "operator", command: { type: "updateQuota", configs, force: false } }).status,
+    ).toBe("done");
+    expect(agent.claims.length).toBeLessThanOrEqual(COUNT / 2);
+  });
+
   it("has calls refused once too much waits behind it", () => {
     const { world, app } = begun();
     const call = { type: "REVIVE", framework_id: { value: app.id } };
     const send = () =>
-      world.send({ type: "schedulerCall", from: app.link, call, bytes: 60 * 2 ** 20 }).status;
+      world.send({ type: "schedulerCall", from: app.link, call, bytes: 15 * 2 ** 20 }).status;
     world.gather(() => expect([send(), send(), send()]).toEqual(["accepted", "accepted", "busy"]));
   });
 });
@@ -103,6 +130,27 @@ describe("reconciliation", () => {
     expect(app.heard()).toHaveLength(COUNT);
   });
 
+  it("goes on through a driver's repeat of its subscription", () => {
+    const { world, app } = busy({ driverPid: DRIVER_PID });
+    world.inOneTurn(() => {
+      app.call(all);
+      app.subscribe();
+    });
+    expect(app.heard("t")).toHaveLength(COUNT);
+  });
+
+  it("that nobody reads gives way when all the lanes together are full", () => {
+    const { world } = roomy();
+    const tasks = [{ task_id: { value: "x".repeat(25 * 2 ** 20) } }];
+    const deaf = [1, 2, 3].map(() => addScheduler(world));
+    for (const app of deaf) {
+      world.send({ type: "streamPace", streamId: app.link.streamId, isBehind: true });
+      expect(app.call({ type: "RECONCILE", reconcile: { tasks } }).status).toBe("accepted");
+    }
+    const holds = ({ id }) => world.state.frameworks.get(id).contact.answers.bytes > 0;
+    expect(deaf.map(holds)).toEqual([false, true, true]);
+  });
+
   it("does not wait for a reader that has been replaced", () => {
     const { world, app } = busy();
     world.send({ type: "streamPace", streamId: app.link.streamId, isBehind: true });
@@ -117,4 +165,12 @@ it("an operation that must be done in one turn has a limit", () => {
   app.launchGroup(agent, numbered("t", 257));
   expect([app.statuses.length, agent.claims]).toEqual([257, []]);
   expect(app.statuses[0].message).toContain("at most 256 tasks");
+});
+
+it("calls that touch many roles are spread over turns", () => {
+  const { world, app } = roomy(inRoles(numbered("role", 200)));
+  world.gather(() => {
+    expect(app.call({ type: "SUPPRESS" })).toEqual({ status: "accepted" });
+    expect(app.call({ type: "REVIVE" })).toHaveProperty("ticket");
+  });
 });

@@ -16,6 +16,7 @@ import { missingFor, type Problem } from "./problem.js";
 
 /** For those that are done whole or not at all, and so in one turn. Pods and reservations have a handful. */
 const MAX_OPERATION_SIZE = 256;
+const MAX_RESOURCES_OF_A_LAUNCH = 2048;
 
 export interface PrepareContext {
   /** The role of the offers. An operator has none. */
@@ -36,6 +37,14 @@ export function prepareOperation(
   }
   if (sizeOf(operation) > MAX_OPERATION_SIZE)
     return `A ${type} operation may have at most ${MAX_OPERATION_SIZE} tasks or resources; split it into several`;
+  const counts = tasksOf(operation).map(resourceCount);
+  const ofGroup = operation.launch_group?.executor.resources?.length ?? 0;
+  const mostAtOnce = counts.reduce(
+    (most, count) => (type === "LAUNCH" ? Math.max(most, count) : most + count),
+    ofGroup,
+  );
+  if (mostAtOnce > MAX_RESOURCES_OF_A_LAUNCH)
+    return `A task or a group may list at most ${MAX_RESOURCES_OF_A_LAUNCH} 'resources'; put all its ports in one`;
   const upgrader = new Upgrader(role);
   const body = prepareBody(operation, type, upgrader, frameworkId);
   if (!body) return missingFor(type, type.toLowerCase());
@@ -52,6 +61,10 @@ function sizeOf({ launch_group, reserve, unreserve, create, destroy }: Offer_Ope
     destroy?.volumes,
   ];
   return Math.max(...lists.map((list) => list?.length ?? 0));
+}
+
+export function resourceCount({ resources, executor }: TaskInfo): number {
+  return (resources?.length ?? 0) + (executor?.resources?.length ?? 0);
 }
 
 export function tasksOf(operation: Offer_Operation): readonly TaskInfo[] {

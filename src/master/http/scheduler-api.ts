@@ -55,7 +55,9 @@ export class SchedulerApi {
     const mediaType = acceptedMediaType(exchange);
     if (givenStreamId !== undefined) throw new HttpError(400, STREAM_ID_GIVEN);
     const streamId = randomUUID();
+    const giveUpSeat = seats.get(exchange.env.incoming.socket)?.keepIfFair();
     const onClosed = (overflowed: boolean) => {
+      giveUpSeat?.();
       const name = call.subscribe?.framework_info.name;
       if (overflowed) this.log.warn({ name }, `Closed a scheduler's stream: ${OVERFLOWED}`);
       this.streams.delete(streamId);
@@ -63,7 +65,6 @@ export class SchedulerApi {
     };
     const onPace = (isBehind: boolean) => this.loop.post({ type: "streamPace", streamId, isBehind });
     const headers = { "Mesos-Stream-Id": streamId };
-    seats.get(exchange.env.incoming.socket)?.keep();
     this.streams.set(
       streamId,
       new EventStream(exchange.env.outgoing, {

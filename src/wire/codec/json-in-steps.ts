@@ -34,22 +34,22 @@ function* parse(text: string, levels: number): Steps<unknown> {
   if (text.length <= PIECE_LENGTH || levels === 0 || (brackets !== "[]" && brackets !== "{}"))
     return parseJson(text);
   const [open, close] = brackets;
-  const parts: unknown[] = [];
+  const whole: object = open === "[" ? [] : Object.create(null);
+  const add = (part: unknown) =>
+    Array.isArray(whole) ? whole.push(...(part as unknown[])) : Object.assign(whole, part);
   const pieces = yield* piecesOf(text);
   for (const piece of pieces) {
     if (piece.trim() === "" && pieces.length > 1)
       throw new WireError("Invalid JSON: a comma has no value beside it.");
-    if (piece.length <= PIECE_LENGTH || piece.trim() === "") parts.push(parseJson(open + piece + close));
-    else if (open === "[") parts.push([yield* parse(piece.trim(), levels - 1)]);
+    if (piece.length <= PIECE_LENGTH || piece.trim() === "") add(parseJson(open + piece + close));
+    else if (open === "[") add([yield* parse(piece.trim(), levels - 1)]);
     else {
       const valueAt = piece.indexOf(":", closingQuoteAfter(piece, piece.indexOf('"'))) + 1;
       const [key = ""] = Object.keys(parseJson(`{${piece.slice(0, valueAt)}0}`) as object);
-      parts.push({ [key]: yield* parse(piece.slice(valueAt).trim(), levels - 1) });
+      add({ [key]: yield* parse(piece.slice(valueAt).trim(), levels - 1) });
     }
     yield;
   }
-  const whole: object =
-    open === "[" ? ([] as unknown[]).concat(...parts) : Object.assign(Object.create(null), ...parts);
   assembled.add(whole);
   return whole;
 }
@@ -98,16 +98,20 @@ function* read(type: MessageType, json: unknown): Steps<AnyMessage> {
 
 function* readMember(field: Field, json: unknown): Steps<unknown> {
   const { type, label } = field;
-  if (!isAssembled(json) || typeof type === "string" || type.kind === "enum" || label === "map")
-    return readField(field, json, 0);
-  if (label !== "repeated") return yield* read(type, json);
-  // The lenient forms of a list are rare, and are read in one go.
-  if (!Array.isArray(json) || json.some((item) => item === null || Array.isArray(item)))
-    return readField(field, json, 0);
+  const isMessage = typeof type !== "string" && type.kind === "message";
+  if (!isAssembled(json) || label === "map") return readField(field, json, 0);
+  if (label !== "repeated") return isMessage ? yield* read(type, json) : readField(field, json, 0);
+  if (!Array.isArray(json)) return readField(field, json, 0);
+  const single = { ...field, label: "optional" } as const;
   const list: unknown[] = [];
   for (const [index, item] of json.entries()) {
     try {
-      list.push(yield* read(type, item));
+      if (Array.isArray(item))
+        for (const inner of (readField(field, item, 1) ?? []) as unknown[]) list.push(inner);
+      else {
+        const value = isMessage && item !== null ? yield* read(type, item) : readField(single, item, 0);
+        if (value !== undefined) list.push(value);
+      }
     } catch (error) {
       throw within(index, error);
     }

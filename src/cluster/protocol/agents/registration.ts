@@ -5,7 +5,6 @@ import { needsCheckpointing } from "../../../resources/operations.js";
 import type { Resources } from "../../../resources/resources.js";
 import type { RegisterSlaveMessage, ReregisterSlaveMessage } from "../../../wire/generated/internal.js";
 import { parsePid } from "../../../wire/libprocess/pid.js";
-import { isTerminal } from "../../../wire/meanings.js";
 import { type AgentId, agentIdOf } from "../../ids.js";
 import {
   agentAdded,
@@ -152,11 +151,11 @@ function reasonToShutDown(agent: Agent, pid: string, message: Registration): str
   return `Agent ${agent.id} is registered as ${hostname} (${host}). Its IP address and hostname cannot change`;
 }
 
-/** Nobody remembers whose its work is, but all of it was written off. */
+/** Nobody remembers whose its work is, but all of it was written off. Even an ended task would bring its framework back. */
 function reasonToBarUnknown(state: State, id: AgentId, message: ReregisterSlaveMessage): string | undefined {
-  const { tasks = [], executor_infos = [] } = message;
-  const hasLiveWork = executor_infos.length > 0 || tasks.some((task) => !isTerminal(task.state));
-  if (!hasLiveWork || !wasForgotten(state, id)) return undefined;
+  const { frameworks = [], tasks = [], executor_infos = [] } = message;
+  const isEmpty = frameworks.length + tasks.length + executor_infos.length === 0;
+  if (isEmpty || !wasForgotten(state, id)) return undefined;
   return `Agent ${id} was written off so long ago that the master has forgotten it. It must start afresh, with a new id`;
 }
 

@@ -4,7 +4,7 @@ import type { FrameworkInfo } from "../../../wire/generated/mesos.js";
 import type { Call, Call_Subscribe } from "../../../wire/generated/scheduler.js";
 import { frameworkIdOf } from "../../ids.js";
 import { ACCEPTED, type Caller, type Outcome, type Refusal, refuse } from "../../inputs.js";
-import { isRemoving, isTornDown, linkOf } from "../../model/framework.js";
+import { isRemoving, isSameLink, isTornDown, linkOf } from "../../model/framework.js";
 import type { Steps } from "../../model/lane.js";
 import type { Framework } from "../../model/records.js";
 import type { State } from "../../model/state.js";
@@ -23,10 +23,15 @@ import { acknowledge } from "../tasks/acknowledgements.js";
 import { messageExecutor, shutdownExecutor } from "../tasks/executors.js";
 import { kill } from "../tasks/kill.js";
 import { reconcile } from "../tasks/reconciliation.js";
-import { DISCONNECTED_ERROR, wakeDriver } from "./connection.js";
+import { DISCONNECTED_ERROR, streamClosed, wakeDriver } from "./connection.js";
 import { updateFramework } from "./settings.js";
 import { subscribe } from "./subscription.js";
 import { dismiss } from "./tell.js";
+
+const SUBSCRIPTION_EFFORT = 10;
+
+/** Their cost follows the number of the framework's roles. */
+const FOR_EACH_ROLE: ReadonlySet<Call["type"]> = new Set(["REVIVE", "SUPPRESS", "UPDATE_FRAMEWORK"]);
 
 /** Takes a call from either adapter. */
 export function takeSchedulerCall(state: State, from: Caller, call: Call, bytes: number): Outcome {
@@ -43,10 +48,14 @@ function route(state: State, from: Caller, call: Call, bytes: number): Outcome {
   const problem = validateSchedulerCall(call);
   if (problem !== undefined) return refuse("invalid", problem);
 
-  if (call.type === "SUBSCRIBE" && call.subscribe)
-    return takeSubscription(state, from, withPrincipal(call.subscribe, from.principal));
-
   const framework = call.framework_id && state.frameworks.get(frameworkIdOf(call.framework_id));
+  if (call.type === "SUBSCRIBE" && call.subscribe) {
+    const steps = takeSubscription(state, from, withPrincipal(call.subscribe, from.principal));
+    const outcome = enterLane(state, framework?.contact.calls ?? state.newcomerLane, steps, bytes);
+    if ("ticket" in outcome && from.kind === "http" && from.streamId)
+      state.waitingStreams.set(from.streamId, "open");
+    return outcome;
+  }
   if (!framework) {
     return refuse(
       "invalid",
@@ -67,6 +76,11 @@ function refuseAsRemoved({ id }: Framework): Refusal {
 
 function* perform(state: State, framework: Framework, from: Caller, call: Call): Steps<Outcome> {
   if (isTornDown(framework)) return refuseAsRemoved(framework);
+  const link = linkOf(framework);
+  if (link && !isSameLink(link, from))
+    return refuse("forbidden", `Another scheduler has taken framework ${framework.id} over`);
+  if (FOR_EACH_ROLE.has(call.type))
+    state.turn.effort += rolesOf(call.update_framework?.framework_info ?? framework.info).length;
   const outcome = yield* dispatch(state, framework, call);
   if (from.kind === "driver" && call.type === "UPDATE_FRAMEWORK" && "message" in outcome) {
     dismiss(state, from, outcome.message);
@@ -86,14 +100,20 @@ function checkPrincipal(info: FrameworkInfo, authenticated: string | undefined):
   return `The caller authenticated as ${quote(authenticated)}, which is not the framework's 'principal'`;
 }
 
-function takeSubscription(state: State, from: Caller, request: Call_Subscribe): Outcome {
+// biome-ignore lint/correctness/useYield: it is one step, which waits its turn
+function* takeSubscription(state: State, from: Caller, request: Call_Subscribe): Steps<Outcome> {
   const mismatch = checkPrincipal(request.framework_info, from.principal);
+  state.turn.effort += SUBSCRIPTION_EFFORT + rolesOf(request.framework_info).length;
   if (from.kind === "driver") {
     const link = { kind: "driver", pid: from.pid } as const;
     if (mismatch === undefined) subscribe(state, link, request, from.force ?? false);
     else dismiss(state, link, mismatch);
-  } else if (mismatch === undefined && from.streamId !== undefined) {
-    subscribe(state, { kind: "http", streamId: from.streamId }, request, true);
+  } else if (from.streamId !== undefined) {
+    const { streamId } = from;
+    const hasClosed = state.waitingStreams.get(streamId) === "closed";
+    state.waitingStreams.delete(streamId);
+    if (mismatch === undefined) subscribe(state, { kind: "http", streamId }, request, true);
+    if (hasClosed) streamClosed(state, streamId);
   }
   return mismatch === undefined ? ACCEPTED : refuse("invalid", mismatch);
 }
@@ -164,7 +184,7 @@ function* dispatch(state: State, framework: Framework, call: Call): Steps<Outcom
       }
       break;
     case "RECONCILE_OPERATIONS":
-      return reconcileOperations(state, framework, call.reconcile_operations?.operations ?? []);
+      return yield* reconcileOperations(state, framework, call.reconcile_operations?.operations ?? []);
     case "UPDATE_FRAMEWORK":
       return call.update_framework ? updateFramework(state, framework, call.update_framework) : ACCEPTED;
     // Mesos's allocator does nothing with a request either.

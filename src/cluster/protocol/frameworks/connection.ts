@@ -47,6 +47,7 @@ export function deactivateDriver(state: State, pid: string, frameworkId: Framewo
 export function streamClosed(state: State, streamId: string): void {
   const framework = state.frameworks.byStream.get(streamId);
   if (framework) disconnect(state, framework);
+  else if (state.waitingStreams.has(streamId)) state.waitingStreams.set(streamId, "closed");
 }
 
 export function driverLinkBroken(state: State, address: string): void {

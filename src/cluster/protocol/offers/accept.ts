@@ -14,7 +14,7 @@ import { denial } from "../../access/acls.js";
 import { needsOfOperation, needsOfTasks } from "../../access/needs.js";
 import { type ExecutorId, executorIdOf, type TaskId } from "../../ids.js";
 import { executorAdded } from "../../model/executor.js";
-import { isTornDown, linkOf } from "../../model/framework.js";
+import { linkOf } from "../../model/framework.js";
 import type { Steps } from "../../model/lane.js";
 import { offerEnded, offerSetAside, openOffer } from "../../model/offer.js";
 import { isConversion } from "../../model/operation.js";
@@ -23,7 +23,7 @@ import type { State } from "../../model/state.js";
 import { launchQueued, taskAdded } from "../../model/task.js";
 import { tenancyOf } from "../../model/tenancy.js";
 import type { LaunchContext } from "../../validation/launch-context.js";
-import { prepareOperation, tasksOf } from "../../validation/prepare.js";
+import { prepareOperation, resourceCount, tasksOf } from "../../validation/prepare.js";
 import type { Problem } from "../../validation/problem.js";
 import { validateTask } from "../../validation/task.js";
 import { validateTaskGroup } from "../../validation/task-group.js";
@@ -37,6 +37,8 @@ import { withdrawOffers } from "./rescind.js";
 
 /** Checking and booking one step costs this many effects, and one more for so many kinds and ranges of resources. */
 const EFFORT = { launch: { base: 6, parts: 500 }, operation: { base: 16, parts: 25 } };
+
+const RESOURCES_PER_EFFORT = 4;
 
 /** Putting this many tasks into the master's form costs about as much as launching one. */
 const PREPARED_PER_STEP = 20;
@@ -100,7 +102,7 @@ function* pause(acceptance: Acceptance): Steps {
   yield;
   const isKept = state.offers.has(rest.id);
   if (isKept) offerEnded(state, rest);
-  if (isKept && !isTornDown(framework)) return;
+  if (isKept && !rest.withdrawal) return;
   acceptance.remaining = Resources.EMPTY;
   acceptance.withdrawal = invalidOffers(framework, "they were rescinded during the call. Wait for a new one");
 }
@@ -152,6 +154,7 @@ function* prepare(acceptance: Acceptance, requested: Offer_Operation): Steps<Off
     const part = prepareOperation({ ...requested, launch: { task_infos } }, context);
     if (typeof part === "string") return part;
     prepared.push(...tasksOf(part));
+    for (const task of task_infos) acceptance.state.turn.effort += resourceCount(task) / RESOURCES_PER_EFFORT;
     if (isSpent(acceptance, requested)) yield* pause(acceptance);
   }
   return { ...requested, launch: { task_infos: prepared } };
@@ -161,6 +164,7 @@ function* launchEach(acceptance: Acceptance, operation: Offer_Operation): Steps 
   const { state, framework } = acceptance;
   for (const [index, task] of tasksOf(operation).entries()) {
     if (index > 0 && isSpent(acceptance, operation)) yield* pause(acceptance);
+    state.turn.effort += resourceCount(task) / RESOURCES_PER_EFFORT;
     if (acceptance.withdrawal) refuseTask(state, framework, task, acceptance.withdrawal);
     else if (mayRun(acceptance, [task], "REASON_TASK_UNAUTHORIZED")) {
       const problem = validateTask(task, launchContext(acceptance));

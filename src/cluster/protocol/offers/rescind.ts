@@ -11,7 +11,7 @@ export function rescindOffers(state: State, offers: Iterable<Offer>, only?: (off
   for (const offer of offers) {
     if (only && !only(offer)) continue;
     offerEnded(state, offer);
-    if (offer.withdrawal === "discard") continue;
+    if (offer.withdrawal === "discard" || offer.isSetAside) continue;
     tell(state, offer.framework, { type: "RESCIND", rescind: { offer_id: { value: offer.id } } });
   }
 }

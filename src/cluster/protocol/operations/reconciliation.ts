@@ -17,13 +17,13 @@ export function reconcileOperations(
   state: State,
   framework: Framework,
   asked: readonly Call_ReconcileOperations_Operation[],
-): Outcome {
-  return answerInTurn(
-    state,
-    framework,
-    `operations ${JSON.stringify(asked)}`,
-    answers(state, framework, asked),
-  );
+): Steps<Outcome> {
+  const idsOf = ({ operation_id, agent_id, resource_provider_id }: Call_ReconcileOperations_Operation) => [
+    operation_id.value,
+    agent_id?.value,
+    resource_provider_id?.value,
+  ];
+  return answerInTurn(state, framework, "operations", asked, idsOf, answers(state, framework, asked));
 }
 
 function* answers(

@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { PuppetAgent } from "../../testing/agent.js";
 import { addAgent, run, running } from "../../testing/scenes.js";
 import { HOUR } from "../../testing/world.js";
 
@@ -20,6 +21,13 @@ describe("an orphaned agent that had work", () => {
   it.each([false, true])("is shut down if it returns with that work (after a restart: %s)", (restarts) => {
     const { world, agent } = forgotten();
     if (restarts) world.restart();
+    agent.reregister();
+    expect([agent.heard(), kindsIn(world)]).toEqual([["shutdown"], ["issuer"]]);
+  });
+
+  it("is shut down too if that work has ended, which would still bring its framework back", () => {
+    const { world, agent } = forgotten();
+    agent.tasks = agent.tasks.map((task) => ({ ...task, state: "TASK_FINISHED" }));
     agent.reregister();
     expect([agent.heard(), kindsIn(world)]).toEqual([["shutdown"], ["issuer"]]);
   });
@@ -58,4 +66,14 @@ describe("an orphaned agent that had work", () => {
     later.reregister();
     expect([later.claims, agent.claims]).toEqual([["task t2"], ["task t1"]]);
   });
+});
+
+it("an agent whose id has a serial that no master gave is pruned like any other", () => {
+  const { world, agent } = running();
+  const odd = new PuppetAgent(world);
+  odd.id = `${agent.id}99999999999`;
+  odd.reregister();
+  odd.becomeOrphaned();
+  world.advance(3 * HOUR);
+  expect(odd.state).toBeUndefined();
 });

@@ -1,4 +1,3 @@
-import { batches } from "../../../collections/iterables.js";
 import { amended } from "../../../resources/amended.js";
 import type { TaskID, TaskState, TaskStatus } from "../../../wire/generated/mesos.js";
 import type { Call_Reconcile_Task } from "../../../wire/generated/scheduler.js";
@@ -19,18 +18,14 @@ import { detailedStatus, statusAbout } from "./statuses.js";
 const reason = "REASON_RECONCILIATION";
 
 /** Answers for the tasks named, or with none named, for every task that the framework can count on. */
-export function* reconcile(
+export function reconcile(
   state: State,
   framework: Framework,
   asked: readonly Call_Reconcile_Task[],
 ): Steps<Outcome> {
-  let question = "tasks";
-  for (const batch of batches(asked, 100)) {
-    question += JSON.stringify(batch.map(({ task_id, agent_id }) => [task_id.value, agent_id?.value]));
-    if (mustYield(state, framework.contact.calls, batch.length / 20)) yield;
-  }
   const answers = asked.length === 0 ? answerForAll(state, framework) : answerEach(state, framework, asked);
-  return answerInTurn(state, framework, question, answers);
+  const idsOf = ({ task_id, agent_id }: Call_Reconcile_Task) => [task_id.value, agent_id?.value];
+  return answerInTurn(state, framework, "tasks", asked, idsOf, answers);
 }
 
 function* answerForAll(state: State, framework: Framework): Steps {
