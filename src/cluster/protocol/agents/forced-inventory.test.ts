@@ -18,6 +18,7 @@ function forcedDuring({ world, agent }, seconds, act) {
 
 function failToStart({ agent, app }, second) {
   app.launch(agent, `t${second}`, { executor: "e1" });
+  if (agent.executors.length === 0) return;
   agent.update(app, `t${second}`, "TASK_FAILED", { source: "SOURCE_AGENT" });
   agent.executorExited(app, "e1", -1);
 }
@@ -62,8 +63,25 @@ describe("a stock agent is made to re-register", () => {
     scene.agent.reregister();
     scene.app.subscribe();
     scene.agent.heard();
-    expect(forcedDuring(scene, 300, (second) => failToStart(scene, second))).toEqual([0, 4, 8, 16, 32, 64]);
+    expect(forcedDuring(scene, 300, (second) => failToStart(scene, second))).toEqual([0, 4, 8, 16, 32]);
   });
+});
+
+it("a launch waits for the inventory that will show whether its executor has exited", () => {
+  const scene = idle();
+  const { world, agent, app } = scene;
+  world.restart();
+  agent.reregister();
+  app.subscribe();
+  failToStart(scene, 0);
+  agent.reregister();
+  failToStart(scene, 1);
+  agent.heard();
+  app.launch(agent, "next", { executor: "e1" });
+  expect(agent.heard()).toEqual([]);
+  world.advance(2 * SECOND);
+  agent.reregister();
+  expect(agent.heard("run")).toEqual(["run next in new e1"]);
 });
 
 describe("a launch on a stock agent that may still have the framework", () => {

@@ -87,7 +87,8 @@ export function sendLaunches(state: State, tenancy: Tenancy): void {
   for (const entry of outbox) {
     if (entry.kind === "message") send(state, agent, entry.message);
     else if (state.allocator.books(agent.id).overcommitted) dropForLackOfRoom(state, tenancy, entry);
-    else if (entry.members.some(({ task }) => awaitsPong(state, task))) return;
+    else if (awaitsInventory(tenancy, entry) || entry.members.some(({ task }) => awaitsPong(state, task)))
+      return;
     else if (unanswered.size < state.config.agentLaunchWindow) sendLaunch(state, tenancy, entry);
     else {
       awaitSlot(state, tenancy);
@@ -104,6 +105,12 @@ function dropForLackOfRoom(state: State, tenancy: Tenancy, launch: Launch): void
     reason: "REASON_INVALID_OFFERS",
     message: "The agent no longer has room for the task",
   });
+}
+
+/** An agent drops a launch that is wrong about whether its executor runs. */
+function awaitsInventory({ executors }: Tenancy, { executorId }: Launch): boolean {
+  const executor = executors.get(executorId);
+  return executor?.stage === "missing" && executor.doubtfulExit !== undefined;
 }
 
 function awaitsPong(state: State, task: Task): boolean {
