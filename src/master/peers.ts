@@ -6,7 +6,7 @@ import {
   TO_AGENT,
 } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
-import { SYSTEM_CLOCK } from "../system/clock.js";
+import { type Clock, SYSTEM_CLOCK } from "../system/clock.js";
 import { WireError } from "../wire/errors.js";
 import { AuthenticateMessage, FrameworkErrorMessage } from "../wire/generated/internal.js";
 import { Links, type LinksOptions } from "../wire/libprocess/links.js";
@@ -49,6 +49,7 @@ export class Peers {
   private readonly frameworkAt: GateOptions["frameworkAt"];
   private readonly whenLeading: LoopOptions["whenLeading"];
   private readonly pid: string;
+  private readonly clock: Clock;
   private readonly links: PeerLinks;
   private readonly gate: Gate;
   private readonly uplinks = new Uplinks();
@@ -70,6 +71,7 @@ export class Peers {
     this.pid = `${MASTER_ACTOR}@${address}`;
     this.frameworkAt = frameworkAt;
     this.whenLeading = whenLeading;
+    this.clock = clock;
     this.links = links({
       tls: config.tls,
       onPace: (peer, isBehind) => loop.post({ type: "linkPace", address: peer, isBehind }),
@@ -119,7 +121,7 @@ export class Peers {
 
   connectionClosed(connection: Connection): void {
     const pids = this.gate.connectionClosed(connection);
-    if (this.uplinks.closed(connection))
+    if (this.uplinks.closed(connection, this.clock.nowMs()))
       for (const pid of pids) this.loop.post({ type: "connectionClosed", pid });
   }
 

@@ -1,5 +1,5 @@
 /** Most tasks ask for one of a few lists of plain scalars. Those that ask for the same share one copy of it. */
-import type { Resource } from "../wire/generated/mesos.js";
+import type { Resource, Value_Scalar } from "../wire/generated/mesos.js";
 import { fixed } from "../wire/protobuf.js";
 import { UNKNOWN_FIELDS } from "../wire/schema.js";
 import { isReserved } from "./format.js";
@@ -42,10 +42,9 @@ function find(list: readonly Resource[], role: string): readonly Resource[] | un
     emptyByRole.clear();
     nodeCount = 0;
   }
+  if (!list.every((resource) => isPlain(resource, role))) return undefined;
   let node = emptyByRole.get(role) ?? addNode(emptyByRole, role, []);
-  for (const resource of list) {
-    const { name, scalar } = resource;
-    if (!scalar || !isPlain(resource, role)) return undefined;
+  for (const { name, scalar } of list) {
     node = node.longer.get(name)?.get(scalar.value) ?? extend(node, name, scalar.value, role);
   }
   return node.list;
@@ -57,7 +56,7 @@ export function resourcesIn(list: readonly Resource[] | undefined): Resources {
 }
 
 /** Whether its name and its amount say all that there is to say. */
-function isPlain(resource: Resource, role: string): boolean {
+function isPlain(resource: Resource, role: string): resource is Resource & { scalar: Value_Scalar } {
   const { name, scalar, allocation_info: allocation, disk, revocable, provider_id } = resource;
   if (disk || revocable || provider_id || isReserved(resource)) return false;
   if (allocation && (allocation.role !== role || hasUnknownFields(allocation))) return false;
