@@ -51,7 +51,10 @@ export class AgentQuestions {
     const enough = this.inFlight + STARTS_PER_ROUND;
     for (const [address, questions] of this.waiting) {
       if (this.inFlight >= MAX_IN_FLIGHT) return;
-      if (this.inFlight >= enough) return this.startSoon();
+      if (this.inFlight >= enough) {
+        this.startSoon();
+        return;
+      }
       this.waiting.delete(address);
       this.inFlight++;
       void this.listFrameworks(address).then((listed) => {
