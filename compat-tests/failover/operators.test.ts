@@ -2,8 +2,10 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
 import { Program } from "../../src/cli/testing/program.js";
-import { Operator } from "../../src/client/index.js";
+import { Operator, Scheduler } from "../../src/client/index.js";
+import { serve } from "../../src/client/testing/fake-master.js";
 import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
+import { stand } from "../../src/zookeeper/election.js";
 import * as zk from "../../src/zookeeper/requests.js";
 import { Session } from "../../src/zookeeper/session.js";
 import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
@@ -73,5 +75,31 @@ describe.skipIf(lacksZooKeeper() || lacksChromium)("an operator's tools", () => 
     await page.getByRole("button", { name: "Go to the leader" }).click();
     await page.getByText("Torn down by an operator").waitFor();
     expect(page.url()).toBe(`http://${next.address}/master/#/removals`);
+  });
+});
+
+describe.skipIf(lacksZooKeeper())("a master that ZooKeeper names, and that has yet to hear of it", () => {
+  test("is not followed to the leader before it, which may be frozen", async ({ cluster }) => {
+    const zookeeper = await ZooKeeperServer.launch();
+    cluster.defer(() => zookeeper.close());
+    const frozen = await serve(() => {});
+    const elected = await serve((_, response) => response.writeHead(307, { Location: `//${frozen}/` }).end());
+    const master = new Ensemble(cluster, zookeeper, "/late").url;
+    const address = parseZooKeeperAddress(master);
+    const session = new Session({ address, timeoutMs: 60_000 });
+    cluster.defer(() => session.close());
+    await stand(session, address, {
+      id: "new",
+      ip: 0,
+      hostname: "127.0.0.1",
+      port: Number(elected.split(":")[1]),
+    });
+
+    const attempts = [
+      () => new Operator({ master }).call({ type: "GET_HEALTH" }),
+      () => new Operator({ master }).events().next(),
+      () => Scheduler.subscribe({ master, framework: { user: "u", name: "n" } }),
+    ];
+    for (const attempt of attempts) await expect(attempt()).rejects.toMatchObject({ status: 503 });
   });
 });

@@ -64,6 +64,11 @@ export interface Request {
   readonly signal?: AbortSignal;
   /** The caller watches the response's body for silence itself. */
   readonly isStream?: boolean;
+  /**
+   * ZooKeeper has named this master. If it redirects, it has yet to hear of its election, and the master that it names
+   * may be frozen. So that is taken for a 503.
+   */
+  readonly isElected?: boolean;
 }
 
 export interface Reply extends Pick<Dispatcher.ResponseData, "headers" | "body"> {
@@ -92,6 +97,7 @@ export async function send(firstUrl: URL, outgoing: Request = {}): Promise<Reply
     if (status !== 307 || typeof location !== "string" || !URL.canParse(location, url.href)) {
       throw new MasterError(`${url.host} answered ${status}${text && `: ${text}`}`, status);
     }
+    if (outgoing.isElected) throw new MasterError(`${url.host} does not lead yet. Try again.`, 503);
     url = new URL(location, url);
     if (credential && firstUrl.protocol === "https:" && url.protocol !== "https:")
       throw new MasterError(

@@ -25,6 +25,10 @@ export function parseMaster(master: string): URL | ZooKeeperAddress {
   }
 }
 
+export function isThroughZooKeeper(master: string): boolean {
+  return !(parseMaster(master) instanceof URL);
+}
+
 /** For messages, so without any password. */
 export function nameOfMaster(master: string): string {
   const address = parseMaster(master);

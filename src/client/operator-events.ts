@@ -6,7 +6,7 @@ import { encodeAs, type MediaType } from "../wire/media.js";
 import type { MasterError } from "./errors.js";
 import { isKnownEvent, type Typed } from "./events.js";
 import { MAX_RESPONSE_BYTES, send } from "./http.js";
-import { LeaderWatch, locateLeader } from "./leader.js";
+import { isThroughZooKeeper, LeaderWatch, locateLeader } from "./leader.js";
 import { RecordStream } from "./records.js";
 import { mayPass, pauseBeforeRetry } from "./retry.js";
 
@@ -69,13 +69,14 @@ async function resubscribe(connection: Connection, leader: LeaderWatch, ended: A
   }
 }
 
-async function subscribe({ mediaType, credential }: Connection, master: URL, signal: AbortSignal) {
-  const reply = await send(new URL("api/v1", master), {
+async function subscribe({ master, mediaType, credential }: Connection, url: URL, signal: AbortSignal) {
+  const reply = await send(new URL("api/v1", url), {
     headers: { "content-type": mediaType, accept: mediaType },
     body: encodeAs(mediaType, Call, { type: "SUBSCRIBE" }),
     signal,
     credential,
     isStream: true,
+    isElected: isThroughZooKeeper(master),
   });
   // The first record is the whole state.
   const stream = new RecordStream(reply, mediaType, Event, MAX_RESPONSE_BYTES);

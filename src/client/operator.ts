@@ -21,7 +21,7 @@ import { Call, Response } from "../wire/generated/master.js";
 import { parseMesosJson } from "../wire/json.js";
 import { decodeAs, encodeAs } from "../wire/media.js";
 import { type Format, mediaTypeOf, type Request, readBody, send, understand } from "./http.js";
-import { type Leader, locateLeader, parseMaster, unlessDeposed } from "./leader.js";
+import { isThroughZooKeeper, type Leader, locateLeader, parseMaster, unlessDeposed } from "./leader.js";
 import { type Connection, type EventOptions, type OperatorEvent, operatorEvents } from "./operator-events.js";
 import { mayPass } from "./retry.js";
 
@@ -163,12 +163,14 @@ export class Operator {
 
   async #request(path: string, request?: Request): Promise<{ url: URL; body: Buffer }> {
     const { master, credential } = this.#connection;
-    if (!this.#leader || performance.now() > this.#leader.untilMs)
-      this.#leader = { ...(await locateLeader(master)), untilMs: performance.now() + LEADER_KEPT_MS };
-    const leader = this.#leader;
+    const kept = this.#leader && performance.now() <= this.#leader.untilMs ? this.#leader : undefined;
+    const leader = kept ?? { ...(await locateLeader(master)), untilMs: performance.now() + LEADER_KEPT_MS };
+    this.#leader = leader;
+    // One that was kept may have lost an election since, and then its redirect is news.
+    const isElected = !kept && isThroughZooKeeper(master);
     try {
       return await unlessDeposed(master, leader, async (signal) => {
-        const reply = await send(new URL(path, leader.url), { ...request, credential, signal });
+        const reply = await send(new URL(path, leader.url), { ...request, credential, signal, isElected });
         return { url: reply.url, body: await readBody(reply) };
       });
     } catch (error) {

@@ -12,7 +12,7 @@ import type { Call } from "../wire/generated/scheduler.js";
 import { MasterError } from "./errors.js";
 import type { SchedulerEvent } from "./events.js";
 import { type Format, mediaTypeOf } from "./http.js";
-import { LeaderWatch, locateMaster } from "./leader.js";
+import { isThroughZooKeeper, LeaderWatch, locateMaster } from "./leader.js";
 import { mayPass, pauseBeforeRetry } from "./retry.js";
 import { EventStream } from "./stream.js";
 
@@ -209,6 +209,7 @@ async function connect(
   signal: AbortSignal | undefined,
 ) {
   const stream = await EventStream.open(url, mediaTypeOf(options.format), framework, {
+    isElected: isThroughZooKeeper(options.master),
     signal,
     credential: options.credential,
   });

@@ -19,7 +19,7 @@ export class EventStream {
     master: URL,
     mediaType: MediaType,
     framework: FrameworkInfo,
-    { signal, credential }: Pick<Request, "signal" | "credential">,
+    { signal, credential, isElected }: Pick<Request, "signal" | "credential" | "isElected">,
   ) {
     const call: Call = {
       type: "SUBSCRIBE",
@@ -32,6 +32,7 @@ export class EventStream {
       signal,
       credential,
       isStream: true,
+      isElected,
     });
     return new EventStream(reply, mediaType, credential);
   }
