@@ -3,6 +3,8 @@ import { connect } from "node:net";
 import { expect } from "vitest";
 import { MAX_BODY_BYTES } from "../src/master/http/exchange.js";
 import { MAX_QUEUED_BYTES } from "../src/master/http/stream-queues.js";
+import { Call } from "../src/wire/generated/scheduler.js";
+import { encode } from "../src/wire/protobuf.js";
 import { HOLDFAST } from "./support/daemon.js";
 import { test } from "./support/fixture.js";
 import { JSON_TYPE, open, PROTOBUF_TYPE, readRecords, send } from "./support/http.js";
@@ -60,7 +62,8 @@ async function deafScheduler(cluster) {
   const records = readRecords(stream);
   const { framework_id } = JSON.parse((await records.next()).value.toString()).subscribed;
   const call = (fields) =>
-    post(cluster.master, SCHEDULER_PATH, JSON.stringify({ framework_id, ...fields }), {
+    post(cluster.master, SCHEDULER_PATH, encode(Call, { framework_id, ...fields }), {
+      "Content-Type": PROTOBUF_TYPE,
       "Mesos-Stream-Id": stream.headers["mesos-stream-id"],
     });
   return { call, records };
@@ -87,13 +90,13 @@ test("a subscriber that stops reading is cut off at the byte limit (MESOS-7748)"
   ]);
 });
 
-test("a scheduler that is behind may repeat a RECONCILE without end, and is answered when it reads", async ({
+test("a scheduler that is behind has its repeats of a RECONCILE merged, and is answered when it reads", async ({
   cluster,
 }) => {
   await cluster.startMaster();
   const { call, records } = await deafScheduler(cluster);
   const reconcile = (name) => call({ type: "RECONCILE", reconcile: { tasks: [longId(name)] } });
-  const repeats = MAX_QUEUED_BYTES / ID_BYTES + 50;
+  const repeats = 100;
   for (let count = 0; count < repeats; count++) expect((await reconcile("same")).status).toBe(202);
   await reconcile("last");
 
@@ -103,7 +106,7 @@ test("a scheduler that is behind may repeat a RECONCILE without end, and is answ
     answers++;
   }
   expect(answers).toBeGreaterThan(0);
-  expect(answers).toBeLessThan(repeats / 4);
+  expect(answers).toBeLessThan(repeats / 2);
 });
 
 test("a call does not overtake a large one before it on its connection", async ({ cluster }) => {

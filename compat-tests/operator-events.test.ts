@@ -122,4 +122,5 @@ test("a subscriber that stops reading is closed at the byte limit (MESOS-7748)",
   follow(stuck, MediaType.protobuf);
   await waitFor("the stream's end", () => stuck.closed);
   expect(master.log).toContain("Closed an operator's stream");
-});
+  // It sends and reads over 256 MiB of JSON.
+}, 300_000);
