@@ -46,9 +46,9 @@ export function register(state: State, pid: string, message: RegisterSlaveMessag
   const isSender = (agent: Agent) => agent.pid === pid && isSameProcess(agent, message);
   const previous = state.agents.atPid(pid) ?? state.agents.orphanedAt(pid).find(isSender);
 
-  if (previous && (isConnected(previous) || isSender(previous))) {
-    // The answer was lost or has crossed this, and a second id would make it exit. If it is a new process
-    // after all, its inventory will show that the old one's work is gone.
+  if (previous && (isConnected(previous) || isSender(previous) || !previous.knowsId)) {
+    // The answer was lost or has crossed this, and a second id would make it exit. Even a new process may have got an
+    // answer that the old one never used. If not, its inventory will show that the old one's work is gone.
     if (!isSender(previous)) rescindOffers(state, previous.offers);
     for (const id of previous.writtenOff.keys()) workUnaccounted(previous, id);
     const before = previous.state.name;

@@ -235,6 +235,20 @@ describe("a task id on two agents", () => {
   });
 });
 
+describe("a new process at the address of an unreachable agent", () => {
+  it.each([
+    ["keeps an id that was never used, since the answer may have reached it instead", idle, true],
+    ["gets a new id if the old one was used", running, false],
+  ])("%s", (_, scene, isSame) => {
+    const { world, agent } = scene();
+    const { id } = agent;
+    agent.becomeUnreachable();
+    agent.reachable = true;
+    agent.resourceVersion = world.uuid();
+    expect([agent.register().id === id, agent.state]).toEqual([isSame, "CONNECTED"]);
+  });
+});
+
 describe("an orphaned agent that never had its id", () => {
   it("is given the same one when it registers again, unless it is a new process", () => {
     const { world, agent } = idle();
