@@ -132,9 +132,10 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
 export function repeatOrders(state: State, agent: Agent, inventory: Inventory): void {
   for (const id of inventory.frameworks.keys()) {
     const framework = state.frameworks.get(id);
-    if (!framework) send(state, agent, { name: "shutdownFramework", body: { framework_id: { value: id } } });
-    else if (!isRemoving(framework) && framework.state.name !== "RECOVERED")
+    if (framework && !isRemoving(framework) && framework.state.name !== "RECOVERED")
       sendSettings(state, agent, framework);
+    else if (!framework && !state.tombstones.get(id)?.cause.held)
+      send(state, agent, { name: "shutdownFramework", body: { framework_id: { value: id } } });
   }
   for (const tenancy of agent.tenancies.values()) {
     const { framework, claimCount, tasks, executors } = tenancy;

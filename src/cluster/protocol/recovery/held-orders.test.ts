@@ -156,6 +156,17 @@ describe("after a restore", () => {
     expect([ordersTo(agent), held(scene)]).toEqual([[], ["teardown"]]);
   });
 
+  it("a framework that the backup calls removed is not shut down on an agent that lists no live work of it", () => {
+    const scene = running();
+    const { agent } = scene;
+    restoredAfter(({ app }) => {
+      agent.becomeOrphaned();
+      app.teardown();
+      agent.tasks = [];
+    }, scene);
+    expect([ordersTo(agent), held(scene)]).toEqual([[], []]);
+  });
+
   it("an agent that the backup calls unreachable gets its full time again", () => {
     const scene = running();
     const { world, agent, app } = scene;
