@@ -1,15 +1,17 @@
 import type { Input } from "../cluster/index.js";
-import { decode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";
 
-/** Decodes one kind of libprocess message into the core's input, or says why a driver's is refused. */
-export type Reader = (message: Message) => Input | { readonly type: "driverError"; readonly message: string };
+/** The core's input, or why a driver's message is refused. */
+export type Reading = Input | { readonly type: "driverError"; readonly message: string };
+
+/** For one kind of libprocess message. */
+export interface Reader<Body = unknown> {
+  readonly type: MessageType<Body>;
+  read(body: Body, message: Message): Reading;
+}
 
 /** An entry for a table of readers by message name. */
-export function reader<Body>(
-  type: MessageType<Body>,
-  read: (body: Body, message: Message) => ReturnType<Reader>,
-): [string, Reader] {
-  return [type.name, (message) => read(decode(type, message.body), message)];
+export function reader<Body>(type: MessageType<Body>, read: Reader<Body>["read"]): [string, Reader] {
+  return [type.name, { type, read }];
 }

@@ -150,3 +150,13 @@ test("a message for a link that has since broken is not sent on its successor", 
   peers.send({ ...ping, fromActor: "current", link: { broken: false } });
   await expect.poll(() => actors).toEqual(["current"]);
 });
+
+test("neither a later message nor the end of its connection overtakes a large one", async () => {
+  const { open, seen } = await start();
+  const { socket, send } = open();
+  const attributes = Array(100_000).fill({ name: "rack", type: "TEXT" });
+  send(RegisterSlaveMessage.name, encode(RegisterSlaveMessage, { slave: { hostname: "a", attributes } }));
+  send(...PONG);
+  socket.end();
+  await expect.poll(seen).toEqual(["register", "pong", "connectionClosed"]);
+});

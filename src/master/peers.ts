@@ -7,16 +7,18 @@ import {
 } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
 import { type Clock, SYSTEM_CLOCK } from "../system/clock.js";
-import { WireError } from "../wire/errors.js";
+import { BusyError, WireError } from "../wire/errors.js";
 import { AuthenticateMessage, FrameworkErrorMessage } from "../wire/generated/internal.js";
+import { afterWaiting, decodeInOrder } from "../wire/large-inputs.js";
 import { Links, type LinksOptions } from "../wire/libprocess/links.js";
 import { addressOf } from "../wire/libprocess/pid.js";
+import { MediaType } from "../wire/media.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Connection, Envelope, Message, Screening } from "../wire/server.js";
 import { Gate, type GateOptions, isRegistration } from "./admission/gate.js";
 import { DRIVER_READERS } from "./driver-calls.js";
 import { driverMessage, type Encoded, encoded } from "./driver-events.js";
-import { type Reader, reader } from "./inbound.js";
+import { type Reading, reader } from "./inbound.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import { PeerCounts } from "./metrics/peers.js";
 import { Repeats } from "./repeats.js";
@@ -96,20 +98,50 @@ export class Peers {
 
   receive(message: Message): void {
     if (this.repeats.isRepeat(message)) return;
-    const input = this.read(message);
     if (message.name === AuthenticateMessage.name) this.counts.authentications++;
-    if (!input) return;
+    try {
+      if (!this.gate.authenticator.take(message)) this.read(message);
+    } catch (error) {
+      this.refuse(message, error);
+    }
+  }
+
+  private read(message: Message): void {
+    const { from, name, connection } = message;
+    const reader = READERS.get(name);
+    if (!reader) {
+      this.log.warn({ from, name }, "Ignored a message of a kind that this master does not take");
+      return;
+    }
+    const admit = (body: unknown) => this.admit(message, reader.read(body, message));
+    const body = decodeInOrder(connection, MediaType.protobuf, reader.type, message.body);
+    if (body instanceof Promise) body.then(admit, (error) => this.refuse(message, error));
+    else admit(body);
+  }
+
+  private refuse({ from, name, connection }: Message, error: unknown): void {
+    if (!(error instanceof WireError)) throw error;
+    const isBusy = error instanceof BusyError;
+    this.log.warn(
+      { from, name },
+      `${isBusy ? "Refused a" : "Ignored a malformed"} message: ${error.message}`,
+    );
+    // Only a broken link tells its sender that a good message was lost.
+    if (isBusy) connection.close();
+  }
+
+  private admit(message: Message, input: Reading): void {
     if (input.type === "agentMessage" && this.uplinks.cutOffIfOld(message.from, message.connection)) return;
     this.count(message, input, "received");
     this.gate.admit(message, input);
   }
 
-  private count({ from }: Message, input: ReturnType<Reader>, step: "received" | "processed"): void {
+  private count({ from }: Message, input: Reading, step: "received" | "processed"): void {
     if (input.type !== "agentMessage")
       this.counts.countDriverMessage(this.frameworkAt(from)?.principal, step);
   }
 
-  private deliver(message: Message, input: ReturnType<Reader>): void {
+  private deliver(message: Message, input: Reading): void {
     this.count(message, input, "processed");
     if (input.type === "driverError") {
       this.reply(MASTER_ACTOR, message.from, encoded(FrameworkErrorMessage, { message: input.message }));
@@ -120,9 +152,11 @@ export class Peers {
   }
 
   connectionClosed(connection: Connection): void {
-    const pids = this.gate.connectionClosed(connection);
-    if (this.uplinks.closed(connection, this.clock.nowMs()))
-      for (const pid of pids) this.loop.post({ type: "connectionClosed", pid });
+    afterWaiting(connection, () => {
+      const pids = this.gate.connectionClosed(connection);
+      if (this.uplinks.closed(connection, this.clock.nowMs()))
+        for (const pid of pids) this.loop.post({ type: "connectionClosed", pid });
+    });
   }
 
   send({ to, fromActor = MASTER_ACTOR, message, link }: MessageEffect): void {
@@ -147,20 +181,6 @@ export class Peers {
   close(): Promise<void> {
     this.gate.close();
     return this.links.close();
-  }
-
-  private read(message: Message): ReturnType<Reader> | undefined {
-    const { from, name } = message;
-    const read = READERS.get(name);
-    try {
-      if (this.gate.authenticator.take(message)) return undefined;
-      if (!read) this.log.warn({ from, name }, "Ignored a message of a kind that this master does not take");
-      return read?.(message);
-    } catch (error) {
-      if (!(error instanceof WireError)) throw error;
-      this.log.warn({ from, name }, `Ignored a malformed message: ${error.message}`);
-      return undefined;
-    }
   }
 
   /** For what does not pass through the loop. A driver aborts on an error even from a master that is deposed. */

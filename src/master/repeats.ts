@@ -1,4 +1,5 @@
 import { ReregisterSlaveMessage } from "../wire/generated/internal.js";
+import { afterWaiting } from "../wire/large-inputs.js";
 import type { Connection, Message } from "../wire/server.js";
 
 /**
@@ -17,7 +18,7 @@ export class Repeats {
     const earlier = this.unanswered.get(connection);
     if (earlier?.from === from && Buffer.compare(earlier.body, body) === 0) return true;
     this.unanswered.set(connection, message);
-    const forget = () => this.unanswered.delete(connection);
+    const forget = () => afterWaiting(connection, () => this.unanswered.delete(connection));
     this.whenAnswered().then(forget, forget);
     return false;
   }

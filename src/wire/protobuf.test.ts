@@ -167,7 +167,7 @@ describe("decode", () => {
   });
 
   it("refuses input made to fill the heap with empty messages", () => {
-    expect(() => decode(mesos.Labels, Buffer.alloc(3_000_000, "0a00", "hex"))).toThrow(
+    expect(() => decode(mesos.NetworkInfo, Buffer.alloc(3_000_000, "2a00", "hex"))).toThrow(
       "nearly empty objects",
     );
   });

@@ -1,10 +1,12 @@
 /** Reading an HTTP request as libprocess does. */
 
 import type { IncomingMessage } from "node:http";
-import { gunzipSync } from "node:zlib";
+import { promisify } from "node:util";
+import { gunzip } from "node:zlib";
 import { ByteCollector } from "./bytes.js";
 import { seats } from "./crowd.js";
 import { BusyError, TooLargeError, WireError } from "./errors.js";
+import { enqueue, isWaiting } from "./large-inputs.js";
 
 const NO_ROOM = "Too much is arriving from this address at once. Send fewer large requests at a time.";
 
@@ -54,7 +56,13 @@ export function collectBody(
   request.on("end", () => {
     if (isSettled) return;
     const isZipped = lastHeader(request, "content-encoding")?.toLowerCase() === "gzip";
-    settle(isZipped ? unzip(body.take(), limitBytes) : body.take());
+    const bytes = body.take();
+    if (!isZipped && !isWaiting(request.socket)) return settle(bytes);
+    isSettled = true;
+    enqueue(request.socket, bytes.length, () => (isZipped ? unzip(bytes, limitBytes) : bytes)).then(
+      settle,
+      settle,
+    );
   });
   const onClose = (): void => {
     if (!isSettled) settle(new WireError("The connection closed before the whole body had arrived."));
@@ -64,9 +72,9 @@ export function collectBody(
   else if (Number(lastHeader(request, "content-length")) > limitBytes) settle(tooLarge(limitBytes));
 }
 
-function unzip(zipped: Buffer, limitBytes: number): Uint8Array | WireError {
+async function unzip(zipped: Buffer, limitBytes: number): Promise<Uint8Array | WireError> {
   try {
-    return gunzipSync(zipped, { maxOutputLength: limitBytes });
+    return await promisify(gunzip)(zipped, { maxOutputLength: limitBytes });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code === "ERR_BUFFER_TOO_LARGE") return tooLarge(limitBytes);
     return new WireError("The body is not valid gzip. Zip it, or leave out 'Content-Encoding: gzip'.");

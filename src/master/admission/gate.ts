@@ -11,14 +11,12 @@ import {
 import { untrusted } from "../../wire/networks.js";
 import type { Connection, Envelope, Message, Screening } from "../../wire/server.js";
 import { type Encoded, encoded } from "../driver-events.js";
-import type { Reader } from "../inbound.js";
+import type { Reading } from "../inbound.js";
 import { Authenticator, HANDSHAKE } from "./authenticator.js";
 import { Bindings, hostOf } from "./bindings.js";
 import type { AdmissionConfig } from "./flags.js";
 import { Reminders } from "./reminders.js";
 import { Throttle } from "./throttle.js";
-
-type Reading = ReturnType<Reader>;
 
 export interface GateOptions {
   readonly config: AdmissionConfig & { agentPingTimeoutMs: number; maxAgentPingTimeouts: number };

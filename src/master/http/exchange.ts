@@ -6,10 +6,10 @@ import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import type { Context, Hono } from "hono";
 import type { Outcome } from "../../cluster/index.js";
 import { BusyError, TooLargeError, type WireError } from "../../wire/errors.js";
+import { decodeInOrder } from "../../wire/large-inputs.js";
 import { MediaType, negotiate, parseContentType } from "../../wire/media.js";
 import type { MessageType } from "../../wire/schema.js";
 import { type Answer, lastHeader, readBody } from "../../wire/server.js";
-import { decodeCall } from "./decoder.js";
 
 interface Surroundings {
   Bindings: HttpBindings;
@@ -100,7 +100,7 @@ export async function readCall<T>(exchange: Exchange, type: MessageType<T>): Pro
   if (!mediaType) throw new HttpError(415, `The 'Content-Type' must be ${BOTH_MEDIA_TYPES}.`);
   const body = await readBody(incoming, MAX_BODY_BYTES);
   exchange.set("bodyBytes", body.length);
-  return decodeCall(incoming.socket, mediaType, type, body);
+  return decodeInOrder(incoming.socket, mediaType, type, body);
 }
 
 export function acceptedMediaType({ env }: Exchange): MediaType {

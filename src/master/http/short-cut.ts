@@ -1,11 +1,11 @@
 import { WireError } from "../../wire/errors.js";
 import { Call } from "../../wire/generated/scheduler.js";
+import { decodeInOrder } from "../../wire/large-inputs.js";
 import { type MediaType, parseContentType } from "../../wire/media.js";
 import type { Connection, PlainHead, ShortCut } from "../../wire/server.js";
 import type { MasterConfig } from "../flags.js";
 import type { Loop } from "../loop.js";
 import { identify } from "../security/gate.js";
-import { decodeCall } from "./decoder.js";
 import { answerTo, STOPPING, statusFor } from "./exchange.js";
 import { STREAM_ID_GIVEN } from "./scheduler-api.js";
 
@@ -51,7 +51,7 @@ function readCall(
   body: Buffer,
 ): Call | Promise<Call> | undefined {
   try {
-    return decodeCall(connection, mediaType, Call, body);
+    return decodeInOrder(connection, mediaType, Call, body);
   } catch (error) {
     if (error instanceof WireError) return undefined;
     throw error;

@@ -8,10 +8,10 @@ import {
   type MessageType,
   UNKNOWN_FIELDS,
 } from "../schema.js";
-import { FieldError, missingField, within } from "./field-error.js";
-import { depthWithin, MAX_DEPTH, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
+import { FieldError, missingField, toWireError, within } from "./field-error.js";
+import { depthWithin, MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
 import { bytesToText } from "./text.js";
-import { asList, asMap, rivalsOf, toInt64 } from "./values.js";
+import { asMap, rivalsOf, toInt64 } from "./values.js";
 import { entryTypeOf, LENGTH_DELIMITED, tagOf, VARINT, wireTypeOf } from "./wire-type.js";
 
 /** What to do on meeting a tag. A known field with the wrong wire type has none, and counts as unknown. */
@@ -61,6 +61,20 @@ export function readProtobuf(type: MessageType, bytes: Uint8Array, maxObjects: n
   return message;
 }
 
+/** The same as `decode`, but it yields after about a millisecond of work. */
+export function* readProtobufInSteps<T>(type: MessageType<T>, bytes: Uint8Array): Generator<void, T> {
+  const decoder = new Decoder(asBuffer(bytes), maxObjectsIn(bytes.length));
+  try {
+    const message = yield* decoder.readInSteps(type, {});
+    if (decoder.mayLackRequiredField) checkRequiredFields(type, message);
+    return message as T;
+  } catch (error) {
+    throw toWireError(type, error);
+  }
+}
+
+const STEP_BYTES = 32 * 1024;
+
 class Decoder {
   /** Only a suspicion until the end: a later occurrence of a message merges into it, and may bring the field. */
   mayLackRequiredField = false;
@@ -77,27 +91,96 @@ class Decoder {
   readMessage(type: MessageType, message: AnyMessage, givenDepth: number): AnyMessage {
     const depth = depthWithin(type, givenDepth);
     if (depth > MAX_DEPTH) throw new FieldError(TOO_DEEP);
-    const { reader } = this;
-    const { slotsByTag, required } = layoutOf(type);
+    const layout = layoutOf(type);
     let lastKnownNumber = 0;
-    while (reader.pos < reader.len) {
-      const start = reader.pos;
-      let slot: Slot | undefined;
-      try {
-        const tag = reader.tag();
-        slot = slotsByTag[tag];
-        if (!slot) reader.skipType(tag & 7, depth, tag >>> 3);
-        if (slot && this.readField(slot, message, depth)) lastKnownNumber = slot.field.number;
-        else this.keepUnknown(message, lastKnownNumber, this.input.subarray(start, reader.pos));
-      } catch (error) {
-        const problem = error instanceof FieldError ? error : malformedAt(start);
-        throw slot ? within(slot.field, problem) : problem;
-      }
+    while (this.reader.pos < this.reader.len)
+      lastKnownNumber = this.readNext(layout, message, depth, lastKnownNumber);
+    return this.finish(layout, message);
+  }
+
+  *readInSteps(type: MessageType, message: AnyMessage): Generator<void, AnyMessage> {
+    if (type.holdsItself) return this.readMessage(type, message, 1);
+    const { reader } = this;
+    const layout = layoutOf(type);
+    let lastKnownNumber = 0;
+    for (let restAt = reader.pos + STEP_BYTES; reader.pos < reader.len; ) {
+      const large = this.largeMessageAhead(layout);
+      if (large) yield* this.readLarge(large, message);
+      lastKnownNumber = large?.field.number ?? this.readNext(layout, message, 0, lastKnownNumber);
+      if (reader.pos < restAt) continue;
+      restAt = reader.pos + STEP_BYTES;
+      yield;
     }
-    for (const name of required) {
-      if (message[name] === undefined) this.mayLackRequiredField = true;
+    return this.finish(layout, message);
+  }
+
+  /** If there is one, moves past its tag. Whatever is malformed is left for `readNext` to name. */
+  private largeMessageAhead({ slotsByTag }: Layout): Slot | undefined {
+    const { reader } = this;
+    const start = reader.pos;
+    let resumeAt = start;
+    try {
+      const slot = slotsByTag[reader.tag()];
+      const afterTag = reader.pos;
+      if (!slot || slot.form === "entry" || !isMessage(slot.type) || this.readEnd() - start < STEP_BYTES)
+        return undefined;
+      resumeAt = afterTag;
+      return slot;
+    } catch {
+      return undefined;
+    } finally {
+      reader.pos = resumeAt;
     }
+  }
+
+  private *readLarge({ field, form, type, rivals }: Slot, message: AnyMessage): Generator<void, void> {
+    const { reader } = this;
+    const outerLimit = reader.len;
+    const earlier = message[field.name];
+    const list = form === "element" ? ((earlier ?? []) as unknown[]) : undefined;
+    const wasSuspect = this.mayLackRequiredField;
+    try {
+      this.countObject();
+      reader.len = this.readEnd();
+      if (list) this.mayLackRequiredField = false;
+      const value = yield* this.readInSteps(type as MessageType, (list ? {} : (earlier ?? {})) as AnyMessage);
+      reader.len = outerLimit;
+      if (list) this.checkElement(type, value, wasSuspect);
+      list?.push(value);
+      for (const rival of rivals) delete message[rival.name];
+      message[field.name] = list ?? value;
+    } catch (error) {
+      throw within(field, list ? within(list.length, error) : error);
+    }
+  }
+
+  /** Reads one field. Returns the number of the last that the schema has. */
+  private readNext(layout: Layout, message: AnyMessage, depth: number, lastKnownNumber: number): number {
+    const { reader } = this;
+    const start = reader.pos;
+    let slot: Slot | undefined;
+    try {
+      const tag = reader.tag();
+      slot = layout.slotsByTag[tag];
+      if (!slot) reader.skipType(tag & 7, depth, tag >>> 3);
+      if (slot && this.readField(slot, message, depth)) return slot.field.number;
+      this.keepUnknown(message, lastKnownNumber, this.input.subarray(start, reader.pos));
+      return lastKnownNumber;
+    } catch (error) {
+      const problem = error instanceof FieldError ? error : malformedAt(start);
+      throw slot ? within(slot.field, problem) : problem;
+    }
+  }
+
+  private finish({ required }: Layout, message: AnyMessage): AnyMessage {
+    for (const name of required) if (message[name] === undefined) this.mayLackRequiredField = true;
     return message;
+  }
+
+  /** Nothing merges into an item of a list, so it is checked at once, and no long list is walked again. */
+  private checkElement(type: FieldType, element: unknown, wasSuspect: boolean): void {
+    if (this.mayLackRequiredField && isMessage(type)) checkRequiredFields(type, element as AnyMessage);
+    this.mayLackRequiredField = wasSuspect;
   }
 
   /** Returns false for an enum number that the schema lacks. */
@@ -130,8 +213,11 @@ class Decoder {
 
   private readElement({ field, type }: Slot, message: AnyMessage, depth: number): boolean {
     const list = message[field.name] as unknown[] | undefined;
+    const wasSuspect = this.mayLackRequiredField;
+    this.mayLackRequiredField = false;
     try {
       const value = this.readValue(type, undefined, depth);
+      this.checkElement(type, value, wasSuspect);
       if (value === undefined) return false;
       if (list) list.push(value);
       else message[field.name] = [value];
@@ -232,6 +318,10 @@ class Decoder {
   }
 }
 
+function isMessage(type: FieldType): type is MessageType {
+  return typeof type === "object" && type.kind === "message";
+}
+
 function malformedAt(offset: number): FieldError {
   return new FieldError(`is cut short or malformed at byte ${offset}. Send one whole protobuf message.`);
 }
@@ -255,12 +345,12 @@ function checkRequiredFields(type: MessageType, message: AnyMessage): void {
 }
 
 function checkRequiredFieldsInside({ type, label }: Field, value: unknown): void {
-  if (typeof type !== "object" || type.kind !== "message") return;
-  if (label !== "map" && label !== "repeated") {
+  if (!isMessage(type) || label === "repeated") return;
+  if (label !== "map") {
     checkRequiredFields(type, value as AnyMessage);
     return;
   }
-  for (const [step, child] of label === "map" ? asMap(value) : asList(value).entries()) {
+  for (const [step, child] of asMap(value)) {
     try {
       checkRequiredFields(type, child as AnyMessage);
     } catch (error) {
