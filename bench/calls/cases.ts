@@ -1,13 +1,17 @@
 /** Every call and read whose work follows its own size or the cluster's. They run in this order on one master. */
+
 import assert from "node:assert/strict";
 import { once } from "node:events";
+import { gzipSync } from "node:zlib";
 import { openCall, SMALL } from "../../compat-tests/support/operator.js";
-import { scalar } from "../../compat-tests/support/scheduler.js";
+import { SCHEDULER_PATH, scalar } from "../../compat-tests/support/scheduler.js";
 import type { StockAgent } from "../../compat-tests/support/stock-agent.js";
 import { waitFor } from "../../compat-tests/support/wait.js";
-import type { Offer_Operation, Resource } from "../../src/wire/generated/mesos.js";
-import type { Call } from "../../src/wire/generated/scheduler.js";
+import { ReregisterSlaveMessage } from "../../src/wire/generated/internal.js";
+import type { Offer_Operation, Resource, TaskState } from "../../src/wire/generated/mesos.js";
+import { Call } from "../../src/wire/generated/scheduler.js";
 import { MediaType } from "../../src/wire/media.js";
+import { encode } from "../../src/wire/protobuf.js";
 import { type Act, type Rig, taskOn, USUAL } from "./rig.js";
 
 export type Case = readonly [name: string, prepare: (rig: Rig) => Act | Promise<Act>];
@@ -109,6 +113,21 @@ const SCHEDULER_CASES: readonly Case[] = [
       answered(rig, rig.call(rig.scheduler, { type: "RECONCILE", reconcile: { tasks: taskIds(rig) } })),
   ],
   [
+    "RECONCILE of each by name, in protobuf and zipped",
+    (rig) => {
+      const framework_id = { value: rig.scheduler.frameworkId };
+      const body = gzipSync(
+        encode(Call, { type: "RECONCILE", framework_id, reconcile: { tasks: taskIds(rig) } }),
+      );
+      const headers = {
+        ...rig.scheduler.headers,
+        "Content-Type": MediaType.protobuf,
+        "Content-Encoding": "gzip",
+      };
+      return answered(rig, () => rig.request(SCHEDULER_PATH, headers, body));
+    },
+  ],
+  [
     "RECONCILE_OPERATIONS",
     call((rig) => ({
       type: "RECONCILE_OPERATIONS",
@@ -157,6 +176,15 @@ const SCHEDULER_CASES: readonly Case[] = [
     accepting("ports", (rig, agent) =>
       launch(rig, agent, (index) => inRole("ports", ...SMALL, onePort(2 * index + 1))),
     ),
+  ],
+  [
+    "ACCEPT of one task with many variables",
+    accepting("large", (rig, agent) => {
+      const variables = rig.times("launches").map((index) => ({ name: `V${index}`, value: "x".repeat(100) }));
+      const command = { value: "true", environment: { variables } };
+      const task = { ...taskOn(agent, "t", inRole("large", ...SMALL)), command };
+      return [{ type: "LAUNCH", launch: { task_infos: [task] } }];
+    }),
   ],
   [
     "ACCEPT of task groups",
@@ -310,4 +338,37 @@ function firstAgent({ agents: [agent] }: Rig): StockAgent {
   return agent;
 }
 
-export const CASES = [...SCHEDULER_CASES, ...OPERATOR_CASES];
+/** An agent that is new to the master, with tasks and a history. */
+async function inventory(rig: Rig): Promise<Act> {
+  const agent = await rig.addAgent([]);
+  const [id, framework_id] = [{ value: "newcomer" }, { value: rig.scheduler.frameworkId }];
+  const info = { user: "bench", name: "test", id: framework_id };
+  const tasks = (name: string, state: TaskState, indexes: number[]) =>
+    indexes.map((index) => {
+      const task = taskOn({ id }, `${name}-${index}`, SMALL);
+      return { ...task, framework_id, state, statuses: [{ task_id: task.task_id, state }] };
+    });
+  const message = {
+    slave: { id, hostname: "newcomer", resources: [scalar("cpus", 64), scalar("mem", 65_536)] },
+    version: "1.12.0",
+    frameworks: [info],
+    tasks: tasks("live", "TASK_RUNNING", rig.times("tasksPerAgent")),
+    completed_frameworks: [
+      { framework_info: info, tasks: tasks("ended", "TASK_FINISHED", rig.times("history")) },
+    ],
+  };
+  return () => {
+    agent.send(ReregisterSlaveMessage, message);
+    return waitFor("the answer", () => agent.reregistrations > 0);
+  };
+}
+
+const AGENT_CASES: readonly Case[] = [
+  ["An inventory", inventory],
+  [
+    "MARK_AGENT_GONE of that agent",
+    (rig) => rig.operate({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: { value: "newcomer" } } }),
+  ],
+];
+
+export const CASES = [...SCHEDULER_CASES, ...AGENT_CASES, ...OPERATOR_CASES];

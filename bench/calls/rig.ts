@@ -11,7 +11,14 @@ import type { FrameworkInfo, Resource, TaskInfo } from "../../src/wire/generated
 import { Call } from "../../src/wire/generated/scheduler.js";
 import { encodeAs, MediaType } from "../../src/wire/media.js";
 
-export const USUAL = { agents: 100, tasksPerAgent: 100, roles: 500, launches: 1000, operations: 100 };
+export const USUAL = {
+  agents: 100,
+  tasksPerAgent: 100,
+  history: 5000,
+  roles: 500,
+  launches: 1000,
+  operations: 100,
+};
 
 /** A scripted agent's retries would be most of the load. */
 const NO_RETRIES_MS = 3_600_000;
@@ -106,6 +113,6 @@ export class Rig {
   }
 }
 
-export function taskOn(agent: StockAgent, id: string, resources: readonly Resource[]): TaskInfo {
+export function taskOn(agent: Pick<StockAgent, "id">, id: string, resources: readonly Resource[]): TaskInfo {
   return { name: id, task_id: { value: id }, agent_id: agent.id, resources, command: { value: "true" } };
 }

@@ -22,9 +22,12 @@ export function removeMachine(state: State, machine: Machine): void {
 }
 
 /** The scheduled machine that an agent at this pid is on. */
-export function machineAt(state: State, pid: string, { hostname }: AgentInfo): Machine | undefined {
-  if (state.machines.size === 0) return undefined;
-  return state.machines.get(machineKey({ hostname, ip: parsePid(pid)?.host }));
+export function machineAt({ machines }: State, pid: string, info: AgentInfo): Machine | undefined {
+  return machines.size === 0 ? undefined : machines.get(machineKeyAt(pid, info));
+}
+
+export function machineKeyAt(pid: string, { hostname }: AgentInfo): string {
+  return machineKey({ hostname, ip: parsePid(pid)?.host });
 }
 
 export function machineOf(state: State, agent: Agent): Machine | undefined {

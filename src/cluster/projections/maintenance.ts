@@ -1,6 +1,7 @@
 import type { ClusterStatus, Schedule } from "../../wire/generated/maintenance.js";
-import type { MachineID, Unavailability } from "../../wire/generated/mesos.js";
+import { type MachineID, Unavailability } from "../../wire/generated/mesos.js";
 import type { StoredMachine } from "../../wire/generated/registry.js";
+import { equals } from "../../wire/protobuf.js";
 import { standingAnswers } from "../model/machine.js";
 import type { State } from "../model/state.js";
 
@@ -11,12 +12,17 @@ function inScheduleOrder(state: State): StoredMachine[] {
 }
 
 export function maintenanceSchedule(state: State): Schedule {
-  const windows = new Map<number, { machine_ids: MachineID[]; unavailability: Unavailability }>();
+  const windows: { machine_ids: MachineID[]; unavailability: Unavailability }[] = [];
+  let lastNumber: number | undefined;
   for (const { id, unavailability, window } of inScheduleOrder(state)) {
-    if (!windows.has(window)) windows.set(window, { machine_ids: [], unavailability });
-    windows.get(window)?.machine_ids.push(id);
+    const last = windows.at(-1);
+    // While a schedule is being replaced, an old window and a new one can have the same number.
+    if (last && window === lastNumber && equals(Unavailability, last.unavailability, unavailability))
+      last.machine_ids.push(id);
+    else windows.push({ machine_ids: [id], unavailability });
+    lastNumber = window;
   }
-  return { windows: [...windows.values()] };
+  return { windows };
 }
 
 export function maintenanceStatus(state: State): ClusterStatus {

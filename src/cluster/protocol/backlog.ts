@@ -18,7 +18,28 @@ export function soon(state: State, subject: object, job: Job): void {
   } else later(state, subject, job);
 }
 
-export function hasRoom(state: State): boolean {
+/** Visits as many items now as this turn has room for, and the rest in the backlog. Each counts as an effect. */
+export function eachSoon<Item>(state: State, items: Iterable<Item>, visit: (item: Item) => void): void {
+  const iterator = items[Symbol.iterator]();
+  let next = iterator.next();
+  const visitNext = () => {
+    if (next.done) return;
+    visit(next.value);
+    state.turn.effort++;
+    next = iterator.next();
+  };
+  const goOn = () => {
+    while (!next.done && hasRoom(state)) visitNext();
+    if (next.done) return;
+    later(state, iterator, () => {
+      visitNext();
+      goOn();
+    });
+  };
+  goOn();
+}
+
+function hasRoom(state: State): boolean {
   return state.backlog.size === 0 && state.turn.load < sliceSize(state);
 }
 

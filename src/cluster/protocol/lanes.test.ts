@@ -1,5 +1,7 @@
 import { describe, expect, it } from "vitest";
-import { addScheduler, DRIVER_PID, idle, inRoles, numbered } from "../testing/scenes.js";
+import { command, schedule, windowAt } from "../testing/maintenance.js";
+import { addScheduler, DRIVER_PID, idle, inRoles, numbered, shownTasks } from "../testing/scenes.js";
+import { taskInfo } from "../testing/scheduler.js";
 
 const COUNT = 100;
 
@@ -173,4 +175,56 @@ it("calls that touch many roles are spread over turns", () => {
     expect(app.call({ type: "SUPPRESS" })).toEqual({ status: "accepted" });
     expect(app.call({ type: "REVIVE" })).toHaveProperty("ticket");
   });
+});
+
+it("whatever is handled whole has a limit on its size", () => {
+  const { world, agent, app } = idle();
+  const labels = (count) => ({ labels: Array(count).fill({ key: "k" }) });
+  const task = { ...taskInfo(agent, "t"), labels: labels(70_000) };
+  app.accept(agent, { type: "LAUNCH", launch: { task_infos: [task] } });
+  expect([app.statuses[0].message, agent.claims]).toEqual([
+    expect.stringContaining("larger than 16 MiB"),
+    [],
+  ]);
+
+  const framework_info = { ...app.info, id: { value: app.id }, labels: labels(9000) };
+  expect(app.call({ type: "UPDATE_FRAMEWORK", update_framework: { framework_info } }).message).toContain(
+    "'framework_info' is larger than 2 MiB",
+  );
+  const roles = Array(140_000).fill("*");
+  expect(app.call({ type: "REVIVE", revive: { roles } }).message).toContain("larger than 16 MiB");
+  const machines = Array(600_000).fill({ hostname: "a" });
+  expect(command(world, { type: "machinesUp", machines }).message).toContain("larger than 128 MiB");
+});
+
+it("a long schedule replaces the old one over several turns, and no read puts a machine in the wrong window", () => {
+  const { world } = roomy();
+  const machines = numbered("m", COUNT).map((hostname) => ({ hostname }));
+  const starts = () =>
+    world
+      .snapshot()
+      .maintenanceSchedule()
+      .windows.flatMap(({ machine_ids, unavailability }) =>
+        machine_ids.map(({ hostname }) => [hostname, Number(unavailability.start.nanoseconds)]),
+      );
+  schedule(world, machines, windowAt(1));
+  world.gather(() => schedule(world, machines, windowAt(2)));
+  while (!starts().some(([, start]) => start === 2)) world.takeOneTurn();
+  expect(Object.fromEntries(starts())).toMatchObject({ m0: 2, m99: 1 });
+  world.advance(0);
+  expect(starts()).toEqual(machines.map(({ hostname }) => [hostname, 2]));
+});
+
+it("an inventory's history is taken over several turns", () => {
+  const { world, agent, app } = idle({ config: { sliceSize: 30 } });
+  const tasks = numbered("t", COUNT).map((id) => ({
+    ...taskInfo(agent, id),
+    framework_id: { value: app.id },
+    state: "TASK_FINISHED",
+  }));
+  world.restart();
+  world.gather(() => agent.reregister({ completed_frameworks: [{ framework_info: app.info, tasks }] }));
+  expect(shownTasks({ world, app }).length).toBeLessThan(COUNT / 2);
+  world.advance(0);
+  expect(shownTasks({ world, app })).toHaveLength(COUNT);
 });

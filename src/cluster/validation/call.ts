@@ -2,6 +2,7 @@ import type { FrameworkInfo } from "../../wire/generated/mesos.js";
 import type { Call, Call_Type } from "../../wire/generated/scheduler.js";
 import { isUuid } from "../../wire/uuid.js";
 import { missingFor, type Problem } from "./problem.js";
+import { validateSize } from "./size.js";
 
 const REQUIRED_BODY: Record<Call_Type, keyof Call | undefined> = {
   UNKNOWN: undefined,
@@ -24,6 +25,15 @@ const REQUIRED_BODY: Record<Call_Type, keyof Call | undefined> = {
   UPDATE_FRAMEWORK: "update_framework",
 };
 
+/** These are done in slices, or cost little whatever their size. */
+const UNLIMITED: ReadonlySet<Call_Type> = new Set([
+  "ACKNOWLEDGE",
+  "DECLINE",
+  "MESSAGE",
+  "RECONCILE",
+  "RECONCILE_OPERATIONS",
+]);
+
 /** Whether a call has the shape that its type asks for. It needs no knowledge of the cluster. */
 export function validateSchedulerCall(call: Call): Problem {
   const { type } = call;
@@ -33,6 +43,10 @@ export function validateSchedulerCall(call: Call): Problem {
   }
   const body = REQUIRED_BODY[type];
   if (body && !call[body]) return missingFor(type, body);
+  const tooLarge = UNLIMITED.has(type)
+    ? undefined
+    : validateSize(`The ${type} call`, type === "ACCEPT" ? call.accept?.offer_ids : call);
+  if (tooLarge) return tooLarge;
 
   switch (type) {
     case "SUBSCRIBE":

@@ -5,6 +5,7 @@ import { hasCapability } from "../../wire/meanings.js";
 import { equals } from "../../wire/protobuf.js";
 import { validateId } from "./ids.js";
 import { firstProblem, firstRepeated, type Problem, quote } from "./problem.js";
+import { MAX_SIZE, validateSize } from "./size.js";
 
 /** Agents hold durations as 64-bit nanoseconds. */
 const MAX_DURATION_SECONDS = 2 ** 63 / 1e9;
@@ -18,6 +19,7 @@ export function rolesOf(info: FrameworkInfo): string[] {
 /** @param known What the master has of this framework. The roles in it are not held to the limits on size. */
 export function validateFrameworkInfo(info: FrameworkInfo, known?: FrameworkInfo): Problem {
   return (
+    validateSize("'framework_info'", info, MAX_SIZE.settings) ??
     validateRoles(info, new Set(known && rolesOf(known))) ??
     (info.id?.value ? validateId("framework_info.id", info.id.value) : undefined) ??
     firstProblem(info.offer_filters, ([role, filters]) => validateOfferFilters(role, filters)) ??

@@ -1,7 +1,7 @@
 import type { Schedule } from "../../wire/generated/maintenance.js";
 import type { MachineID } from "../../wire/generated/mesos.js";
 import { machineKey } from "../ids.js";
-import { firstProblem, firstRepeated, type Problem, quote, validateNotNegative } from "./problem.js";
+import { type Problem, quote, validateNotNegative } from "./problem.js";
 
 /** The limit of DNS. */
 const MAX_HOSTNAME_LENGTH = 255;
@@ -12,23 +12,28 @@ export function machineName({ hostname = "", ip = "" }: MachineID): string {
   return `The machine with hostname ${quote(hostname)} and ip ${quote(ip)}`;
 }
 
-export function validateSchedule({ windows = [] }: Schedule): Problem {
-  return (
-    firstProblem(
-      windows,
-      ({ machine_ids = [], unavailability }, index) =>
-        validateMachines(`windows[${index}].machine_ids`, machine_ids) ??
-        validateNotNegative(
-          `windows[${index}].unavailability.duration`,
-          unavailability.duration?.nanoseconds,
-        ),
-    ) ?? validateUnique(windows.flatMap(({ machine_ids = [] }) => machine_ids))
-  );
+/** Gives a verdict on each part in turn, so that a long schedule can be checked in slices. */
+export function* scheduleProblems({ windows = [] }: Schedule): Iterable<Problem> {
+  const seen = new Set<string>();
+  for (const [index, { machine_ids = [], unavailability }] of windows.entries()) {
+    yield* machineProblems(`windows[${index}].machine_ids`, machine_ids, seen);
+    yield validateNotNegative(
+      `windows[${index}].unavailability.duration`,
+      unavailability.duration?.nanoseconds,
+    );
+  }
 }
 
-export function validateMachines(field: string, ids: readonly MachineID[]): Problem {
-  if (ids.length === 0) return `'${field}' must have at least one machine`;
-  return firstProblem(ids, (id, index) => validateMachine(`${field}[${index}]`, id)) ?? validateUnique(ids);
+export function* machineProblems(
+  field: string,
+  ids: readonly MachineID[],
+  seen = new Set<string>(),
+): Iterable<Problem> {
+  if (ids.length === 0) yield `'${field}' must have at least one machine`;
+  for (const [index, id] of ids.entries()) {
+    yield validateMachine(`${field}[${index}]`, id);
+    if (seen.size === seen.add(machineKey(id)).size) yield `${machineName(id)} is listed twice. List it once`;
+  }
 }
 
 function validateMachine(field: string, { hostname = "", ip = "" }: MachineID): Problem {
@@ -36,9 +41,4 @@ function validateMachine(field: string, { hostname = "", ip = "" }: MachineID): 
   if (hostname.length > MAX_HOSTNAME_LENGTH)
     return `'${field}.hostname' must have at most ${MAX_HOSTNAME_LENGTH} characters`;
   return ip === "" || IPV4.test(ip) ? undefined : `'${field}.ip' must be an IPv4 address, not ${quote(ip)}`;
-}
-
-function validateUnique(ids: readonly MachineID[]): Problem {
-  const repeated = firstRepeated(ids, machineKey);
-  return repeated && `${machineName(repeated)} is listed twice. List it once`;
 }

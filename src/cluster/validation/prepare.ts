@@ -12,7 +12,8 @@ import type {
   Resource,
   TaskInfo,
 } from "../../wire/generated/mesos.js";
-import { missingFor, type Problem } from "./problem.js";
+import { firstProblem, missingFor, type Problem } from "./problem.js";
+import { validateSize } from "./size.js";
 
 /** For those that are done whole or not at all, and so in one turn. Pods and reservations have a handful. */
 const MAX_OPERATION_SIZE = 256;
@@ -35,7 +36,7 @@ export function prepareOperation(
   if (operation.id && (type === "LAUNCH" || type === "LAUNCH_GROUP")) {
     return `A ${type} operation takes no 'id'; leave it out, and follow its tasks' status updates`;
   }
-  if (sizeOf(operation) > MAX_OPERATION_SIZE)
+  if (lengthOf(operation) > MAX_OPERATION_SIZE)
     return `A ${type} operation may have at most ${MAX_OPERATION_SIZE} tasks or resources; split it into several`;
   const counts = tasksOf(operation).map(resourceCount);
   const ofGroup = operation.launch_group?.executor.resources?.length ?? 0;
@@ -45,13 +46,17 @@ export function prepareOperation(
   );
   if (mostAtOnce > MAX_RESOURCES_OF_A_LAUNCH)
     return `A task or a group may list at most ${MAX_RESOURCES_OF_A_LAUNCH} 'resources'; put all its ports in one`;
+  const tooLarge = firstProblem<unknown>(type === "LAUNCH" ? tasksOf(operation) : [operation], (each) =>
+    validateSize(type === "LAUNCH" ? "A task" : `The ${type} operation`, each),
+  );
+  if (tooLarge) return tooLarge;
   const upgrader = new Upgrader(role);
   const body = prepareBody(operation, type, upgrader, frameworkId);
   if (!body) return missingFor(type, type.toLowerCase());
   return upgrader.problem ?? { ...operation, ...body };
 }
 
-function sizeOf({ launch_group, reserve, unreserve, create, destroy }: Offer_Operation): number {
+function lengthOf({ launch_group, reserve, unreserve, create, destroy }: Offer_Operation): number {
   const lists = [
     launch_group?.task_group.tasks,
     reserve?.resources,
@@ -63,7 +68,7 @@ function sizeOf({ launch_group, reserve, unreserve, create, destroy }: Offer_Ope
   return Math.max(...lists.map((list) => list?.length ?? 0));
 }
 
-export function resourceCount({ resources, executor }: TaskInfo): number {
+function resourceCount({ resources, executor }: TaskInfo): number {
   return (resources?.length ?? 0) + (executor?.resources?.length ?? 0);
 }
 

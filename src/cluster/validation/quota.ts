@@ -9,6 +9,7 @@ import type { Quota } from "../allocator/types.js";
 import type { ClusterConfig } from "../config.js";
 import { firstProblem, type Problem } from "./problem.js";
 import { checkRole } from "./role.js";
+import { MAX_SIZE, validateSize } from "./size.js";
 
 /** Mesos takes up to an exbibyte of memory or disk, which is a little more than it takes of anything else. */
 const MAX_MEGABYTES = 2 ** 40;
@@ -23,6 +24,7 @@ export function quotaOf({ guarantees, limits }: QuotaConfig): Quota {
 export function validateQuotaConfig(config: ClusterConfig, requested: QuotaConfig): Problem {
   const { role, guarantees, limits } = requested;
   return (
+    validateSize("A quota", requested, MAX_SIZE.settings) ??
     checkRole(config, role) ??
     validateAmounts("guarantees", role, guarantees) ??
     validateAmounts("limits", role, limits) ??

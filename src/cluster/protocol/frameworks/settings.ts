@@ -1,12 +1,13 @@
 import type { FrameworkInfo } from "../../../wire/generated/mesos.js";
 import type { Call_UpdateFramework, OfferConstraints } from "../../../wire/generated/scheduler.js";
 import { NO_PID } from "../../../wire/libprocess/pid.js";
+import { fixed } from "../../../wire/protobuf.js";
 import { denial } from "../../access/acls.js";
 import { needsOfFramework } from "../../access/needs.js";
 import { type CompiledConstraints, compileConstraints } from "../../allocator/constraints.js";
 import { frameworkIdOf } from "../../ids.js";
 import { DONE, type Outcome, refuse } from "../../inputs.js";
-import { settingsChanged } from "../../model/framework.js";
+import { isTornDown, settingsChanged } from "../../model/framework.js";
 import type { Agent, Framework } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import {
@@ -19,7 +20,9 @@ import {
 } from "../../validation/framework.js";
 import { firstProblem, type Problem } from "../../validation/problem.js";
 import { checkListed } from "../../validation/role.js";
+import { SIZE_PER_EFFORT, sizeOfFixed } from "../../validation/size.js";
 import { sendWhenListening } from "../agents/link.js";
+import { soon } from "../backlog.js";
 import { withdrawOffers } from "../offers/rescind.js";
 
 /** What SUBSCRIBE and UPDATE_FRAMEWORK both carry. */
@@ -96,15 +99,21 @@ export function restoreSettings(state: State, framework: Framework): void {
 export function announceSettings(state: State, framework: Framework): void {
   const { contact, tenancies } = framework;
   contact.announcedMs = state.nowMs;
-  for (const { agent } of tenancies.values()) sendSettings(state, agent, framework);
+  for (const tenancy of tenancies.values())
+    soon(
+      state,
+      tenancy.contact,
+      () => isTornDown(framework) || sendSettings(state, tenancy.agent, framework),
+    );
 }
 
 export function sendSettings(state: State, agent: Agent, framework: Framework): void {
   const body = {
     framework_id: framework.wireId,
     pid: framework.pid ?? NO_PID,
-    framework_info: framework.info,
+    framework_info: fixed(framework.info),
   };
+  state.turn.effort += sizeOfFixed(framework.info) / 20 / SIZE_PER_EFFORT;
   sendWhenListening(state, agent, { name: "updateFramework", body });
 }
 

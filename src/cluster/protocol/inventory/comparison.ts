@@ -21,6 +21,7 @@ import {
 } from "../agents/forced-inventory.js";
 import { send, shutdownOrderFor } from "../agents/link.js";
 import { mayEndUnheard } from "../agents/quirks.js";
+import { eachSoon } from "../backlog.js";
 import { adoptFramework } from "../frameworks/connection.js";
 import { sendSettings } from "../frameworks/settings.js";
 import { reopenRemoval } from "../removal/removal.js";
@@ -59,7 +60,7 @@ export function takeInventory(
   releaseWrittenOff(state, agent);
   rescindUnbackedOffers(state, agent);
   if (before === "UNKNOWN" || before === "RECOVERED")
-    for (const task of inventory.history) historyReported(state, agent, task);
+    eachSoon(state, inventory.history, (task) => historyReported(state, agent, task));
 
   const questions: ReconcileTasksMessage[] = [];
   for (const tenancy of agent.tenancies.values()) {

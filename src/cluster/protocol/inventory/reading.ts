@@ -34,7 +34,7 @@ export interface ListedFramework {
 export interface Inventory {
   readonly frameworks: ReadonlyMap<FrameworkId, ListedFramework>;
   /** For display only. The states in here can be stale, so they are no sign of live work. */
-  readonly history: readonly WireTask[];
+  readonly history: Iterable<WireTask>;
 }
 
 /**
@@ -70,12 +70,13 @@ export function readInventory(state: State, message: ReregisterSlaveMessage): In
     entry.executors.set(executorIdOf(info.executor_id), { info: upgradeExecutor(info, role), role });
   }
 
-  const history = (message.completed_frameworks ?? []).flatMap(({ framework_info, tasks = [] }) =>
-    tasks
-      .filter((task) => isTerminal(task.state))
-      .map((task) => upgradeTask(task, roleOf(task.resources, framework_info), message)),
-  );
-  return { frameworks, history };
+  return { frameworks, history: historyIn(message) };
+}
+
+function* historyIn(message: ReregisterSlaveMessage): Iterable<WireTask> {
+  for (const { framework_info, tasks = [] } of message.completed_frameworks ?? [])
+    for (const task of tasks)
+      if (isTerminal(task.state)) yield upgradeTask(task, roleOf(task.resources, framework_info), message);
 }
 
 export function hasLiveWork({ tasks, executors }: ListedFramework): boolean {

@@ -3,15 +3,17 @@
 import { addTo } from "../../../collections/sets.js";
 import type { Schedule } from "../../../wire/generated/maintenance.js";
 import { type AgentInfo, type MachineID, Unavailability } from "../../../wire/generated/mesos.js";
+import type { StoredMachine } from "../../../wire/generated/registry.js";
 import { equals } from "../../../wire/protobuf.js";
 import { machineKey } from "../../ids.js";
 import { DONE, type Outcome, type Refusal, refuse } from "../../inputs.js";
 import { isWrittenOff } from "../../model/agent.js";
 import type { Steps } from "../../model/lane.js";
-import { machineAt, machineOf, removeMachine, setMachine } from "../../model/machine.js";
+import { machineAt, machineKeyAt, machineOf, removeMachine, setMachine } from "../../model/machine.js";
 import type { Agent, Machine } from "../../model/records.js";
 import type { State } from "../../model/state.js";
-import { machineName, validateMachines, validateSchedule } from "../../validation/maintenance.js";
+import { machineName, machineProblems, scheduleProblems } from "../../validation/maintenance.js";
+import type { Problem } from "../../validation/problem.js";
 import { refreshAvailability } from "../agents/availability.js";
 import { orderShutdown } from "../agents/link.js";
 import { markLeft } from "../agents/write-off.js";
@@ -21,43 +23,52 @@ import { askAgainAbout } from "./inverse-offers.js";
 
 const DOWN_MESSAGE = "The agent's machine is down for maintenance";
 
+/** Of looking at one machine or agent. */
+const CHECK_EFFORT = 0.25;
+
 /** Replaces the schedule. A machine whose window stays the same keeps its offers and its frameworks' answers. */
-export function updateSchedule(state: State, schedule: Schedule): Outcome {
-  const problem = validateSchedule(schedule);
-  if (problem !== undefined) return refuse("invalid", problem);
-  const records = (schedule.windows ?? []).flatMap(({ machine_ids = [], unavailability }, window) =>
-    machine_ids.map((id, position) => ({ id, unavailability, window, position })),
-  );
-  const listed = new Set(records.map(({ id }) => machineKey(id)));
-  const dropped = [...state.machines.values()].filter(({ key }) => !listed.has(key));
+export function* updateSchedule(state: State, schedule: Schedule): Steps<Outcome> {
+  const refusal = yield* firstRefusal(state, scheduleProblems(schedule));
+  if (refusal) return refusal;
+  const records = new Map<string, StoredMachine>();
+  for (const [window, { machine_ids = [], unavailability }] of (schedule.windows ?? []).entries()) {
+    for (const [position, id] of machine_ids.entries()) {
+      records.set(machineKey(id), { id, unavailability, window, position });
+      if (mustYield(state, state.operatorLane, CHECK_EFFORT)) yield;
+    }
+  }
+  const dropped = [...state.machines.values()].filter(({ key }) => !records.has(key));
   const down = dropped.find(({ record }) => record.down);
   if (down) {
     const name = machineName(down.record.id);
     return refuse("invalid", `${name} is down, so it must stay in the schedule. Bring it up first`);
   }
 
-  const affected = agentsOn(state, dropped);
-  for (const machine of dropped) removeMachine(state, machine);
   const changed = new Set<string>();
-  for (const record of records) {
-    const before = state.machines.get(machineKey(record.id))?.record;
-    const isSame = before && equals(Unavailability, before.unavailability, record.unavailability);
-    if (!isSame) changed.add(machineKey(record.id));
-    setMachine(state, { ...before, ...record, answers: isSame ? before.answers : undefined });
+  for (const machine of dropped) {
+    removeMachine(state, machine);
+    changed.add(machine.key);
+    if (mustYield(state, state.operatorLane)) yield;
   }
-  const rescheduled = [...state.machines.values()].filter(({ key }) => changed.has(key));
-  for (const agent of [...affected, ...agentsOn(state, rescheduled)]) {
+  for (const [key, record] of records) {
+    const before = state.machines.get(key)?.record;
+    const isSame = before && equals(Unavailability, before.unavailability, record.unavailability);
+    if (!isSame) changed.add(key);
+    setMachine(state, { ...before, ...record, answers: isSame ? before.answers : undefined });
+    if (mustYield(state, state.operatorLane)) yield;
+  }
+  yield* forEachAgentOn(state, changed, (agent) => {
     // Its offers tell of the old window.
     withdrawOffers(state, agent.offers, "rescind");
     askAgainAbout(state, agent);
-  }
-  state.turn.log("info", "Maintenance schedule updated", { machines: records.length });
+  });
+  state.turn.log("info", "Maintenance schedule updated", { machines: records.size });
   return DONE;
 }
 
 /** The operator's word that a machine is down is evidence: its agents' claims end. */
 export function* takeMachinesDown(state: State, ids: readonly MachineID[]): Steps<Outcome> {
-  const machines = findMachines(state, ids, "up");
+  const machines = yield* findMachines(state, ids, "up");
   if ("message" in machines) return machines;
   let agents = agentsByMachine(state);
   for (const { key, record } of machines) {
@@ -80,16 +91,17 @@ function takeAgentDown(state: State, agent: Agent): void {
   markLeft(state, agent, "an operator took its machine down");
 }
 
-export function bringMachinesUp(state: State, ids: readonly MachineID[]): Outcome {
-  const machines = findMachines(state, ids, "down");
+export function* bringMachinesUp(state: State, ids: readonly MachineID[]): Steps<Outcome> {
+  const machines = yield* findMachines(state, ids, "down");
   if ("message" in machines) return machines;
-  const admitted = agentsOn(state, machines);
   for (const machine of machines) {
     const { hostname, ip } = machine.record.id;
     removeMachine(state, machine);
     state.turn.log("info", "Machine is up", { hostname, ip });
+    if (mustYield(state, state.operatorLane)) yield;
   }
-  for (const agent of admitted) refreshAvailability(state, agent);
+  const keys = new Set(machines.map(({ key }) => key));
+  yield* forEachAgentOn(state, keys, (agent) => refreshAvailability(state, agent));
   return DONE;
 }
 
@@ -102,9 +114,21 @@ export function turnAwayIfDown(state: State, pid: string, info: AgentInfo): bool
   return true;
 }
 
-function findMachines(state: State, ids: readonly MachineID[], now: "up" | "down"): Machine[] | Refusal {
-  const problem = validateMachines("machines", ids);
-  if (problem !== undefined) return refuse("invalid", problem);
+function* firstRefusal(state: State, problems: Iterable<Problem>): Steps<Refusal | undefined> {
+  for (const problem of problems) {
+    if (problem !== undefined) return refuse("invalid", problem);
+    if (mustYield(state, state.operatorLane, CHECK_EFFORT)) yield;
+  }
+  return undefined;
+}
+
+function* findMachines(
+  state: State,
+  ids: readonly MachineID[],
+  now: "up" | "down",
+): Steps<Machine[] | Refusal> {
+  const refusal = yield* firstRefusal(state, machineProblems("machines", ids));
+  if (refusal) return refusal;
   const machines: Machine[] = [];
   for (const id of ids) {
     const machine = state.machines.get(machineKey(id));
@@ -116,9 +140,11 @@ function findMachines(state: State, ids: readonly MachineID[], now: "up" | "down
   return machines;
 }
 
-function agentsOn(state: State, machines: readonly Machine[]): Agent[] {
-  const agents = agentsByMachine(state);
-  return machines.flatMap(({ key }) => [...(agents.get(key) ?? [])]);
+function* forEachAgentOn(state: State, keys: ReadonlySet<string>, visit: (agent: Agent) => void): Steps {
+  for (const agent of keys.size > 0 ? state.agents.values() : []) {
+    if (!isWrittenOff(agent) && keys.has(machineKeyAt(agent.pid, agent.profile.info))) visit(agent);
+    if (mustYield(state, state.operatorLane, CHECK_EFFORT)) yield;
+  }
 }
 
 function agentsByMachine(state: State): Map<string | undefined, Set<Agent>> {

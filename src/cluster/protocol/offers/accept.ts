@@ -23,8 +23,9 @@ import type { State } from "../../model/state.js";
 import { launchQueued, taskAdded } from "../../model/task.js";
 import { tenancyOf } from "../../model/tenancy.js";
 import type { LaunchContext } from "../../validation/launch-context.js";
-import { prepareOperation, resourceCount, tasksOf } from "../../validation/prepare.js";
+import { prepareOperation, tasksOf } from "../../validation/prepare.js";
 import type { Problem } from "../../validation/problem.js";
+import { SIZE_PER_EFFORT, sizeOf, sizeOfFixed } from "../../validation/size.js";
 import { validateTask } from "../../validation/task.js";
 import { validateTaskGroup } from "../../validation/task-group.js";
 import { dismiss, tellStatus } from "../frameworks/tell.js";
@@ -37,8 +38,6 @@ import { withdrawOffers } from "./rescind.js";
 
 /** Checking and booking one step costs this many effects, and one more for so many kinds and ranges of resources. */
 const EFFORT = { launch: { base: 6, parts: 500 }, operation: { base: 16, parts: 25 } };
-
-const RESOURCES_PER_EFFORT = 4;
 
 /** Putting this many tasks into the master's form costs about as much as launching one. */
 const PREPARED_PER_STEP = 20;
@@ -107,6 +106,11 @@ function* pause(acceptance: Acceptance): Steps {
   acceptance.withdrawal = invalidOffers(framework, "they were rescinded during the call. Wait for a new one");
 }
 
+/** What is launched is stored and sent. The framework's settings go with it, but are encoded only once. */
+function effortOfSending({ info }: Framework, what: TaskInfo | Offer_Operation): number {
+  return (4 * sizeOf(what) + sizeOfFixed(info) / 20) / SIZE_PER_EFFORT;
+}
+
 const isLaunch = ({ type }: Offer_Operation): boolean => type === "LAUNCH" || type === "LAUNCH_GROUP";
 
 function checkOffers(
@@ -154,7 +158,7 @@ function* prepare(acceptance: Acceptance, requested: Offer_Operation): Steps<Off
     const part = prepareOperation({ ...requested, launch: { task_infos } }, context);
     if (typeof part === "string") return part;
     prepared.push(...tasksOf(part));
-    for (const task of task_infos) acceptance.state.turn.effort += resourceCount(task) / RESOURCES_PER_EFFORT;
+    acceptance.state.turn.effort += sizeOf(task_infos) / SIZE_PER_EFFORT;
     if (isSpent(acceptance, requested)) yield* pause(acceptance);
   }
   return { ...requested, launch: { task_infos: prepared } };
@@ -164,7 +168,7 @@ function* launchEach(acceptance: Acceptance, operation: Offer_Operation): Steps 
   const { state, framework } = acceptance;
   for (const [index, task] of tasksOf(operation).entries()) {
     if (index > 0 && isSpent(acceptance, operation)) yield* pause(acceptance);
-    state.turn.effort += resourceCount(task) / RESOURCES_PER_EFFORT;
+    state.turn.effort += effortOfSending(framework, task);
     if (acceptance.withdrawal) refuseTask(state, framework, task, acceptance.withdrawal);
     else if (mayRun(acceptance, [task], "REASON_TASK_UNAUTHORIZED")) {
       const problem = validateTask(task, launchContext(acceptance));
@@ -177,6 +181,7 @@ function* launchEach(acceptance: Acceptance, operation: Offer_Operation): Steps 
 /** Carries out an operation that cannot be done in part, or returns why it is refused. */
 function performWhole(acceptance: Acceptance, operation: Offer_Operation): Problem {
   const group = operation.type === "LAUNCH_GROUP" ? operation.launch_group : undefined;
+  acceptance.state.turn.effort += effortOfSending(acceptance.framework, operation);
   if (!group) return performOperation(acceptance, operation);
   if (!mayRun(acceptance, tasksOf(operation), "REASON_TASK_GROUP_UNAUTHORIZED")) return undefined;
   const problem = validateTaskGroup(group.task_group, group.executor, launchContext(acceptance));

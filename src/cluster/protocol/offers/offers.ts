@@ -18,6 +18,8 @@ const DEFAULT_REFUSE_SECONDS = 5;
 
 const MAX_REFUSE_SECONDS = 365 * 24 * 60 * 60;
 
+const UNKNOWN_OFFER_EFFORT = 0.02;
+
 /** Offers whatever has come free, in one event for each framework. */
 export function makeOffers(state: State): void {
   const byFramework = new Map<Framework, WireOffer[]>();
@@ -44,11 +46,12 @@ function offerAsSent(state: State, offer: Offer): WireOffer {
 export function* decline(state: State, framework: Framework, call: Call_Decline): Steps {
   for (const id of call.offer_ids ?? []) {
     const offer = openOffer(state, framework, id);
-    if (!offer) continue;
-    offerEnded(state, offer);
-    state.counters.of(framework).offers.add("declined");
-    filterUnwanted(state, offer.allocation, call.filters);
-    if (mustYield(state, framework.contact.calls, 0)) yield;
+    if (offer) {
+      offerEnded(state, offer);
+      state.counters.of(framework).offers.add("declined");
+      filterUnwanted(state, offer.allocation, call.filters);
+    }
+    if (mustYield(state, framework.contact.calls, offer ? 0 : UNKNOWN_OFFER_EFFORT)) yield;
   }
 }
 

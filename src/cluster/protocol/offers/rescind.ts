@@ -3,7 +3,7 @@
 import { offerEnded, offerWithdrawn } from "../../model/offer.js";
 import type { Offer } from "../../model/records.js";
 import type { State } from "../../model/state.js";
-import { hasRoom, later } from "../backlog.js";
+import { eachSoon } from "../backlog.js";
 import { tell } from "../frameworks/tell.js";
 
 /** At once, so only for one agent's offers. */
@@ -23,19 +23,6 @@ export function withdrawOffers(state: State, offers: Iterable<Offer>, manner: "r
     if (!offer.withdrawal) waiting.push(offer);
     offerWithdrawn(offer, manner);
   }
-  workThrough(state, waiting.reverse());
-}
-
-function workThrough(state: State, waiting: Offer[]): void {
-  while (waiting.length > 0 && hasRoom(state)) takeBack(state, waiting.pop());
-  if (waiting.length === 0) return;
-  later(state, waiting, () => {
-    takeBack(state, waiting.pop());
-    workThrough(state, waiting);
-  });
-}
-
-function takeBack(state: State, offer: Offer | undefined): void {
-  // News of its agent may have had it rescinded meanwhile.
-  if (offer && state.offers.has(offer.id)) rescindOffers(state, [offer]);
+  // News of its agent may have had one rescinded meanwhile.
+  eachSoon(state, waiting, (offer) => state.offers.has(offer.id) && rescindOffers(state, [offer]));
 }

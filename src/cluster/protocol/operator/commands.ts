@@ -5,6 +5,7 @@ import { DONE, type OperatorCommand, type Outcome, refuse } from "../../inputs.j
 import { findHeldOrder } from "../../model/held-orders.js";
 import type { Steps } from "../../model/lane.js";
 import type { State } from "../../model/state.js";
+import { MAX_SIZE, validateSize } from "../../validation/size.js";
 import { markGone } from "../agents/write-off.js";
 import { deactivateAgent, drainAgent, reactivateAgent } from "../maintenance/drain.js";
 import { bringMachinesUp, takeMachinesDown, updateSchedule } from "../maintenance/schedule.js";
@@ -18,7 +19,8 @@ import { updateWeights } from "./weights.js";
 
 export function* takeOperatorCommand(state: State, command: OperatorCommand): Steps<Outcome> {
   const sight = new Sight(state.config.acls, command.principal);
-  const refusal = refusalOfCommand(state, command, sight);
+  const tooLarge = validateSize("The call", command, MAX_SIZE.command);
+  const refusal = tooLarge ? refuse("invalid", tooLarge) : refusalOfCommand(state, command, sight);
   if (refusal === undefined) return yield* carryOut(state, command, sight);
   state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
   return refusal;
@@ -38,11 +40,11 @@ function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<
     case "operate":
       return operate(state, command.agentId, command.operation, command.principal);
     case "updateSchedule":
-      return updateSchedule(state, command.schedule);
+      return yield* updateSchedule(state, command.schedule);
     case "machinesDown":
       return yield* takeMachinesDown(state, command.machines);
     case "machinesUp":
-      return bringMachinesUp(state, command.machines);
+      return yield* bringMachinesUp(state, command.machines);
     case "drainAgent":
       return drainAgent(state, command.agentId, command.config);
     case "deactivateAgent":

@@ -18,6 +18,7 @@ export function* updateWeights(state: State, infos: readonly WeightInfo[]): Step
     if (!(weight > 0 && Number.isFinite(weight)))
       return refuse("invalid", `The 'weight' of '${role}' must be a number above 0, not ${weight}`);
     weights.set(role, weight);
+    if (mustYield(state, state.operatorLane, 0.2)) yield;
   }
   const tooMany = validateRoleCount(weights.keys());
   if (tooMany !== undefined) return refuse("invalid", `Set fewer weights at once: ${tooMany}`);
