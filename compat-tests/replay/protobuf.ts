@@ -10,7 +10,7 @@ const PROTO_DIRECTORY = fileURLToPath(new URL("../../proto", import.meta.url));
 
 let schema: protobuf.Root | undefined;
 
-function lookUp(typeName: string): protobuf.Type {
+export function lookUp(typeName: string): protobuf.Type {
   if (!schema) {
     const files = readdirSync(PROTO_DIRECTORY, { recursive: true, encoding: "utf8" });
     schema = new protobuf.Root();

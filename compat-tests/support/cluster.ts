@@ -39,9 +39,9 @@ export class TestCluster {
     return port;
   }
 
-  async startMaster(flags: Flags = {}, command?: readonly string[]): Promise<Master> {
+  async startMaster(flags: Flags = {}, command?: readonly string[], authorization?: string): Promise<Master> {
     const port = Number(flags.port ?? (await this.reservePort()));
-    this.#master = new Master({ port, workDir: join(this.dir, "master"), flags, command });
+    this.#master = new Master({ port, workDir: join(this.dir, "master"), flags, command, authorization });
     return this.#start(this.#master);
   }
 
