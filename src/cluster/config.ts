@@ -2,6 +2,8 @@ import type { Quantities } from "../resources/quantities.js";
 import type { ACLs } from "../wire/generated/acls.js";
 import type { DomainInfo } from "../wire/generated/mesos.js";
 
+type Sorter = "drf" | "random";
+
 /** The settings that the core acts on. Each is the master's flag of the same name. */
 export interface ClusterConfig {
   /** Set when the master speaks TLS. Unless that may be downgraded, so does every agent. */
@@ -13,6 +15,8 @@ export interface ClusterConfig {
   readonly weights: ReadonlyMap<string, number> | undefined;
   readonly minAllocatableResources: readonly Quantities[];
   readonly fairSharingExcludedResourceNames: readonly string[] | undefined;
+  readonly roleSorter?: Sorter;
+  readonly frameworkSorter?: Sorter;
   readonly filterGpuResources: boolean;
   readonly offerConstraintsMaxProgramSize: number;
 
@@ -24,6 +28,7 @@ export interface ClusterConfig {
   readonly recoveryAgentRemovalLimit: number;
   readonly agentOrphanTimeoutMs: number;
   readonly lostTaskPolicy: "keep" | "kill";
+  readonly maxExecutorsPerAgent?: number;
   readonly agentLaunchWindow: number;
   readonly domain: DomainInfo | undefined;
   readonly requireAgentDomain: boolean;

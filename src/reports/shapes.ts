@@ -138,6 +138,8 @@ export interface Removal {
 export interface FrameworkRow extends FrameworkRef {
   readonly state: FrameworkStateName;
   readonly user: string;
+  /** What its newest subscription asked for, and did not get. */
+  readonly unapplied?: { readonly user?: string; readonly checkpoint?: boolean };
   readonly principal?: string;
   readonly roles: readonly string[];
   readonly hostname?: string;
@@ -240,6 +242,7 @@ export type OfferReason =
   | "agent-deactivated"
   | "agent-held"
   | "agent-not-whitelisted"
+  | "agent-executor-limit"
   | "agent-unsettled"
   | "agent-overcommitted"
   | "agent-lacks-capability"

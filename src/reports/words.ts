@@ -41,6 +41,10 @@ const CAUSES: Readonly<Record<OfferReason, Words>> = {
     "A backup or an import says that the agent is drained, down or gone. holdfast held lists what waits for an operator, and holdfast agent reactivate offers an empty agent again.",
   ],
   "agent-not-whitelisted": ["Agent not whitelisted", "The master's --whitelist does not list its hostname."],
+  "agent-executor-limit": [
+    "Too many executors",
+    "The agent has as many as the master's --max_executors_per_agent.",
+  ],
   "agent-unsettled": ["Agent unsettled", "The master is waiting for the agent to report what it has."],
   "agent-overcommitted": ["Agent overcommitted", "The agent reports more work than it has room for."],
   "agent-lacks-capability": ["Agent too old", "The agent cannot serve this kind of role or framework."],

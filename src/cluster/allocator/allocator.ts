@@ -48,7 +48,7 @@ export class Allocator {
   private readonly checks: Checks;
 
   constructor(private readonly options: AllocatorOptions) {
-    this.tree = new RoleTree(options.fairSharingExcluded, (role) => this.quotaUseChanged(role));
+    this.tree = new RoleTree(options, (role) => this.quotaUseChanged(role));
     this.quotas = new Quotas(this.tree, options.minAllocatable);
     this.worklist = new Worklist(this.quotas, options.allocationIntervalMs);
     this.filters = new Filters((agent) => this.worklist.agentChanged(agent));

@@ -76,7 +76,7 @@ export class Dealer {
     if (!this.checks.mayBeEnough(portion)) return false;
 
     let served = false;
-    for (const account of role.members.ranking.inOrder(this.tree.pool)) {
+    for (const account of this.tree.accountsInOrder(role)) {
       this.checksMade++;
       if (!account.subscriber || round?.has(account)) continue;
       const verdict = this.checks.judge(agent, account, account.subscriber, portion);

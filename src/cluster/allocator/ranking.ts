@@ -8,8 +8,9 @@ export class Contender {
   readonly usage = new Usage();
   weight = DEFAULT_WEIGHT;
   offersMade = 0;
-  /** The weighted dominant share, as of the last time it was ranked. */
+  /** The weighted dominant share, or under a random sorter its lot, as of the last time it was ranked. */
   share = 0;
+  offersWhenDrawn = 0;
 
   constructor(readonly name: string) {}
 }
@@ -29,6 +30,8 @@ export class Ranking<Member extends Contender> {
   private readonly moved = new Set<Member>();
   private order: Member[] = [];
   private poolVersion = -1;
+  /** The highest lot that has won an offer. */
+  private lastWinningLot = 0;
 
   get isEmpty(): boolean {
     return this.members.size === 0;
@@ -51,13 +54,16 @@ export class Ranking<Member extends Contender> {
     if (this.members.has(member)) this.moved.add(member);
   }
 
-  /** The list stays as it is until the next call, so offers can be booked while walking it. */
-  inOrder(pool: Pool): readonly Member[] {
-    const poolChanged = pool.version !== this.poolVersion;
+  /**
+   * The list stays as it is until the next call, so offers can be booked while walking it.
+   * @param random Gives a random order in place of DRF's, in which the chance to be first follows the weight.
+   */
+  inOrder(pool: Pool, random?: () => number): readonly Member[] {
+    const poolChanged = !random && pool.version !== this.poolVersion;
     if (!poolChanged && this.moved.size === 0) return this.order;
 
     for (const member of poolChanged ? this.members : this.moved) {
-      member.share = pool.dominantShareOf(member.usage) / member.weight;
+      member.share = random ? this.draw(member, random) : pool.dominantShareOf(member.usage) / member.weight;
     }
     if (poolChanged || this.moved.size > MOST_MOVED_ONE_BY_ONE) {
       this.order = [...this.order.filter((member) => !this.moved.has(member)), ...this.moved].sort(compare);
@@ -68,6 +74,17 @@ export class Ranking<Member extends Contender> {
     this.moved.clear();
     this.poolVersion = pool.version;
     return this.order;
+  }
+
+  /**
+   * A lot is an exponential wait from the last winner's. Such a wait has no memory, so the others keep theirs, and the
+   * order is still as good as a fresh shuffle of all.
+   */
+  private draw(member: Member, random: () => number): number {
+    if (member.offersMade > member.offersWhenDrawn)
+      this.lastWinningLot = Math.max(this.lastWinningLot, member.share);
+    member.offersWhenDrawn = member.offersMade;
+    return this.lastWinningLot - Math.log(1 - random()) / member.weight;
   }
 
   private takeOut(member: Member): void {

@@ -5,7 +5,7 @@ import type { AgentId, FrameworkId } from "../ids.js";
 import { Pool } from "./pool.js";
 import { DEFAULT_WEIGHT, Ranking } from "./ranking.js";
 import { Account, Members, Role } from "./role.js";
-import type { Quota, RoleView } from "./types.js";
+import type { AllocatorOptions, Quota, RoleView } from "./types.js";
 import { type Hold, type Sign, Usage } from "./usage.js";
 
 const NO_QUOTA: Quota = { guarantees: Quantities.EMPTY, limits: Quantities.EMPTY };
@@ -20,10 +20,10 @@ export class RoleTree {
 
   /** @param onQuotaUse Told when a role that has a quota comes to hold more or less. */
   constructor(
-    excludedFromSharing: ReadonlySet<string>,
+    private readonly options: Pick<AllocatorOptions, "fairSharingExcluded" | "roleLots" | "frameworkLots">,
     private readonly onQuotaUse: (role: Role) => void,
   ) {
-    this.pool = new Pool(excludedFromSharing);
+    this.pool = new Pool(options.fairSharingExcluded);
   }
 
   findAccount(frameworkId: FrameworkId, roleName: string): Account | undefined {
@@ -99,11 +99,17 @@ export class RoleTree {
 
   /** Visits the roles in which a framework wants offers, most deserving first, until `visit` returns false. */
   visitInOrder(includeTop: (top: Role) => boolean, visit: (role: Role) => boolean): void {
+    const { roleLots } = this.options;
     const descend = (node: Role | Members): boolean =>
-      node instanceof Members ? visit(node.role) : node.ranking.inOrder(this.pool).every(descend);
-    for (const top of this.ranking.inOrder(this.pool)) {
+      node instanceof Members ? visit(node.role) : node.ranking.inOrder(this.pool, roleLots).every(descend);
+    for (const top of this.ranking.inOrder(this.pool, roleLots)) {
       if (top instanceof Role && includeTop(top) && !descend(top)) return;
     }
+  }
+
+  /** The frameworks that want offers in this very role, most deserving first. */
+  accountsInOrder({ members }: Role): readonly Account[] {
+    return members.ranking.inOrder(this.pool, this.options.frameworkLots);
   }
 
   view(name: string): RoleView {

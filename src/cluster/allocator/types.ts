@@ -24,6 +24,9 @@ export interface AllocatorOptions {
   readonly minAllocatable: readonly Quantities[];
   /** Resource names that do not count toward anyone's share. */
   readonly fairSharingExcluded: ReadonlySet<string>;
+  /** Numbers from 0 up to 1, with which to order roles, or a role's frameworks, at random and not by share. */
+  readonly roleLots?: () => number;
+  readonly frameworkLots?: () => number;
   /** Keep agents that have GPUs for frameworks with GPU_RESOURCES. */
   readonly filterGpuResources: boolean;
   readonly domain?: DomainInfo | undefined;

@@ -37,6 +37,7 @@ export function frameworkAdded(
     pid: undefined,
     registeredMs: state.nowMs,
     reregisteredMs: undefined,
+    unapplied: undefined,
     hasSubscribed: false,
     predatesRegistry,
     offers: new Set(),
@@ -85,8 +86,13 @@ export function settingsChanged(
   writable(framework).constraints = constraints;
 }
 
-export function frameworkResubscribed(state: State, framework: Framework): void {
+export function frameworkResubscribed(
+  state: State,
+  framework: Framework,
+  unapplied: Framework["unapplied"],
+): void {
   writable(framework).reregisteredMs = state.nowMs;
+  writable(framework).unapplied = unapplied;
 }
 
 export function frameworkActivated(state: State, framework: Framework, link: SchedulerLink): void {

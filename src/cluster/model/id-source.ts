@@ -8,10 +8,12 @@ export class IdSource {
   private offers = 0;
   private uuids = 0;
   private sequence = 0;
+  private lastLot: number;
   private readonly seed: Uint8Array;
 
   constructor(private readonly masterId: string) {
     this.seed = parseUuid(masterId);
+    this.lastLot = Number.parseInt(masterId.slice(0, 8), 16);
   }
 
   framework(): FrameworkId {
@@ -35,6 +37,14 @@ export class IdSource {
     }
     return bytes;
   }
+
+  /** From 0 up to 1, and as good as random: a 32-bit count, through MurmurHash3's finalizer. */
+  readonly lot = (): number => {
+    this.lastLot = (this.lastLot + 0x9e3779b9) | 0;
+    let mixed = Math.imul(this.lastLot ^ (this.lastLot >>> 16), 0x85ebca6b);
+    mixed = Math.imul(mixed ^ (mixed >>> 13), 0xc2b2ae35);
+    return ((mixed ^ (mixed >>> 16)) >>> 0) / 2 ** 32;
+  };
 
   /** A number above every one returned, or passed to `skipPast`, before. */
   next(): number {

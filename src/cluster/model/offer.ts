@@ -13,7 +13,15 @@ import { writable } from "./writable.js";
 
 export function isOfferable(state: State, agent: Agent): boolean {
   const isInService = !agent.deactivated && !isHeldDown(state, agent);
-  return isDependable(agent) && isInService && (state.whitelist?.has(agent.profile.info.hostname) ?? true);
+  const isListed = state.whitelist?.has(agent.profile.info.hostname) ?? true;
+  return isDependable(agent) && isInService && isListed && !hasMostExecutors(state, agent);
+}
+
+export function hasMostExecutors({ config: { maxExecutorsPerAgent } }: State, { tenancies }: Agent): boolean {
+  if (maxExecutorsPerAgent === undefined) return false;
+  return (
+    [...tenancies.values()].reduce((sum, { executors }) => sum + executors.size, 0) >= maxExecutorsPerAgent
+  );
 }
 
 export function offerMade(state: State, allocation: Allocation, onTimeout: (offer: Offer) => void): Offer {

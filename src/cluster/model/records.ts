@@ -140,6 +140,8 @@ export interface Framework {
   readonly pid: string | undefined;
   readonly registeredMs: number;
   readonly reregisteredMs: number | undefined;
+  /** What its newest subscription to this master asked for, and did not get. */
+  readonly unapplied: Partial<Pick<FrameworkInfo, "user" | "checkpoint">> | undefined;
   /** False while it is known only from an agent, an import or a backup. */
   readonly hasSubscribed: boolean;
   /** It may have work on agents that the registry does not know, and that still have time to return. */
@@ -227,7 +229,7 @@ export interface Task extends Claim {
   readonly statuses: readonly TaskStatus[];
   readonly delivering: Delivery | undefined;
   readonly progress: Progress;
-  /** While it is set, the framework may use the id on another agent. */
+  /** While it is set, the framework may use the id on another agent, unless this one is unreachable. */
   readonly loss: Loss | undefined;
   readonly kill: { readonly policy: KillPolicy | undefined; readonly turn?: number } | undefined;
 }

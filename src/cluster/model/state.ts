@@ -105,7 +105,10 @@ const UNACCOUNTED_RELEASE =
   "Broken invariant: resources were released that the books do not hold. A restart rebuilds the books";
 
 export function createState(config: ClusterConfig, master: MasterInfo, nowMs: number): State {
+  const ids = new IdSource(master.id);
   const allocator = new Allocator({
+    roleLots: config.roleSorter === "random" ? ids.lot : undefined,
+    frameworkLots: config.frameworkSorter === "random" ? ids.lot : undefined,
     allocationIntervalMs: config.allocationIntervalMs,
     minAllocatable: config.minAllocatableResources,
     fairSharingExcluded: new Set(config.fairSharingExcludedResourceNames),
@@ -119,7 +122,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
   const state: State = {
     config,
     master,
-    ids: new IdSource(master.id),
+    ids,
     startedMs: nowMs,
     counters: new Counters(),
     agents: new AgentTable(),

@@ -6,6 +6,7 @@ import type { Books, Obstacle } from "../allocator/types.js";
 import { isConnected, isDependable } from "../model/agent.js";
 import { claimsOf } from "../model/claim.js";
 import { isHeldDown } from "../model/machine.js";
+import { hasMostExecutors } from "../model/offer.js";
 import type { Agent, Framework, Offer } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { workIn } from "../model/tenancy.js";
@@ -24,6 +25,7 @@ export interface Finding {
     | "agent-deactivated"
     | "agent-held"
     | "agent-not-whitelisted"
+    | "agent-executor-limit"
     | "agent-unsettled"
     | "full"
     | "held-by-removal"
@@ -83,6 +85,7 @@ function whyNotOfferable(state: State, agent: Agent): Finding["reason"] {
   if (!isConnected(agent)) return "agent-out-of-reach";
   if (agent.isHeldGone || agent.drain?.held || isHeldDown(state, agent)) return "agent-held";
   if (agent.deactivated) return "agent-deactivated";
+  if (hasMostExecutors(state, agent)) return "agent-executor-limit";
   return isDependable(agent) ? "agent-not-whitelisted" : "agent-unsettled";
 }
 

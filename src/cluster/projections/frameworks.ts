@@ -25,6 +25,7 @@ export interface FrameworkView extends Holdings {
   readonly info: FrameworkInfo;
   readonly state: FrameworkState["name"];
   readonly constraints?: OfferConstraints;
+  readonly unapplied?: Framework["unapplied"];
   readonly pid?: string;
   /** Since when the master has known of it. `registeredMs` and `reregisteredMs` are unset until it has subscribed to this master. */
   readonly knownSinceMs?: number;
@@ -74,6 +75,7 @@ export function frameworkView(
     info,
     state: phase.name,
     constraints: framework.constraints ?? {},
+    unapplied: framework.unapplied,
     pid: framework.pid,
     knownSinceMs: framework.registeredMs,
     registeredMs: phase.name === "RECOVERED" ? undefined : framework.registeredMs,

@@ -1,5 +1,6 @@
 import { isListening } from "../model/agent.js";
 import { isRemoving } from "../model/framework.js";
+import { isOfferable } from "../model/offer.js";
 import type { Tenancy } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { forgetEndedHeldKills } from "../model/stop-lists.js";
@@ -28,6 +29,8 @@ export function followUpTurn(state: State): void {
 function advanceTenancy(state: State, tenancy: Tenancy): void {
   const { agent, framework } = tenancy;
   sendLaunches(state, tenancy);
+  if (state.config.maxExecutorsPerAgent !== undefined)
+    state.allocator.setAgentOfferable(agent.id, isOfferable(state, agent));
   if (agent.drain || agent.heldKills.size > 0) state.turn.agentsToCheck.add(agent);
   if (hasWork(tenancy)) return;
   if (isRemoving(framework)) {

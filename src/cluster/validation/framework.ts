@@ -62,21 +62,30 @@ function validateFailoverTimeout(seconds: number): Problem {
   return `'framework_info.failover_timeout' must be from 0 to ${Math.floor(MAX_DURATION_SECONDS)} seconds, not ${seconds}`;
 }
 
-export function validateFrameworkUpdate(stored: FrameworkInfo, next: FrameworkInfo): Problem {
-  const cannotChange = (field: string, original: string) =>
-    `'framework_info.${field}' cannot change; send ${original}, or subscribe as a new framework`;
-  // The stored principal is not shown: the caller may be somebody else.
-  if (next.principal !== stored.principal) return cannotChange("principal", "the original one");
-  if (next.user !== stored.user) return cannotChange("user", quote(stored.user));
-  const checkpoint = stored.checkpoint ?? false;
-  return (next.checkpoint ?? false) === checkpoint ? undefined : cannotChange("checkpoint", `${checkpoint}`);
+/** The stored principal is not shown: the caller may be somebody else. */
+export const PRINCIPAL_CHANGED = cannotChange("principal", "the original one");
+
+function cannotChange(field: string, original: string): string {
+  return `'framework_info.${field}' cannot change; send ${original}, or subscribe as a new framework`;
 }
 
-/** A new subscription that changes `user` or `checkpoint` is let in, and keeps the old values. */
-export function preserveImmutableFields(stored: FrameworkInfo, next: FrameworkInfo): FrameworkInfo {
-  const checkpoint = stored.checkpoint ?? false;
-  const preserved = { ...next, user: stored.user };
-  return (next.checkpoint ?? false) === checkpoint ? preserved : { ...preserved, checkpoint };
+export function validateFrameworkUpdate(stored: FrameworkInfo, next: FrameworkInfo): Problem {
+  if (next.principal !== stored.principal) return PRINCIPAL_CHANGED;
+  const changed = changedFixedFields(stored, next);
+  if (changed?.user !== undefined) return cannotChange("user", quote(stored.user));
+  return changed && cannotChange("checkpoint", `${!changed.checkpoint}`);
+}
+
+type FixedFields = Partial<Pick<FrameworkInfo, "user" | "checkpoint">>;
+
+/** The new values of those that differ, if any does. */
+export function changedFixedFields(stored: FrameworkInfo, next: FrameworkInfo): FixedFields | undefined {
+  const { user, checkpoint = false } = next;
+  const changed = {
+    ...(user !== stored.user && { user }),
+    ...(checkpoint !== (stored.checkpoint ?? false) && { checkpoint }),
+  };
+  return Object.keys(changed).length > 0 ? changed : undefined;
 }
 
 export function validateSuppressedRoles(

@@ -33,6 +33,7 @@ export function FrameworkPage({ id = "" }: { id?: string }) {
             <FrameworkActions {...framework} />
           </Heading>
           {framework.removal && <RemovalNotice removal={framework.removal} now={now} />}
+          {framework.unapplied && <UnappliedNotice {...framework.unapplied} />}
           <Facts
             of={{
               User: framework.user,
@@ -92,6 +93,18 @@ function RemovalNotice({ removal, now }: { removal: Removal; now: number }) {
         <strong>{explainRemoval(removal)},</strong> {formatDuration(now - began_at)} ago (
         {formatTime(began_at)}).{" "}
         {finished_at !== undefined && `The removal took ${formatDuration(finished_at - began_at)}.`}
+      </span>
+    </p>
+  );
+}
+
+function UnappliedNotice(asked: NonNullable<FrameworkRow["unapplied"]>) {
+  const changes = Object.entries(asked).map(([name, value]) => `${name}: ${value}`);
+  return (
+    <p class="notice held">
+      <span>
+        <strong>It subscribed with {changes.join(" and ")}, which is not applied.</strong> Its user and
+        checkpoint change only when it returns after a master restart, and has no tasks or executors.
       </span>
     </p>
   );

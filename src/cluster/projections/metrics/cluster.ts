@@ -9,6 +9,14 @@ import { messageFamilies } from "./messages.js";
 import { roleFamilies } from "./roles.js";
 import { operationFamilies, removalFamilies, taskFamilies } from "./work.js";
 
+/** Collectors expect these. Messages and the allocator have no queue here, and answers no cache. */
+const ALWAYS_ZERO = [
+  "master/event_queue_messages",
+  "allocator/event_queue_dispatches",
+  "allocator/mesos/event_queue_dispatches",
+  "master/http_cache_hits",
+];
+
 export interface MetricsView {
   readonly families: readonly Family[];
   /** Of each registered agent, and not yet added up. */
@@ -34,6 +42,11 @@ export function metricsView(
     ...messageFamilies(state),
     ...roleFamilies(state, sight),
     ...(withEachFramework ? perFrameworkFamilies(state, views, sight) : []),
+    gauge("waiting_work", "Jobs in the backlog, and lanes with calls that are not yet done.", [
+      sample("master/event_queue_dispatches", state.backlog.size, { place: "backlog" }),
+      sample("master/event_queue_http_requests", state.busyLanes.size, { place: "lanes" }),
+      ...ALWAYS_ZERO.map((key) => ({ key, value: 0 })),
+    ]),
     gauge("registry_queued_writes", "Records that wait for the next commit.", [
       sample("registrar/queued_operations", state.turn.changed.size),
     ]),

@@ -126,7 +126,8 @@ export function updateFramework(state: State, framework: Framework, request: Cal
   if (denied !== undefined) return refuse("forbidden", denied);
   const changed = !sameFrameworkInfo(framework.info, settings.info);
   applySettings(state, framework, settings);
-  if (changed) announceSettings(state, framework);
+  if (!changed) return DONE;
+  announceSettings(state, framework);
   state.audience?.frameworkChanged(framework, "updated");
   return DONE;
 }

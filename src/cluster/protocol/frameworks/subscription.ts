@@ -1,3 +1,4 @@
+import type { FrameworkInfo } from "../../../wire/generated/mesos.js";
 import type { Call_Subscribe } from "../../../wire/generated/scheduler.js";
 import { type FrameworkId, frameworkIdOf } from "../../ids.js";
 import type { SchedulerLink } from "../../inputs.js";
@@ -10,7 +11,8 @@ import {
 } from "../../model/framework.js";
 import type { Framework } from "../../model/records.js";
 import type { State } from "../../model/state.js";
-import { preserveImmutableFields, validateFrameworkUpdate } from "../../validation/framework.js";
+import { changedFixedFields, PRINCIPAL_CHANGED } from "../../validation/framework.js";
+import type { Problem } from "../../validation/problem.js";
 import { drop } from "../drop.js";
 import { withdrawOffers } from "../offers/rescind.js";
 import { deliverOperationEnds } from "../operations/feedback.js";
@@ -36,6 +38,9 @@ const FAILED_OVER_ERROR = "Framework failed over";
 /** One that heard of a removal might give up its id, and with it tasks that an operator may yet keep. */
 const HELD_ERROR =
   "A backup or an import says that this framework was torn down. An operator can let it back in, with holdfast held discard or holdfast tombstone drop";
+
+const UNAPPLIED =
+  "A framework's new 'user' or 'checkpoint' is not applied. They change only after a master restart, for a framework that has no tasks or executors";
 
 /** @param force Whether this scheduler may take the framework from another. Over HTTP it always may. */
 export function subscribe(state: State, link: SchedulerLink, request: Call_Subscribe, force: boolean): void {
@@ -98,8 +103,7 @@ function resubscribe(
   settings: Settings,
   force: boolean,
 ): string | undefined {
-  const info = preserveImmutableFields(framework.info, settings.info);
-  const problem = validateFrameworkUpdate(framework.info, info);
+  const problem = checkPrincipalChange(state, framework.info, settings.info);
   if (problem !== undefined) return problem;
   const recovered = framework.state.name === "RECOVERED";
   const sameDriver = link.kind === "driver" && link.pid === framework.pid;
@@ -110,13 +114,29 @@ function resubscribe(
   // A new scheduler never saw the offers. The same one may have answered them while it was cut off.
   withdrawOffers(state, framework.offers, force ? "discard" : "rescind");
 
-  frameworkResubscribed(state, framework);
+  // Mesos forgets a framework without work when it restarts, so that one may come back as anything. Work that exists
+  // was authorized for the old user, and its agent chose whether to checkpoint it by the old setting.
+  const mayChange = recovered && framework.tenancies.size === 0;
+  const unapplied = mayChange ? undefined : changedFixedFields(framework.info, settings.info);
+  const { user, checkpoint } = framework.info;
+  const info = unapplied ? { ...settings.info, user, checkpoint } : settings.info;
+  if (unapplied)
+    state.turn.log("warn", UNAPPLIED, { framework: framework.id, asked: JSON.stringify(unapplied) });
+  frameworkResubscribed(state, framework, unapplied);
   applySettings(state, framework, { ...settings, info });
   connect(state, framework, link, !force && !recovered);
   announceSettings(state, framework);
   state.audience?.frameworkChanged(framework, "updated");
   state.turn.log("info", "Framework resubscribed", { framework: framework.id, name: info.name });
   return undefined;
+}
+
+/** One that has had no principal may take its first, so that turning authentication on does not strand it. */
+function checkPrincipalChange(state: State, stored: FrameworkInfo, next: FrameworkInfo): Problem {
+  if (next.principal === stored.principal) return undefined;
+  if (stored.principal) return PRINCIPAL_CHANGED;
+  // It takes over the work in the old roles too.
+  return checkMayRegister(state, { ...stored, principal: next.principal });
 }
 
 function connect(state: State, framework: Framework, to: SchedulerLink, renewed: boolean): void {

@@ -13,6 +13,7 @@ import { stateFor } from "../../../wire/meanings.js";
 import { denial } from "../../access/acls.js";
 import { needsOfOperation, needsOfTasks } from "../../access/needs.js";
 import { type ExecutorId, executorIdOf, type TaskId } from "../../ids.js";
+import { isUnreachable } from "../../model/agent.js";
 import { executorAdded } from "../../model/executor.js";
 import { linkOf } from "../../model/framework.js";
 import type { Steps } from "../../model/lane.js";
@@ -214,7 +215,10 @@ function launchContext({ framework, agent, role, remaining }: Acceptance): Launc
     available: remaining,
     // A lost task's id may be used elsewhere. On its own agent, the new task would hide the old one for good.
     isTaskIdInUse: (id) =>
-      framework.tasks.get(id as TaskId)?.some((task) => !task.loss || task.tenancy === tenancy) ?? false,
+      framework.tasks
+        .get(id as TaskId)
+        ?.some((task) => !task.loss || task.tenancy === tenancy || isUnreachable(task.tenancy.agent)) ??
+      false,
     executor: (id) => tenancy?.executors.get(id as ExecutorId)?.info,
     isKnownInPart: (id) => tenancy?.executors.get(id as ExecutorId)?.isPartial ?? false,
     hasCommandTask: (id) =>

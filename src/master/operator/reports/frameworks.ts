@@ -55,6 +55,7 @@ export async function frameworkRow(framework: FrameworkView, pacer: Pacer): Prom
     name: info.name,
     state,
     user: info.user,
+    unapplied: framework.unapplied,
     principal: info.principal,
     roles: rolesOf(info),
     hostname: info.hostname,
