@@ -103,7 +103,9 @@ async function measureFullCluster(workload: Workload): Promise<void> {
   for (let round = 0; round < CHURN_ROUNDS; round++) await workload.churn(fleet.agents);
   await verify(workload);
   const session = new Session({ address, timeoutMs: DEFAULT_SESSION_TIMEOUT_MS });
-  const sizes = await nodeSizes(session, `${address.path}.holdfast`).finally(() => session.close());
+  const sizes = await nodeSizes(session, `${address.path}/log_replicas/holdfast`).finally(() =>
+    session.close(),
+  );
   report(
     `${workload.runningCount} tasks, after replacing ${CHURN_ROUNDS * fleet.agents.length}: ZooKeeper holds ` +
       `${sizes.reduce((sum, size) => sum + size)} bytes in ${sizes.length} nodes, the largest of ${Math.max(...sizes)}`,

@@ -4,31 +4,14 @@ import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { Scheduler } from "../../src/client/index.js";
-import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
-import * as zk from "../../src/zookeeper/requests.js";
-import { Session } from "../../src/zookeeper/session.js";
 import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { HOLDFAST } from "../support/daemon.js";
 import { test } from "../support/fixture.js";
 import { send } from "../support/http.js";
-import { Ensemble } from "./ensemble.js";
+import { deleteAll, deleteLeadersNode, Ensemble } from "./ensemble.js";
 
 /** For tests that wait for no expiry, and must see no failover however busy the machine is. */
 const STEADY = { zk_session_timeout: "60secs" };
-
-async function deleteFirstNode(url) {
-  const address = parseZooKeeperAddress(url);
-  const session = new Session({ address, timeoutMs: 60_000 });
-  await session.send(zk.remove(`${address.path}/json.info_0000000000`)).finally(() => session.close());
-}
-
-/** As `deleteall` does, but in one step. Sequence numbers then start again. */
-async function deleteElection(url) {
-  const address = parseZooKeeperAddress(url);
-  const session = new Session({ address, timeoutMs: 60_000 });
-  const nodes = (await session.send(zk.getChildren(address.path))).map((name) => `${address.path}/${name}`);
-  await session.send(zk.multi([...nodes, address.path].map(zk.remove))).finally(() => session.close());
-}
 
 describe.skipIf(lacksZooKeeper())("an election", () => {
   let zookeeper: ZooKeeperServer;
@@ -109,7 +92,7 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
     const { master } = await ensemble.startMaster({ flags: STEADY });
     await ensemble.leader();
     expect((await send(master.port, { path: "/logging/toggle?level=1&duration=1hrs" })).status).toBe(200);
-    await deleteFirstNode(ensemble.url);
+    await deleteLeadersNode(ensemble.url);
     await expect.poll(() => ensemble.leadersSeen).toBe(2);
     expect(await master.get("/logging/toggle")).toBe(0);
     await expect.poll(() => master.log).toMatch(/Standing for election again: its node .* has been deleted/);
@@ -126,18 +109,17 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
       const old = await ensemble.startMaster({ flags: STEADY });
       await ensemble.leader();
       if (restarts > 0) {
-        await deleteFirstNode(ensemble.url);
+        await deleteLeadersNode(ensemble.url);
         await expect.poll(() => ensemble.leadersSeen).toBe(2);
       }
       process.kill(old.master.pid, "SIGSTOP");
-      await deleteElection(ensemble.url);
+      await deleteAll(ensemble.url);
       const next = await ensemble.startMaster({ flags: STEADY });
       await ensemble.leader(old);
       process.kill(old.master.pid, "SIGCONT");
 
-      // It closes its connections as it stands down.
-      const redirect = () => send(old.master.port, { path: "/state" }).catch(() => undefined);
-      await expect.poll(async () => (await redirect())?.headers.location).toContain(next.master.address);
+      await expect.poll(() => old.master.log).toContain("holds the data of another cluster");
+      expect(ensemble.overlaps()).toEqual([]);
       expect(next.master.log).not.toContain("Standing for election again");
     },
   );
@@ -149,10 +131,11 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
     const { master: standby } = await ensemble.startMaster({ flags: STEADY });
     await expect.poll(() => standby.log).toContain("Standing by");
     process.kill(standby.pid, "SIGSTOP");
-    await deleteElection(ensemble.url);
-    await expect.poll(() => ensemble.leadersSeen).toBe(2);
+    await deleteAll(ensemble.url);
+    await expect.poll(() => ensemble.members[0].master.log).toContain(`Waiting for ${standby.address}`);
     process.kill(standby.pid, "SIGCONT");
-    await expect.poll(() => standby.log).toMatch(/Standing for election again: its node .* has been deleted/);
+    await expect.poll(() => ensemble.leadersSeen).toBe(2);
+    expect(standby.log).toContain("Standing for election again");
   });
 
   test("a scheduler's call to a frozen leader ends when another is elected", async ({ cluster }) => {
@@ -167,7 +150,7 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
     cluster.defer(() => scheduler.close());
     process.kill(frozen.master.pid, "SIGSTOP");
     const outcome = scheduler.call({ type: "REVIVE" }).catch((error) => error);
-    await deleteFirstNode(ensemble.url);
+    await deleteLeadersNode(ensemble.url);
     expect((await outcome).cause.name).toBe("AbortError");
   });
 

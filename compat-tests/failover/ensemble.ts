@@ -1,6 +1,10 @@
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFailed } from "vitest";
+import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
+import { leaders } from "../../src/zookeeper/election.js";
+import * as zk from "../../src/zookeeper/requests.js";
+import { Session } from "../../src/zookeeper/session.js";
 import { ZooKeeperProxy } from "../../src/zookeeper/testing/proxy.js";
 import type { ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import type { TestCluster } from "../support/cluster.js";
@@ -125,4 +129,25 @@ export class Ensemble {
       await sleep(OBSERVATION_INTERVAL_MS);
     }
   }
+}
+
+/** As ZooKeeper's `deleteall` does, but in one step. Sequence numbers then start again. */
+export async function deleteAll(url: string): Promise<void> {
+  const address = parseZooKeeperAddress(url);
+  const session = new Session({ address, timeoutMs: 60_000 });
+  const nodesUnder = async (path: string): Promise<string[]> => {
+    const names = await session.send(zk.getChildren(path));
+    return [...(await Promise.all(names.map((name) => nodesUnder(`${path}/${name}`)))).flat(), path];
+  };
+  const deleted = async () => session.send(zk.multi((await nodesUnder(address.path)).map(zk.remove)));
+  // A master may add a node meanwhile.
+  await waitFor("the deletion", () => deleted().catch(() => undefined)).finally(() => session.close());
+}
+
+export async function deleteLeadersNode(url: string): Promise<void> {
+  const address = parseZooKeeperAddress(url);
+  const session = new Session({ address, timeoutMs: 60_000 });
+  await session
+    .send(zk.remove((await leaders(session, address.path).next()).value?.node ?? ""))
+    .finally(() => session.close());
 }

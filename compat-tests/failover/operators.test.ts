@@ -6,7 +6,6 @@ import { Operator, Scheduler } from "../../src/client/index.js";
 import { serve } from "../../src/client/testing/fake-master.js";
 import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
 import { stand } from "../../src/zookeeper/election.js";
-import * as zk from "../../src/zookeeper/requests.js";
 import { Session } from "../../src/zookeeper/session.js";
 import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { lacksChromium, launchBrowser, openConsole } from "../console/browser.js";
@@ -14,7 +13,7 @@ import { HOLDFAST } from "../support/daemon.js";
 import { test } from "../support/fixture.js";
 import { SMALL } from "../support/operator.js";
 import { shellTask, TestScheduler } from "../support/scheduler.js";
-import { Ensemble } from "./ensemble.js";
+import { deleteLeadersNode, Ensemble } from "./ensemble.js";
 
 describe.skipIf(lacksZooKeeper() || lacksChromium)("an operator's tools", () => {
   test("carry on through an election, though the old leader is frozen and closes nothing", async ({
@@ -57,9 +56,7 @@ describe.skipIf(lacksZooKeeper() || lacksChromium)("an operator's tools", () => 
     await page.getByText("Still stopping").waitFor();
 
     process.kill(old.pid, "SIGSTOP");
-    const address = parseZooKeeperAddress(ensemble.url);
-    const session = new Session({ address, timeoutMs: 60_000 });
-    await session.send(zk.remove(`${address.path}/json.info_0000000000`)).finally(() => session.close());
+    await deleteLeadersNode(ensemble.url);
     await eventsUntil("SUBSCRIBED");
     writeFileSync(stop, "");
 

@@ -5,9 +5,15 @@ import { path } from "../flags/values.js";
 import { checkRecords, countRecords, decodeRecords, fillEmptyRegistry } from "../master/offline.js";
 import { readBackup, writeBackup } from "../registry/backup.js";
 import { readRegistry, registryDirectory } from "../registry/lmdb-registry.js";
-import { errorCode, FatalError } from "../system/errors.js";
+import { goOnWithoutAbsent } from "../registry/replication/roll-call.js";
+import { SharedLog } from "../registry/replication/shared-log.js";
+import { errorCode, FatalError, fatal } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
 import { toJson } from "../wire/json.js";
+import { formatZooKeeperAddress } from "../zookeeper/address.js";
+import { DEFAULT_SESSION_TIMEOUT_MS } from "../zookeeper/election.js";
+import { zooKeeperAddress } from "../zookeeper/flags.js";
+import { Session } from "../zookeeper/session.js";
 import type { Command } from "./command.js";
 
 const FLAGS = {
@@ -15,6 +21,7 @@ const FLAGS = {
     workDir: optional("work_dir", path, "A master's work directory."),
     to: optional("to", path, "The backup to write."),
     from: optional("from", path, "The backup to read."),
+    zk: optional("zk", zooKeeperAddress, "The masters' --zk."),
   },
   // A MESOS_WORK_DIR left in a shell must not choose what is restored over.
   variablePrefix: false,
@@ -27,22 +34,25 @@ const ACTIONS = new Map([
   ["restore", restore],
   ["check", check],
   ["dump", dump],
+  ["reseed", reseed],
 ]);
 
 export const command: Command = {
-  usage: "registry backup|restore|check|dump [FLAGS]",
+  usage: "registry backup|restore|check|dump|reseed [FLAGS]",
   description: [
     "backup   Copies the registry in --work_dir to the new file --to. The master may be running.",
     "restore  Fills the empty --work_dir from the backup --from.",
     "check    Checks that a master could start from --work_dir, or from the backup --from.",
     "dump     Prints each record of --work_dir, or of the backup --from, as a line of JSON.",
+    "reseed   After --zk has lost the registry, has the masters that run go on without those that do not.",
   ].join("\n"),
   example: "holdfast registry backup --work_dir=/var/lib/holdfast --to=registry.gz",
   flags: FLAGS,
 
   async run([name = "", ...args]) {
     const action = ACTIONS.get(name);
-    if (!action) throw new FatalError("Say what to do: holdfast registry backup, restore, check or dump.");
+    if (!action)
+      throw new FatalError("Say what to do: holdfast registry backup, restore, check, dump or reseed.");
     await action(parseFlags(FLAGS, args).config);
     return 0;
   },
@@ -80,6 +90,22 @@ async function dump(config: Config): Promise<void> {
   await pipeline(lines, process.stdout, { end: false }).catch((error: unknown) => {
     if (errorCode(error) !== "EPIPE") throw error;
   });
+}
+
+async function reseed({ zk: address }: Config): Promise<void> {
+  if (!address) throw new FatalError("reseed takes --zk=zk://HOSTS/PATH.");
+  const session = new Session({ address, timeoutMs: DEFAULT_SESSION_TIMEOUT_MS });
+  try {
+    const { name, replica } = await goOnWithoutAbsent(new SharedLog(session, address));
+    console.log(`Founded the registry again on the copy of ${name}, up to commit ${replica?.index}.`);
+    console.log("It may be out of date, so its orders are held. holdfast held lists them.");
+  } catch (error) {
+    throw error instanceof FatalError
+      ? error
+      : fatal(`Cannot reseed ${formatZooKeeperAddress(address)}`, error);
+  } finally {
+    await session.close();
+  }
 }
 
 async function load({ workDir, from, to }: Partial<Config>) {

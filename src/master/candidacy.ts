@@ -2,8 +2,6 @@ import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../log/logger.js";
 import type { LocalRegistry, Registry } from "../registry/registry.js";
-import { Follower } from "../registry/replication/follower.js";
-import { ReplicatedRegistry } from "../registry/replication/replicated-registry.js";
 import { SharedLog } from "../registry/replication/shared-log.js";
 import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
@@ -11,6 +9,8 @@ import { formatZooKeeperAddress, type ZooKeeperAddress } from "../zookeeper/addr
 import { DeposedError, type Leader, leaders, requireCandidate, stand } from "../zookeeper/election.js";
 import { ZooKeeperError } from "../zookeeper/requests.js";
 import { Session, SessionEndedError } from "../zookeeper/session.js";
+import type { RegistryCopy } from "./registry-copy.js";
+import { keepCopy, keepNoCopy } from "./registry-copy.js";
 
 /** How often a standby copies new commits. Whatever it lacks when it wins, it copies before it acts. */
 const FOLLOW_INTERVAL_MS = 200;
@@ -31,7 +31,8 @@ export interface Term {
 export interface CandidacyOptions {
   readonly address: ZooKeeperAddress;
   readonly timeoutMs: number;
-  readonly local: LocalRegistry;
+  /** Without it the masters only hold an election, and each leader starts afresh. */
+  readonly local: LocalRegistry | undefined;
   readonly log: Logger;
   /** A new identity for each session, since a leader's ids derive from it. */
   createInfo(): MasterInfo;
@@ -44,6 +45,10 @@ export interface CandidacyOptions {
 export class Candidacy {
   /** Another master that leads now. */
   leader: MasterInfo | undefined;
+  /** Whether it has copied the registry in this session, and stands for election. */
+  hasCaughtUp = false;
+  masterCount = 0;
+  private copy: RegistryCopy | undefined;
   private readonly stopping = new AbortController();
   private readonly running: Promise<void>;
 
@@ -64,6 +69,8 @@ export class Candidacy {
       const session = new Session({ address, timeoutMs, leased: true });
       const ending = await this.serve(session);
       this.leader = undefined;
+      this.hasCaughtUp = false;
+      this.masterCount = 0;
       if (signal.aborted) return;
       const failure = this.failureIn(ending);
       if (failure) {
@@ -95,27 +102,28 @@ export class Candidacy {
     await session.close();
     const term = await elected;
     if (term) await term.registry.close();
+    await this.copy?.close();
     return over.signal.reason;
   }
 
   private async standAndWait(session: Session, over: AbortController): Promise<Term> {
     const { address, local, log } = this.options;
-    const shared = new SharedLog(session, address);
-    const follower = new Follower(local, shared);
-    const follow = async () => (await follower.join(false)) && follower.catchUp();
-    // A master with the wrong data must never win, and one with none should not win before it has caught up.
-    await follow();
-
     const info = this.options.createInfo();
+    const shared = new SharedLog(session, address);
+    // A master with the wrong data must never win, and one with none should not win before it has caught up.
+    const copy = local
+      ? await keepCopy(local, shared, `${info.hostname}:${info.port}`, log, (error) => over.abort(error))
+      : await keepNoCopy(shared);
+    this.copy = copy;
     const node = await stand(session, address, info);
+    this.hasCaughtUp = true;
     const elected = new AbortController();
     this.watch(session, node, info, elected).catch((error: unknown) => over.abort(error));
     while (!elected.signal.aborted) {
-      await follow();
+      await copy.follow();
       await sleep(FOLLOW_INTERVAL_MS, undefined, { signal: elected.signal }).catch(() => {});
     }
-
-    const registry = await ReplicatedRegistry.takeOver(local, shared, node);
+    const registry = await copy.takeOver(node);
     log.info({ id: info.id }, "Elected as the leading master");
     return {
       info,
@@ -140,7 +148,9 @@ export class Candidacy {
       // Asked second: a node that is its own now was its own when the leader was read.
       await requireCandidate(session, node);
       if (leader?.node === node) elected.abort();
+      this.masterCount = leader?.candidateCount ?? 0;
       if (leader) this.noteLeader(leader, own);
+      this.copy?.mastersChanged();
     }
   }
 

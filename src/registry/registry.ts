@@ -39,3 +39,11 @@ export interface LocalRegistry extends Registry {
   /** The encoded records as they are when this is called, whatever is committed while `use` runs. */
   withView<T>(use: (entries: Iterable<StoredEntry>) => T | Promise<T>): Promise<T>;
 }
+
+/** For `--registry=in_memory`. The core has all that it knows in memory anyway. */
+export const NO_REGISTRY: Registry = {
+  records: () => [],
+  commit: async () => {},
+  sizeBytes: () => 0,
+  close: async () => {},
+};

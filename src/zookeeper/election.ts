@@ -19,6 +19,7 @@ export interface Leader {
   /** The path of its node. */
   readonly node: string;
   readonly info: MasterInfo;
+  readonly candidateCount: number;
 }
 
 /** Stands for election for as long as the session lasts. Gives the path of the candidate's node. */
@@ -53,11 +54,11 @@ async function currentLeader(session: Session, path: string): Promise<Leader | u
       const hasAppeared = await session.send(watchExistence(path)).then(() => true, tolerate("no such node"));
       if (hasAppeared) continue;
     }
-    const [first] = (names ?? []).filter((name) => CANDIDATE.test(name)).sort();
+    const [first, ...others] = (names ?? []).filter((name) => CANDIDATE.test(name)).sort();
     if (first === undefined) return undefined;
     const node = `${path}/${first}`;
     const data = await session.send(getData(node)).catch(tolerate("no such node"));
-    if (data) return { node, info: fromJson(MasterInfo, data.toString()) };
+    if (data) return { node, info: fromJson(MasterInfo, data.toString()), candidateCount: 1 + others.length };
   }
 }
 

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { FatalError } from "../../system/errors.js";
+import { DeposedError } from "../../zookeeper/election.js";
 import { type Entry, unpackBatch } from "../batch.js";
 import type { LocalRegistry, Replica } from "../registry.js";
 import { snapshotFor } from "./contents.js";
@@ -27,9 +28,9 @@ export class Follower {
     await this.shared.session.barrier();
     let id = await this.shared.clusterId();
     const replica = this.local.replica();
-    if (id === undefined && replica && !replica.isFounding) {
-      throw this.refusal("belongs to a cluster of which ZooKeeper has no record", RESEED);
-    }
+    // The next session begins with a roll call.
+    if (id === undefined && replica && !replica.isFounding)
+      throw new DeposedError("ZooKeeper has lost the registry");
     if (id === undefined && (isLeader || !this.local.isEmpty())) id = await this.found(replica);
     if (id === undefined) return false;
 
@@ -61,7 +62,7 @@ export class Follower {
       } catch (error) {
         // Losing a race with compaction is ordinary. Missing nodes without one are damage.
         if (!(error instanceof CompactedError)) throw error;
-        if (name === (await this.shared.snapshot()).name) throw this.damaged(error);
+        if (name === (await this.shared.snapshot()).name) throw damaged(this.shared, error.message);
       }
     }
     return head;
@@ -82,10 +83,10 @@ export class Follower {
     const replica = { clusterId: earlier?.clusterId ?? randomUUID(), index: 0, isFounding: true };
     await this.local.write([], replica);
     await this.local.withView((entries) =>
-      this.shared.found(replica.clusterId, snapshotFor(this.shared, entries)),
+      this.shared.found(replica.clusterId, replica, snapshotFor(this.shared, entries)),
     );
     const id = await this.shared.clusterId();
-    if (id === undefined) throw this.damaged(new Error("only a part of it is left"));
+    if (id === undefined) throw damaged(this.shared, "only a part of it is left");
     return id;
   }
 
@@ -120,10 +121,10 @@ export class Follower {
       `The registry in ${this.local.directory} ${problem} (${this.shared.location}). ${cure}`,
     );
   }
+}
 
-  private damaged({ message }: Error): FatalError {
-    return new FatalError(`The registry at ${this.shared.location} is damaged: ${message}. ${RESEED}`);
-  }
+export function damaged({ location }: SharedLog, how: string): FatalError {
+  return new FatalError(`The registry at ${location} is damaged: ${how}. ${RESEED}`);
 }
 
 /** Without --zk, a copy of a cluster's registry would act beside that cluster's leader, and part ways with it. */
@@ -139,5 +140,4 @@ export async function requireSingle(local: LocalRegistry): Promise<void> {
 }
 
 const EMPTY_IT = "Check --zk. To join that cluster, move this registry aside: the two are never merged.";
-const RESEED =
-  "Check --zk. To begin again from the newest copy, delete that node and use `holdfast registry restore`.";
+const RESEED = "Check --zk. If it is right, stop every master, delete that node, and start them again.";

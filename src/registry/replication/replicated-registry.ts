@@ -3,7 +3,7 @@ import type { StoredRecord } from "../../wire/generated/registry.js";
 import { unpackBatch } from "../batch.js";
 import type { LocalRegistry, Registry } from "../registry.js";
 import { commitFor, snapshotFor } from "./contents.js";
-import { Follower } from "./follower.js";
+import { damaged, Follower } from "./follower.js";
 import type { Fence, Position, SharedLog, Snapshot } from "./shared-log.js";
 
 /** When the log since the last snapshot is long enough for another. */
@@ -32,9 +32,17 @@ export class ReplicatedRegistry implements Registry {
     await follower.join(true);
     const fence = await shared.fence(candidateNode);
     const head = await follower.catchUp();
+    if (shared.root !== shared.home) {
+      const id = local.replica()?.clusterId ?? "";
+      await local.withView((entries) => shared.moveHome(fence, id, head, snapshotFor(shared, entries)));
+      await shared.clusterId();
+      if (shared.root !== shared.home) throw damaged(shared, `${shared.home} holds a part of another`);
+      return ReplicatedRegistry.takeOver(local, shared, candidateNode, limits);
+    }
+    await shared.clearFormerRoot();
     const registry = new ReplicatedRegistry(local, shared, fence, limits, head, await shared.snapshot());
     if (!shared.isPublic) await shared.restrictAccess(candidateNode);
-    // An older release wrote its secrets here.
+    // A leader with credentials wrote secrets here.
     else if (!head.isPublic) await registry.takeSnapshot(head.index);
     return registry;
   }

@@ -120,7 +120,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
         }
         return send(request);
       });
-      await expect(old.lead()).rejects.toThrow(/its node .* has been deleted/);
+      await expect(old.lead()).rejects.toThrow(/its node .* has been deleted|term-\w+: no such node/);
       await current.commit([put("a")]);
     },
   );
@@ -128,7 +128,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
   test("a leader cannot write to a cluster that was founded in place of its own, with the same numbers", async () => {
     const old = await master(server.url("/refounded"));
     const registry = await old.lead();
-    for (const path of ["/refounded", old.shared.root]) await deleteAll(old.session, path);
+    await deleteAll(old.session, "/refounded");
     const next = await master(server.url("/refounded"));
     await next.lead();
     await expect(registry.commit([put("late")])).rejects.toThrow(/no such node/);
@@ -175,10 +175,12 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
 
     for (let round = 0; round < 100; round++) {
       await Promise.all([registry.commit([put(round), { key: `framework/${round - 3}` }]), current.follow()]);
-      expect((await leader.session.send(zk.getChildren("/bounded.holdfast/log"))).length).toBeLessThan(65);
+      expect(
+        (await leader.session.send(zk.getChildren("/bounded/log_replicas/holdfast/log"))).length,
+      ).toBeLessThan(65);
     }
     await registry.close();
-    expect(await leader.session.send(zk.getChildren("/bounded.holdfast/parts"))).toHaveLength(1);
+    expect(await leader.session.send(zk.getChildren("/bounded/log_replicas/holdfast/parts"))).toHaveLength(1);
     for (const each of [current, behind, await master(url)]) {
       await each.follow();
       expect([...each.local.records()]).toEqual([...registry.records()]);
@@ -205,7 +207,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await expect(single.follow()).rejects.toThrow(/holds the data of another cluster/);
     await expect((await master(server.url("/ours"), theirs.local)).lead()).rejects.toThrow(/another cluster/);
     await expect((await master(server.url("/wiped"), theirs.local)).lead()).rejects.toThrow(
-      /ZooKeeper has no record/,
+      /ZooKeeper has lost the registry/,
     );
     expect([ours, theirs, single].map(({ local }) => namesIn(local))).toEqual([
       ["ours"],
@@ -218,17 +220,17 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     const [leader, standby] = [await master(server.url("/damaged")), await master(server.url("/damaged"))];
     const registry = await leader.lead();
     await registry.commit([put("a")]);
-    await leader.session.send(zk.remove("/damaged.holdfast/log/1"));
+    await leader.session.send(zk.remove("/damaged/log_replicas/holdfast/log/1"));
     await expect(standby.follow()).rejects.toThrow(/is damaged: log\/1 is missing/);
-    await leader.session.send(zk.setData("/damaged.holdfast/head", '{"index":0,"bytes":0}'));
+    await leader.session.send(zk.setData("/damaged/log_replicas/holdfast/head", '{"index":0,"bytes":0}'));
     await expect(leader.follow()).rejects.toThrow(/is ahead of ZooKeeper/);
   });
 
   test("a copy with commits that ZooKeeper lost is refused, also once others have taken their place", async () => {
     const [old, next] = [await master(server.url("/forked")), await master(server.url("/forked"))];
     await (await old.lead()).commit([put("lost")]);
-    await old.session.send(zk.remove("/forked.holdfast/log/1"));
-    await old.session.send(zk.setData("/forked.holdfast/head", '{"index":0,"bytes":0}'));
+    await old.session.send(zk.remove("/forked/log_replicas/holdfast/log/1"));
+    await old.session.send(zk.setData("/forked/log_replicas/holdfast/head", '{"index":0,"bytes":0}'));
     const registry = await next.lead();
     for (const name of ["level", "beyond"]) {
       await registry.commit([put(name)]);
@@ -268,7 +270,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await old.lead();
     const head = await old.shared.append([], await old.shared.head(), packWrites([SECRET_WRITE]));
     await old.session.send(
-      zk.setData("/older.holdfast/head", JSON.stringify({ ...head, isPublic: undefined })),
+      zk.setData("/older/log_replicas/holdfast/head", JSON.stringify({ ...head, isPublic: undefined })),
     );
     expect(await readable(old)).toContain("sesame");
 

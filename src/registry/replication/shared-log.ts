@@ -5,8 +5,11 @@
  *   head       the newest commit         snapshot   which commit the snapshot is of, and its parts
  *   log/INDEX  a commit                  parts/     the pieces of snapshots and of large commits
  *   term-ID    ends with the session of the leader that made it
+ *   copies/    the masters that are there, for the roll call
  */
+
 import { randomBytes } from "node:crypto";
+import { posix } from "node:path";
 import { promisify } from "node:util";
 import { deflate, inflate } from "node:zlib";
 import { formatZooKeeperAddress, type ZooKeeperAddress } from "../../zookeeper/address.js";
@@ -61,21 +64,33 @@ const ZLIB: Compression = {
 /** Something was compacted away while it was being read. */
 export class CompactedError extends Error {}
 
+/** Releases that know only the former place refuse this format, and so never found a second cluster there. */
+const MOVED = { format: 2, moved: true };
+
 export class SharedLog {
-  /** Beside the election's path, since clients take any node inside that for a master. */
-  readonly root: string;
-  /** For messages. */
-  readonly location: string;
-  private readonly access: zk.Access;
+  /**
+   * A shared ZooKeeper may allow nothing outside the election's path. Clients take any node in that for a master, but for
+   * `log_replicas`, in which Mesos's masters skip a name that does not end in a number.
+   */
+  readonly home: string;
+  /** Where the cluster was last found. It is `home`, unless it has yet to be moved there. */
+  root: string;
+  readonly access: zk.Access;
+  private readonly formerRoot: string;
 
   constructor(
     readonly session: Pick<Session, "send" | "barrier" | "owns">,
-    private readonly address: ZooKeeperAddress,
+    readonly address: ZooKeeperAddress,
     private readonly compression = ZLIB,
   ) {
-    this.root = `${address.path}.holdfast`;
-    this.location = formatZooKeeperAddress({ ...address, path: this.root });
+    this.home = this.root = `${address.path}/log_replicas/holdfast`;
+    this.formerRoot = `${address.path}.holdfast`;
     this.access = address.credentials ? "creatorOnly" : "open";
+  }
+
+  /** For messages. */
+  get location(): string {
+    return formatZooKeeperAddress({ ...this.address, path: this.root });
   }
 
   /** Whether anyone who reaches ZooKeeper can read it. The caller must then give it no secrets. */
@@ -85,12 +100,19 @@ export class SharedLog {
 
   /** Undefined until some master has founded the cluster. */
   async clusterId(): Promise<string | undefined> {
-    const cluster = await this.read<{ id: string; format: number }>("cluster").catch(
-      zk.tolerate("no such node"),
-    );
-    if (cluster && cluster.format > FORMAT_VERSION)
-      throw newerFormat(`The registry at ${this.location}`, cluster.format);
-    return cluster?.id;
+    // It may move between the first two looks.
+    for (const root of [this.home, this.formerRoot, this.home]) {
+      const data = await this.session.send(zk.getData(`${root}/cluster`)).catch(zk.tolerate("no such node"));
+      const cluster: { id: string; format: number; moved?: true } | undefined =
+        data && JSON.parse(String(data));
+      if (!cluster || cluster.moved) continue;
+      this.root = root;
+      if (cluster.format > FORMAT_VERSION)
+        throw newerFormat(`The registry at ${this.location}`, cluster.format);
+      return cluster.id;
+    }
+    this.root = this.home;
+    return undefined;
   }
 
   head(): Promise<Position> {
@@ -101,17 +123,28 @@ export class SharedLog {
     return this.read("snapshot");
   }
 
-  /** Founds the cluster on these records, unless another master gets there first. */
-  async found(id: string, contents: Iterable<Buffer>): Promise<void> {
-    await ensurePath(
-      this.session,
-      this.root.slice(0, this.root.lastIndexOf("/")),
-      this.access === "open" ? "open" : "readable",
-    );
-    for (const folder of ["log", "parts"]) await ensurePath(this.session, this.path(folder), this.access);
+  /** Makes a folder in `home`, and those above it, where they are missing. */
+  async ensureFolder(name: string): Promise<string> {
+    await ensurePath(this.session, posix.dirname(this.home), this.isPublic ? "open" : "readable");
+    await ensurePath(this.session, `${this.home}/${name}`, this.access);
+    return `${this.home}/${name}`;
+  }
+
+  /**
+   * Founds the cluster on these records, unless another master gets there first.
+   * @param alongside Is done in the same transaction.
+   */
+  async found(
+    id: string,
+    { index, commitId }: Omit<Position, "bytes">,
+    contents: Iterable<Buffer>,
+    alongside: Fence = [],
+  ): Promise<void> {
+    this.root = this.home;
+    for (const folder of ["log", "parts"]) await this.ensureFolder(folder);
     // Commits that are left of an earlier cluster would pass for this one's.
     if ((await this.session.send(zk.getChildren(this.path("log")))).length > 0) return;
-    const start = { index: 0, bytes: 0, isPublic: this.isPublic };
+    const start = { index, commitId, bytes: 0, isPublic: this.isPublic };
     const snapshot = await this.upload([], start, contents);
     const nodes = Object.entries({
       cluster: { id, format: FORMAT_VERSION },
@@ -119,7 +152,29 @@ export class SharedLog {
       head: start,
       snapshot,
     });
-    await this.createOnce([], ...nodes.map(([name, value]) => this.creation(name, JSON.stringify(value))));
+    await this.createOnce(
+      alongside,
+      ...nodes.map(([name, value]) => this.creation(name, JSON.stringify(value))),
+    );
+  }
+
+  /** For a leader that has found the cluster in its former place. It must then take over again. */
+  async moveHome(fence: Fence, id: string, head: Position, contents: Iterable<Buffer>): Promise<void> {
+    const departure = [
+      zk.setData(this.path("cluster"), JSON.stringify({ id, ...MOVED })),
+      ...["epoch", "head", "snapshot"].map((name) => zk.remove(this.path(name))),
+    ];
+    await this.found(id, head, contents, [...fence, ...departure]);
+  }
+
+  /** Each leader does this, since the one that moved the cluster may have stopped half way. */
+  async clearFormerRoot(): Promise<void> {
+    for (const folder of ["log", "parts"].map((name) => `${this.formerRoot}/${name}`)) {
+      const names = await this.session.send(zk.getChildren(folder)).catch(zk.tolerate("no such node"));
+      const nodes = names ? [...names.map((name) => `${folder}/${name}`), folder] : [];
+      for (const some of inBatches(nodes))
+        await this.session.send(zk.multi(some.map(zk.remove))).catch(zk.tolerate("no such node"));
+    }
   }
 
   /** Shuts out every earlier leader. All that they wrote is then visible to this session. */
@@ -145,12 +200,21 @@ export class SharedLog {
     const { session, root } = this;
     const first = this.path("epoch");
     const ownersOf = async (node: string) => (await session.send(zk.getOwners(node))).join();
-    const [own, ...ends] = await Promise.all([candidateNode, this.address.path, first, root].map(ownersOf));
-    // The last two are changed first and last, so they agree only if no leader has stopped half way.
-    if (ends.every((owners) => owners === own)) return;
+    const [own, ...ends] = await Promise.all([candidateNode, first, root].map(ownersOf));
+    // These two are changed first and last, so they agree only if no leader has stopped half way.
+    const isDone = ends.every((owners) => owners === own);
+    for (const node of [this.address.path, posix.dirname(root)]) {
+      // A shared ZooKeeper's administrator may have given the election an ACL of their own, and kept the right to change it.
+      const share = async () => {
+        if (!isDone || (await ownersOf(node)).includes("world:anyone"))
+          await session.send(zk.setAccess(node, "readable"));
+      };
+      await share().catch(zk.tolerate("permission denied"));
+    }
+    if (isDone) return;
     const restrict = (node: string) => session.send(zk.setAccess(node, this.access));
     await restrict(first);
-    await session.send(zk.setAccess(this.address.path, "readable"));
+    await restrict(await this.ensureFolder("copies"));
     await Promise.all(["cluster", "head", "snapshot"].map((name) => restrict(this.path(name))));
     for (const folder of [this.path("log"), this.path("parts")]) {
       await restrict(folder);

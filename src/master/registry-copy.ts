@@ -1,0 +1,73 @@
+/** What a master does about the replicated registry, for the length of one ZooKeeper session. */
+
+import { setTimeout as sleep } from "node:timers/promises";
+import type { Logger } from "../log/logger.js";
+import type { LocalRegistry, Registry } from "../registry/registry.js";
+import { NO_REGISTRY } from "../registry/registry.js";
+import { Follower } from "../registry/replication/follower.js";
+import { ReplicatedRegistry } from "../registry/replication/replicated-registry.js";
+import { RECOVERY_INTERVAL_MS, RollCall } from "../registry/replication/roll-call.js";
+import type { SharedLog } from "../registry/replication/shared-log.js";
+import { FatalError } from "../system/errors.js";
+
+/** The list of masters must stay fresh, though none comes or goes. */
+const NOTE_INTERVAL_MS = 3_600_000;
+
+export interface RegistryCopy {
+  follow(): Promise<unknown>;
+  mastersChanged(): void;
+  takeOver(candidateNode: string): Promise<Registry>;
+  /** Once the session has ended, waits for what it was writing. */
+  close(): Promise<void>;
+}
+
+/** Resolves once the copy has caught up, or it is known that there is nothing to copy. */
+export async function keepCopy(
+  local: LocalRegistry,
+  shared: SharedLog,
+  name: string,
+  log: Logger,
+  onFailure: (error: unknown) => void,
+): Promise<RegistryCopy> {
+  const rollCall = await RollCall.join(local, shared, name);
+  for (let said = "", wait = await rollCall.recover(); wait; wait = await rollCall.recover()) {
+    if (wait !== said) log.warn(`ZooKeeper has lost the registry. ${wait}`);
+    said = wait;
+    await sleep(RECOVERY_INTERVAL_MS);
+  }
+  const follower = new Follower(local, shared);
+  const follow = async () => (await follower.join(false)) && follower.catchUp();
+  await follow();
+  let noting = rollCall.note();
+  await noting;
+  const note = () => {
+    noting = noting.then(() => rollCall.note()).catch(onFailure);
+    return noting;
+  };
+  const timer = setInterval(note, NOTE_INTERVAL_MS).unref();
+  return {
+    follow,
+    mastersChanged: note,
+    async takeOver(node) {
+      const registry = await ReplicatedRegistry.takeOver(local, shared, node);
+      await note();
+      return registry;
+    },
+    close() {
+      clearInterval(timer);
+      return noting;
+    },
+  };
+}
+
+/** For `--registry=in_memory`. */
+export async function keepNoCopy(shared: SharedLog): Promise<RegistryCopy> {
+  const follow = async () => {
+    if ((await shared.clusterId()) === undefined) return;
+    throw new FatalError(
+      `There is a registry at ${shared.location}, which --registry=in_memory would lead without. Leave that flag out, and give --work_dir.`,
+    );
+  };
+  await follow();
+  return { follow, mastersChanged() {}, async close() {}, takeOver: () => follow().then(() => NO_REGISTRY) };
+}
