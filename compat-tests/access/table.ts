@@ -50,9 +50,18 @@ export function rowsFor(scene: Scene): Row[] {
 
 function readingRoutes(): Row[] {
   return [
-    ...["/", "/console/main.js", "/console/main.css", "/console/icon.svg"].map((path) => ({
+    ...[
+      "/",
+      "/console",
+      "/help",
+      "/system/stats.json",
+      "/console/main.js",
+      "/console/main.css",
+      "/console/icon.svg",
+    ].map((path) => ({
       request: { path },
     })),
+    ...["/app", "/assets"].map((path) => ({ request: { path }, status: 404 })),
     { request: { path: "/health" } },
     { request: { path: "/version" } },
     { request: { path: "/redirect" }, status: 307 },
@@ -130,6 +139,7 @@ function readingCalls(): Row[] {
     readwrite(call("GET_MAINTENANCE_STATUS"), { hides: { get_maintenance_statuses: "the-machine" } }),
     readwrite(call("GET_FLAGS"), { needs: ["view_flags"] }),
     readwrite(call("LIST_FILES", { path: LOG }), { needs: ["access_mesos_logs"] }),
+    readwrite(call("READ_LOG", {}), { needs: ["access_mesos_logs"] }),
     readwrite(call("READ_FILE", { path: LOG, offset: 0 }), { needs: ["access_mesos_logs"] }),
   ];
 }

@@ -242,6 +242,7 @@ const IGNORED = [
     "authentication_backoff_factor authentication_timeout_min authentication_timeout_max",
   ),
   ignored("http_authenticators", NO_SECURITY),
+  ignored("http_cors_allowed_origins", "no page of another origin may read this agent"),
   ...group(
     ignored,
     "this agent does not oversubscribe",

@@ -34,6 +34,7 @@ export function addressSettings(defaultPort: number) {
       "hostname",
       refine(text, (name) => /^\S+$/.test(name), "expected a host name"),
       "The host name to show to others.",
+      { mayBeEmpty: true },
     ),
     hostnameLookup: flag(
       "hostname_lookup",

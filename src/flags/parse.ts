@@ -28,7 +28,8 @@ export function parseFlags<Table extends FlagTable>(
   const values: Record<string, unknown> = {};
   const flags: Record<string, string> = {};
   for (const [key, entry] of Object.entries(table.settings)) {
-    const source = given.get(entry) ?? defaultOf(entry);
+    const isUnset = entry.mayBeEmpty && given.get(entry)?.text === "";
+    const source = (isUnset ? undefined : given.get(entry)) ?? defaultOf(entry);
     const loaded =
       source &&
       (entry.type.files === "secret" ? loadSecret(entry.type, source, notices) : load(entry.type, source));

@@ -15,6 +15,8 @@ export interface Setting<T> extends Named {
   /** The default, spelled as a user would. */
   readonly default?: string;
   readonly required?: boolean;
+  /** Mesos starts with it set to nothing, as Compose files leave it, and that is as good as not giving it. */
+  readonly mayBeEmpty?: boolean;
   /** A variable to read when the flag is not given, in place of `MESOS_<NAME>`, or after it. */
   readonly variables?: readonly string[];
 }
@@ -54,7 +56,7 @@ export type ConfigOf<Table extends FlagTable> = ValuesOf<Table["settings"]> &
     readonly flags: Readonly<Record<string, string>>;
   };
 
-type SettingOptions = Pick<Setting<unknown>, "alias" | "variables">;
+type SettingOptions = Pick<Setting<unknown>, "alias" | "variables" | "mayBeEmpty">;
 type UnsupportedOptions = Pick<Unsupported, "alias" | "isSwitch" | "harmless">;
 
 /** A flag with a default. */

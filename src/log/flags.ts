@@ -1,5 +1,5 @@
 import { flag, ignored, optional, type ValuesOf } from "../flags/table.js";
-import { boolean, oneOf, path } from "../flags/values.js";
+import { boolean, integer, oneOf, path } from "../flags/values.js";
 
 /** The logging flags that the master and the agent share. */
 export const LOG_SETTINGS = {
@@ -10,7 +10,15 @@ export const LOG_SETTINGS = {
     "INFO",
     "The least severe level to log.",
   ),
-  logDir: optional("log_dir", path, "A directory in which to also write the log, as JSON lines."),
+  logDir: optional("log_dir", path, "A directory in which to also write the log, as JSON lines.", {
+    mayBeEmpty: true,
+  }),
+  cleanupLogFiles: flag(
+    "cleanup_log_files",
+    integer(0, 36_500),
+    "0",
+    "Begin a new file in --log_dir each day, and delete those that are more than this many days old. 0 does neither.",
+  ),
 };
 
 export const LOG_UNSUPPORTED = [

@@ -1,7 +1,5 @@
-import { mkdirSync, openSync, writeSync } from "node:fs";
-import { join } from "node:path";
 import { type DestinationStream, type Logger, pino } from "pino";
-import { describeError, fatal } from "../system/errors.js";
+import { fileSink, logFileOf } from "./file.js";
 import type { LogConfig } from "./flags.js";
 import { readableLine } from "./readable.js";
 import { type Fields, Repeats } from "./repeats.js";
@@ -23,7 +21,8 @@ const WARN_LEVEL = 40;
 export function createLogger(name: string, config: Partial<LogConfig> = {}): Logger {
   const sinks: DestinationStream[] = [];
   if (!config.quiet) sinks.push(stderrSink());
-  if (config.logDir !== undefined) sinks.push(fileSink(config.logDir, name));
+  if (config.logDir !== undefined)
+    sinks.push(fileSink(logFileOf(config.logDir, name), config.cleanupLogFiles));
   const repeats = new Repeats((kind, count) => log.warn({ name: kind, count }, "Left out repeated lines"));
   const log: Logger = pino(
     {
@@ -59,10 +58,6 @@ function shortened<T>(value: T): T | string {
   return isLong ? `${value.slice(0, MAX_TEXT_LENGTH)}...` : value;
 }
 
-export function logFileOf(directory: string, name: string): string {
-  return join(directory, `holdfast-${name}.log`);
-}
-
 function stderrSink(): DestinationStream {
   const { stderr } = process;
   // A reader that went away must not take the cluster's master with it.
@@ -76,26 +71,3 @@ function stderrSink(): DestinationStream {
 }
 
 function dropLine(): void {}
-
-function fileSink(directory: string, name: string): DestinationStream {
-  const file = logFileOf(directory, name);
-  let descriptor: number;
-  try {
-    mkdirSync(directory, { recursive: true });
-    descriptor = openSync(file, "a");
-  } catch (error) {
-    throw fatal(`Cannot write the log ${file} (--log_dir)`, error);
-  }
-  let isFailing = false;
-  return {
-    write(record) {
-      try {
-        writeSync(descriptor, record);
-        isFailing = false;
-      } catch (error) {
-        if (!isFailing) console.error(`Dropping log lines meant for ${file}: ${describeError(error)}`);
-        isFailing = true;
-      }
-    },
-  };
-}

@@ -4,6 +4,7 @@ import type { MasterConfig } from "./flags.js";
 import type { Loop } from "./loop.js";
 import type { MeteredCluster } from "./metrics/meters.js";
 import type { PeerCounts } from "./metrics/peers.js";
+import type { Standing } from "./metrics/process.js";
 import type { EventFeed } from "./operator/v1/event-feed.js";
 import type { Verbosity } from "./operator/verbosity.js";
 import type { Sandboxes } from "./sandboxes.js";
@@ -14,6 +15,7 @@ export interface MasterContext {
   readonly info: MasterInfo;
   readonly startedMs: number;
   readonly electedMs: number;
+  standing(): Standing;
   readonly loop: Loop;
   readonly meters: Pick<MeteredCluster, "families">;
   readonly peerCounts: PeerCounts;

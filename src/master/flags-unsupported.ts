@@ -3,11 +3,9 @@ import { ignored, refused, type Unsupported } from "../flags/table.js";
 const NO_MODULES = "Holdfast cannot load C++ modules";
 const LOCAL_REGISTRY = "the registry is a database in --work_dir, which --zk replicates";
 const NO_RECOVERY_PAUSE = "every claim is known after a restart, so offers need no pause";
-const ONLY_DRF = "offers are always sorted by DRF";
 
 /** The flags of `mesos-master` that Holdfast does not honour. */
 export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
-  ignored("registry", LOCAL_REGISTRY),
   ignored("quorum", "with --zk the quorum is ZooKeeper's, and any one master can lead"),
   ignored("registry_strict", LOCAL_REGISTRY, { isSwitch: true }),
   ignored("registry_fetch_timeout", LOCAL_REGISTRY),
@@ -15,22 +13,17 @@ export const MASTER_UNSUPPORTED: readonly Unsupported[] = [
   ignored("log_auto_initialize", LOCAL_REGISTRY, { isSwitch: true }),
   ignored("allocator_agent_recovery_factor", NO_RECOVERY_PAUSE),
   ignored("allocator_recovery_timeout", NO_RECOVERY_PAUSE),
-  ignored("role_sorter", ONLY_DRF, { alias: "user_sorter" }),
-  ignored("framework_sorter", ONLY_DRF),
   ignored("offer_constraints_re2_max_mem", "the size of a regular expression's program bounds its memory"),
   ignored("memory_profiling", "it concerns jemalloc", { isSwitch: true }),
-  ignored("webui_dir", "the master serves its own console"),
 
-  refused("firewall_rules", "no endpoint would be disabled"),
-  refused("max_executors_per_agent", "executors would not be limited", { alias: "max_executors_per_slave" }),
   refused("modules", NO_MODULES),
   refused("modules_dir", NO_MODULES),
   refused("hooks", NO_MODULES, { harmless: [""] }),
   refused("allocator", NO_MODULES, { harmless: ["hierarchical", "HierarchicalDRF"] }),
   refused("authenticators", NO_MODULES, { harmless: ["crammd5"] }),
   refused("authorizers", NO_MODULES, { harmless: ["local"] }),
-  refused("http_authenticators", NO_MODULES, { harmless: ["basic"] }),
-  refused("http_framework_authenticators", NO_MODULES, { harmless: ["basic"] }),
+  refused("http_authenticators", NO_MODULES, { harmless: ["basic", ""] }),
+  refused("http_framework_authenticators", NO_MODULES, { harmless: ["basic", ""] }),
   refused("master_contender", NO_MODULES),
   refused("master_detector", NO_MODULES),
 ];

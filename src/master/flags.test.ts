@@ -33,7 +33,7 @@ test("an old single master's command line starts it, with a notice for each flag
     "--min_allocatable_resources=cpus:1;mem:64|disk:10",
     '--domain={"fault_domain":{"region":{"name":"r"},"zone":{"name":"z"}}}',
   );
-  expect(notices).toEqual([expect.stringMatching(/^--quorum has/), expect.stringMatching(/^--registry has/)]);
+  expect(notices).toEqual([expect.stringMatching(/^--quorum has/)]);
   expect(config).toMatchObject({
     agentRemovalRateLimit: { permits: 1, perMs: 1_200_000 },
     roles: ["web", "batch/nightly"],
@@ -41,6 +41,25 @@ test("an old single master's command line starts it, with a notice for each flag
     domain: { fault_domain: { region: { name: "r" }, zone: { name: "z" } } },
   });
   expect(config.minAllocatableResources.map(String)).toEqual(["cpus:1;mem:64", "disk:10"]);
+});
+
+test("an empty variable means what it does to Mesos, and is refused where Mesos refuses it", () => {
+  const withEmpty = (name) => parseMasterFlags(["--work_dir=/w"], { [`MESOS_${name}`]: "" }).config;
+  expect(withEmpty("CLUSTER").cluster).toBe("");
+  expect(withEmpty("ROLES").roles).toEqual([]);
+  expect(withEmpty("MIN_ALLOCATABLE_RESOURCES").minAllocatableResources).toEqual([]);
+  expect(withEmpty("JSONP").jsonp).toBe(true);
+  for (const name of ["HTTP_AUTHENTICATORS", "FAIR_SHARING_EXCLUDED_RESOURCE_NAMES"]) withEmpty(name);
+  for (const name of ["ZK", "ACLS", "CREDENTIALS", "FIREWALL_RULES", "OFFER_TIMEOUT", "REGISTRY"])
+    expect(() => withEmpty(name)).toThrow(`MESOS_${name}`);
+});
+
+test.each([
+  ['{"disabled_endpoint": {"paths": ["/state"]}}', "'disabled_endpoint' is not a name"],
+  ['{"disabled_endpoints": {"path": ["/state"]}}', "'path' is not a name"],
+  ['{"disabled_endpoints": ["/state"]}', "expected {"],
+])("the firewall rules %s are refused", (rules, message) => {
+  expect(() => parse(`--firewall_rules=${rules}`)).toThrow(message);
 });
 
 test("a refused flag stops the start, and its value is not repeated", () => {

@@ -3,7 +3,7 @@ import { domain, quantities, resourceName, role, weights } from "../flags/cluste
 import { readLibprocessSecurity } from "../flags/libprocess-variables.js";
 import { type ParsedFlags, parseFlags } from "../flags/parse.js";
 import type { Environment } from "../flags/table.js";
-import { type ConfigOf, type FlagTable, flag, optional, required } from "../flags/table.js";
+import { type ConfigOf, type FlagTable, flag, optional } from "../flags/table.js";
 import {
   boolean,
   duration,
@@ -25,6 +25,8 @@ import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
 import { checkSecurityFlags, SECURITY_SETTINGS } from "./security/flags.js";
 
 export const DEFAULT_MASTER_PORT = 5050;
+
+const SORTER = oneOf("drf", "random");
 
 const OFFER_SETTINGS = {
   offerTimeoutMs: optional(
@@ -55,6 +57,16 @@ const OFFER_SETTINGS = {
     listOf(resourceName),
     "Resources that do not count toward a share, such as gpus.",
   ),
+  roleSorter: flag(
+    "role_sorter",
+    SORTER,
+    "drf",
+    "How roles are ordered for an offer: by share, or by lot and weight.",
+    {
+      alias: "user_sorter",
+    },
+  ),
+  frameworkSorter: flag("framework_sorter", SORTER, "drf", "How the frameworks of one role are ordered."),
   filterGpuResources: flag(
     "filter_gpu_resources",
     boolean,
@@ -123,10 +135,17 @@ const AGENT_SETTINGS = {
     "32",
     "How many of one framework's launches may be unanswered on one agent. The rest wait in the master.",
   ),
+  maxExecutorsPerAgent: optional(
+    "max_executors_per_agent",
+    integer(),
+    "Offer no agent that has this many executors. Those of command tasks do not count.",
+    { alias: "max_executors_per_slave" },
+  ),
   whitelist: optional(
     "whitelist",
     path,
     "A file of the only hostnames whose agents are offered, one a line. It is read again every 5 seconds.",
+    { mayBeEmpty: true },
   ),
   domain: optional("domain", domain, "The master's region and zone, as a DomainInfo."),
   requireAgentDomain: flag(
@@ -204,17 +223,35 @@ const OPERATOR_SETTINGS = {
     "false",
     "Answer requests for JSONP, which lets any web page read the cluster.",
   ),
+  webuiDir: optional(
+    "webui_dir",
+    path,
+    "A directory of web pages to serve at /, such as Mesos's. The console is then at /console.",
+    { mayBeEmpty: true },
+  ),
   externalLogFile: optional(
     "external_log_file",
     path,
     "The file to serve as the master's log, in place of the one in --log_dir.",
+    { mayBeEmpty: true },
   ),
 };
 
 /** Every flag of `mesos-master`, and Holdfast's own. */
 export const MASTER_FLAGS = {
   settings: {
-    workDir: required("work_dir", path, "The directory that holds the registry. It must outlive a reboot."),
+    workDir: optional(
+      "work_dir",
+      path,
+      "The directory that holds the registry. It must outlive a reboot. Required, unless the registry is in memory.",
+      { mayBeEmpty: true },
+    ),
+    registry: flag(
+      "registry",
+      oneOf("replicated_log", "log_storage", "in_memory"),
+      "replicated_log",
+      "With in_memory nothing is stored, and each leader starts afresh. The others mean the database in --work_dir.",
+    ),
     cluster: optional("cluster", text, "A name for the cluster, shown in /state."),
     ...addressSettings(DEFAULT_MASTER_PORT),
     zk: optional(
@@ -246,7 +283,9 @@ export type MasterConfig = ConfigOf<typeof MASTER_FLAGS>;
 /** Reads the master's flags, and checks them against each other. */
 export function parseMasterFlags(args: readonly string[], env: Environment = {}): ParsedFlags<MasterConfig> {
   const parsed = parseFlags(MASTER_FLAGS, args, env);
-  const { roles, weights, zk, zkPreviousCredentials } = parsed.config;
+  const { workDir, registry, roles, weights, zk, zkPreviousCredentials } = parsed.config;
+  if (workDir === undefined && registry !== "in_memory")
+    throw new FatalError("--work_dir=PATH is required. It holds the registry, and must outlive a reboot.");
   if (zkPreviousCredentials && !zk?.credentials)
     throw new FatalError("--zk_previous_credentials needs the new user:password in --zk.");
   for (const name of weights?.keys() ?? []) {

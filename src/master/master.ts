@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { resolveAddress } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
-import { openRegistry } from "../registry/lmdb-registry.js";
+import { openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import type { MasterConfig } from "./flags.js";
 import { requireTrust } from "./security/exposure.js";
@@ -43,24 +45,38 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     const { whitelist: whitelistPath = "*" } = config;
     const whitelist = whitelistPath === "*" ? undefined : await Whitelist.open(whitelistPath);
     undo.push(async () => whitelist?.close());
-    const lock = await lockWorkDir(config.workDir);
-    undo.push(() => lock.release());
-    const registry = await openRegistry(config.workDir, stop);
-    undo.push(() => registry.close());
-
+    const workDir = storingDirectory(config, log);
+    if (workDir !== undefined) undo.push((await lockWorkDir(workDir)).release);
+    const registry = workDir === undefined ? undefined : await openRegistry(workDir, stop);
+    undo.push(async () => registry?.close());
     const { address, port } = await serve({
       ...location,
-      config,
+      config: { ...config, webuiDir: usableWebui(config, log) },
       log,
       registry,
       whitelist,
       undo,
       stop,
     });
-    log.info({ address, workDir: config.workDir }, "Master is listening");
+    log.info({ address, workDir }, "Master is listening");
     return { address, port, done, stop: () => stop() };
   } catch (error) {
     await stop();
     throw error;
   }
+}
+
+/** Nothing if the registry is to be in memory. One that is on disk already may hold removals, so it is never passed over. */
+function storingDirectory({ workDir, registry }: MasterConfig, log: Logger): string | undefined {
+  if (registry !== "in_memory") return workDir;
+  if (workDir === undefined || !existsSync(registryDirectory(workDir))) return undefined;
+  log.warn(`--registry=in_memory has no effect while ${registryDirectory(workDir)} holds a registry.`);
+  return workDir;
+}
+
+/** Images of Mesos name a directory that is not there without Mesos. */
+function usableWebui({ webuiDir }: MasterConfig, log: Logger): string | undefined {
+  if (webuiDir === undefined || existsSync(join(webuiDir, "index.html"))) return webuiDir;
+  log.warn(`--webui_dir has no effect: ${webuiDir} has no index.html. The console is served in its place.`);
+  return undefined;
 }

@@ -5,6 +5,7 @@ import { type Address, listenError } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { corruptRegistry } from "../registry/lmdb-registry.js";
 import type { LocalRegistry } from "../registry/registry.js";
+import { NO_REGISTRY } from "../registry/registry.js";
 import { requireSingle } from "../registry/replication/follower.js";
 import { nowMs } from "../system/clock.js";
 import { openFileLimit } from "../system/open-files.js";
@@ -15,6 +16,7 @@ import { Candidacy, type Term } from "./candidacy.js";
 import type { MasterConfig } from "./flags.js";
 import { createStandbyHandler } from "./http/standby.js";
 import { createMasterInfo } from "./master-info.js";
+import { Verbosity } from "./operator/verbosity.js";
 import { Service } from "./service.js";
 import type { Whitelist } from "./whitelist.js";
 
@@ -24,7 +26,8 @@ const RESERVED_FILES = 256;
 export interface ServeOptions extends Address {
   readonly config: MasterConfig;
   readonly log: Logger;
-  readonly registry: LocalRegistry;
+  /** Unset if nothing is to be stored. */
+  readonly registry: LocalRegistry | undefined;
   readonly whitelist: Whitelist | undefined;
   /** Takes each step that will undo what was set up. */
   readonly undo: (() => Promise<void>)[];
@@ -35,10 +38,10 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
   const { config, log, registry, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
   const startedMs = nowMs();
   const explain = (failure: unknown) =>
-    failure instanceof InconsistentRegistryError
+    registry && failure instanceof InconsistentRegistryError
       ? corruptRegistry(registry.directory, failure.message)
       : failure;
-  if (!config.zk) await requireSingle(registry);
+  if (registry && !config.zk) await requireSingle(registry);
 
   const refuseAsStandby = ({ connection: { remoteAddress } }: Envelope) => {
     const refusal = `${untrusted(remoteAddress, "master")}, and only the leader takes its authentication`;
@@ -83,8 +86,17 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
 
   const port = config.advertisePort ?? listener.port;
   const createInfo = () => createMasterInfo(advertisedIp, port, hostname, config.domain);
-  const common = { config, startedMs, log };
-  const standby = createStandbyHandler({ ...common, info: createInfo(), leader: () => candidacy?.leader });
+  const standing = () => ({
+    leads: service !== undefined,
+    hasRecovered: candidacy?.hasCaughtUp ?? true,
+    masterCount: candidacy?.masterCount ?? 1,
+  });
+  const common = { config, startedMs, log, standing, verbosity: new Verbosity(log) };
+  const standby = createStandbyHandler({
+    ...common,
+    info: createInfo(),
+    leader: () => candidacy?.leader,
+  });
   // The list must be fresh at the moment of an election.
   const standBy = () => whitelist?.watch(() => {}, { info: () => {}, warn: log.warn.bind(log) });
   const lead = (term: Term) => {
@@ -109,7 +121,7 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
     undo.push(async () => candidacy?.stop());
   } else {
     try {
-      undo.push(lead({ info: createInfo(), registry, onFailure }));
+      undo.push(lead({ info: createInfo(), registry: registry ?? NO_REGISTRY, onFailure }));
     } catch (error) {
       throw explain(error);
     }

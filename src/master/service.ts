@@ -3,12 +3,11 @@ import type { Logger } from "../log/logger.js";
 import type { Registry } from "../registry/registry.js";
 import { nowMs } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
-import type { MasterInfo } from "../wire/generated/mesos.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import type { Connection, PlainHead, ShortCut } from "../wire/server.js";
 import type { AgentAccess } from "./agent-http.js";
 import { AgentQuestions } from "./agent-questions.js";
-import type { MasterConfig } from "./flags.js";
+import type { MasterContext } from "./context.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { schedulerShortCut } from "./http/short-cut.js";
@@ -16,18 +15,15 @@ import { StreamQueues } from "./http/stream-queues.js";
 import { Loop } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
-import { Verbosity } from "./operator/verbosity.js";
+import type { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
 import { Sandboxes } from "./sandboxes.js";
 import type { Whitelist } from "./whitelist.js";
 
-export interface ServiceOptions {
-  readonly config: MasterConfig;
-  readonly info: MasterInfo;
-  readonly startedMs: number;
+export interface ServiceOptions
+  extends Pick<MasterContext, "config" | "info" | "startedMs" | "log" | "verbosity" | "standing"> {
   readonly registry: Registry;
   readonly whitelist: Whitelist | undefined;
-  readonly log: Logger;
   readonly whenLeading?: () => Promise<void>;
   readonly onProgress?: () => void;
   onFailure(error: unknown): void;
@@ -52,7 +48,7 @@ export class Service {
     const cluster = new MeteredCluster(config, info, registry, electedMs, onProgress);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
-    this.verbosity = new Verbosity(log);
+    this.verbosity = options.verbosity;
     this.loop = new Loop({
       cluster,
       registry: cluster,
@@ -87,6 +83,7 @@ export class Service {
         info,
         startedMs,
         electedMs,
+        standing: options.standing,
         loop: this.loop,
         meters: cluster,
         peerCounts: this.peers.counts,

@@ -6,14 +6,22 @@ import { WireError } from "../../wire/errors.js";
 import type { MasterContext } from "../context.js";
 import { StoppedError } from "../loop.js";
 import { addOperatorRoutes } from "../operator/routes.js";
+import { isDisabled } from "../security/firewall.js";
 import { admit } from "../security/gate.js";
 import { PUBLIC, ROUTE_RULES, requireRules } from "../security/rules.js";
-import { addConsoleRoutes } from "./console.js";
-import { type App, type Exchange, HttpError, respondWithText, STOPPING, statusFor } from "./exchange.js";
+import { allowOrigin } from "./cors.js";
+import {
+  type App,
+  type Exchange,
+  HttpError,
+  respond,
+  respondWithText,
+  STOPPING,
+  statusFor,
+} from "./exchange.js";
+import { addPageRoutes } from "./pages.js";
+import { routeFor } from "./paths.js";
 import type { SchedulerApi } from "./scheduler-api.js";
-
-/** No route is deeper than this, so no more of a path need be looked at. */
-const MAX_ROUTE_SEGMENTS = 4;
 
 export type RequestHandler = (request: IncomingMessage, response: ServerResponse) => void;
 
@@ -24,9 +32,9 @@ export function createRequestHandler(context: MasterContext, schedulerApi: Sched
     (app) => {
       app.all("/api/v1/scheduler", (exchange) => schedulerApi.serve(exchange));
       addOperatorRoutes(app, context);
-      addConsoleRoutes(app);
+      addPageRoutes(app, context.config.webuiDir);
     },
-    (exchange) => respondWithText(exchange, 404, "There is no such endpoint. Try /, /state or /api/v1."),
+    (exchange) => respondWithText(exchange, 404, "There is no such endpoint. /help lists them."),
   );
 }
 
@@ -40,7 +48,13 @@ export function serveRoutes(
   const app: App = new Hono({ getPath: (request) => routeFor(new URL(request.url).pathname, routes) });
   // The gate comes first, and is the one entry that is not a route.
   app.use(async (exchange, next) => {
-    const rule = routes.has(exchange.req.path) && ROUTE_RULES.get(exchange.req.path);
+    const { path, url } = exchange.req;
+    const isPreflight = allowOrigin(context.config.corsOrigins, exchange);
+    if (isDisabled(context.config.firewallRules, path, new URL(url).pathname))
+      throw new HttpError(403, "This endpoint is disabled by the master's --firewall_rules.");
+    // A browser sends no password with it.
+    if (isPreflight) return respond(exchange, 200);
+    const rule = routes.has(path) && ROUTE_RULES.get(path);
     admit(context, exchange, rule || PUBLIC);
     return rule ? next() : otherwise(exchange);
   });
@@ -51,18 +65,6 @@ export function serveRoutes(
   app.onError((error, exchange) => respondToError(context, exchange, error));
   // Older peers send an empty Host header.
   return getRequestListener(app.fetch, { hostname: "master", overrideGlobalObjects: false });
-}
-
-/** As in Mesos, `/master` in front is optional, and the longest route that begins the path takes it. */
-function routeFor(path: string, routes: ReadonlySet<string>): string {
-  const segments = path.split("/").filter((segment) => segment !== "");
-  if (segments[0] === "master") segments.shift();
-  if (segments.length === 0) return "/";
-  for (let length = Math.min(segments.length, MAX_ROUTE_SEGMENTS); length > 0; length--) {
-    const route = `/${segments.slice(0, length).join("/")}`;
-    if (routes.has(route)) return route;
-  }
-  return path;
 }
 
 function respondToError({ log }: Pick<MasterContext, "log">, exchange: Exchange, error: Error): Response {

@@ -82,6 +82,11 @@ export function respondWithOutcome(exchange: Exchange, outcome: Outcome): Respon
   return text === undefined ? respond(exchange, status) : respondWithText(exchange, status, text);
 }
 
+/** As in Mesos, a semicolon parts parameters too. */
+export function parametersOf({ req }: Exchange): URLSearchParams {
+  return new URLSearchParams(new URL(req.url).search.replaceAll(";", "&"));
+}
+
 export function requireMethod({ env }: Exchange, ...allowed: string[]): void {
   const { method = "" } = env.incoming;
   if (allowed.includes(method)) return;

@@ -1,16 +1,14 @@
-/** The web console's files. They hold nothing of the cluster, which the page asks for like any other client. */
+/** The files of the web console, and of `--webui_dir`. They hold nothing of the cluster, which the page asks for like any other client. */
+
 import { createHash } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { type App, type Exchange, requireMethod, respond } from "./exchange.js";
-
-const FILES = {
-  "/": ["index.html", "text/html; charset=utf-8"],
-  "/console/main.js": ["main.js", "text/javascript; charset=utf-8"],
-  "/console/main.css": ["main.css", "text/css; charset=utf-8"],
-  "/console/icon.svg": ["icon.svg", "image/svg+xml"],
-} as const;
+import { getMimeType } from "hono/utils/mime";
+import { errorCode } from "../../system/errors.js";
+import { type App, type Exchange, HttpError, respond } from "./exchange.js";
+import { fullPath } from "./paths.js";
 
 /** Should a framework's text ever become markup, it can still run nothing. No other page may frame the buttons. */
 const POLICY = [
@@ -19,17 +17,40 @@ const POLICY = [
   ...["base-uri", "form-action", "frame-ancestors"].map((name) => `${name} 'none'`),
 ].join("; ");
 
-export function addConsoleRoutes(app: App): void {
-  for (const [path, [name, type]] of Object.entries(FILES))
-    app.all(path, (exchange) => serveFile(exchange, name, type));
+export function addPageRoutes(app: App, webuiDir: string | undefined): void {
+  const serveConsole = (name: string) => async (exchange: Exchange) => {
+    const content = await readFile(createRequire(import.meta.url).resolve(`#ui/${name}`));
+    return respondWithFile(exchange, name, content, { "Content-Security-Policy": POLICY });
+  };
+  for (const name of ["main.js", "main.css", "icon.svg"]) app.all(`/console/${name}`, serveConsole(name));
+  app.all("/console", (exchange) => {
+    // The page's addresses are relative.
+    if (exchange.req.url.endsWith("/console")) return serveConsole("index.html")(exchange);
+    throw new HttpError(404, "There is no such file. The console is at /console.");
+  });
+  if (webuiDir === undefined) app.all("/", serveConsole("index.html"));
+  else
+    for (const route of ["/", "/app", "/assets"])
+      app.all(route, (exchange) => serveWebui(webuiDir, exchange));
 }
 
-async function serveFile(exchange: Exchange, name: string, type: string): Promise<Response> {
-  requireMethod(exchange, "GET", "HEAD");
-  const content = await readFile(createRequire(import.meta.url).resolve(`#ui/${name}`));
+async function serveWebui(directory: string, exchange: Exchange): Promise<Response> {
+  // Parsing the URL has resolved any `..`, and nothing is decoded afterwards.
+  const name = exchange.req.path === "/" ? "index.html" : fullPath(new URL(exchange.req.url).pathname);
+  const content = await readFile(join(directory, name)).catch((error: unknown) => {
+    throw new HttpError(
+      404,
+      `Cannot read that from --webui_dir (${errorCode(error)}). The console is at /console.`,
+    );
+  });
+  return respondWithFile(exchange, name, content);
+}
+
+/** It takes any method, as in Mesos: HAProxy's usual health check is `OPTIONS /`. */
+function respondWithFile(exchange: Exchange, name: string, content: Buffer, policy = {}): Response {
   const headers = {
-    "Content-Type": type,
-    "Content-Security-Policy": POLICY,
+    "Content-Type": getMimeType(name) ?? "application/octet-stream",
+    ...policy,
     "X-Content-Type-Options": "nosniff",
     // A browser asks each time, so an upgrade of the master shows at once.
     "Cache-Control": "no-cache",

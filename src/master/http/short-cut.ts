@@ -5,6 +5,7 @@ import { type MediaType, parseContentType } from "../../wire/media.js";
 import type { Connection, PlainHead, ShortCut } from "../../wire/server.js";
 import type { MasterConfig } from "../flags.js";
 import type { Loop } from "../loop.js";
+import { isDisabled } from "../security/firewall.js";
 import { identify } from "../security/gate.js";
 import { answerTo, STOPPING, statusFor } from "./exchange.js";
 import { STREAM_ID_GIVEN } from "./scheduler-api.js";
@@ -24,6 +25,7 @@ export function schedulerShortCut(
   const streamId = headers.get("mesos-stream-id");
   const mediaType = parseContentType(headers.get("content-type"));
   if (!PATHS.has(path) || streamId === undefined || !mediaType) return undefined;
+  if (isDisabled(config.firewallRules, "/api/v1/scheduler")) return undefined;
   const caller = identify(config, "frameworks", connection, headers.get("authorization"));
   if (!caller) return undefined;
   const from = { kind: "http", streamId, principal: caller.principal } as const;

@@ -1,41 +1,51 @@
 import type { MasterInfo } from "../../wire/generated/mesos.js";
-import { stringifyJson } from "../../wire/json.js";
-import { MediaType } from "../../wire/media.js";
 import type { MasterContext } from "../context.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../metrics/formats.js";
 import { processFamilies } from "../metrics/process.js";
-import { VERSION_JSON } from "../operator/endpoints/state.js";
+import { idleFamilies } from "../metrics/scrape.js";
+import { wrappingOf } from "../operator/endpoints/answers.js";
+import { locationOf, OWN_ENDPOINTS, serveRedirect } from "../operator/endpoints/own.js";
 import { type RequestHandler, serveRoutes } from "./app.js";
-import { type Exchange, HttpError, respond } from "./exchange.js";
+import type { App } from "./exchange.js";
+import { type Exchange, HttpError, respond, respondWithText } from "./exchange.js";
 
-export interface StandbyContext extends Pick<MasterContext, "config" | "info" | "startedMs" | "log"> {
+export interface StandbyContext
+  extends Pick<MasterContext, "config" | "info" | "startedMs" | "log" | "verbosity" | "standing"> {
   /** Another master that leads now. */
   leader(): MasterInfo | undefined;
 }
 
 /** The routes of a master that does not lead. It speaks of itself, and sends everything else to the leader. */
-export function createStandbyHandler(context: StandbyContext): RequestHandler {
-  const families = () => processFamilies(context.startedMs, "standby");
-  const answer = (exchange: Exchange, type: string, parts: Iterable<string>) =>
-    respond(exchange, 200, { "Content-Type": type }, [...parts].join(""));
-  return serveRoutes(
-    context,
-    (app) => {
-      app.all("/health", (exchange) => respond(exchange, 200));
-      app.all("/version", (exchange) => answer(exchange, MediaType.json, [stringifyJson(VERSION_JSON)]));
-      app.all("/metrics/snapshot", (exchange) => answer(exchange, MediaType.json, snapshotJson(families())));
-      app.all("/metrics", (exchange) => answer(exchange, PROMETHEUS_TYPE, prometheusText(families())));
-    },
-    (exchange) => redirect(exchange, context.leader()),
-  );
-}
-
-function redirect(exchange: Exchange, leader: MasterInfo | undefined): Response {
-  if (!leader) throw new HttpError(503, "No master leads just now. Try again.", { "Retry-After": 1 });
-  const { pathname, search } = new URL(exchange.req.url);
-  const path = pathname.replace(/^\/master(?=\/|$)/, "");
-  const base = `//${leader.hostname ?? leader.address?.ip}:${leader.port}`;
-  return respond(exchange, 307, {
-    Location: /^\/redirect\/*$/.test(path) ? base : `${base}/master${path}${search}`,
-  });
+export function createStandbyHandler(master: StandbyContext): RequestHandler {
+  const families = () => processFamilies(master.startedMs, master.standing());
+  const leader = () => {
+    const info = master.leader();
+    if (!info) throw new HttpError(503, "No master leads just now. Try again.", { "Retry-After": 1 });
+    return info;
+  };
+  const redirect = (exchange: Exchange) => {
+    const { pathname, search } = new URL(exchange.req.url);
+    const path = pathname.replace(/^\/master(?=\/|$)/, "");
+    return respond(exchange, 307, { Location: `${locationOf(leader())}/master${path}${search}` });
+  };
+  const addRoutes = (app: App) => {
+    for (const [path, serve] of Object.entries(OWN_ENDPOINTS))
+      app.all(path, (exchange) => serve({ master, exchange }));
+    app.all("/redirect", (exchange) => serveRedirect(exchange, leader()));
+    app.all("/metrics/snapshot", async (exchange) => {
+      const { contentType, before, after } = wrappingOf({ master, exchange });
+      const parts = snapshotJson([...families(), ...(await idleFamilies(master))]);
+      return respond(exchange, 200, { "Content-Type": contentType }, [before, ...parts, after].join(""));
+    });
+    app.all("/metrics", (exchange) =>
+      respond(exchange, 200, { "Content-Type": PROMETHEUS_TYPE }, [...prometheusText(families())].join("")),
+    );
+    // The console reads only from the master that served it. A health check expects a page, as from Mesos.
+    app.all("/", (exchange) =>
+      exchange.req.header("accept")?.includes("text/html")
+        ? redirect(exchange)
+        : respondWithText(exchange, 200, "This master stands by. /redirect leads to the leader.\n"),
+    );
+  };
+  return serveRoutes(master, addRoutes, redirect);
 }

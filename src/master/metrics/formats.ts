@@ -15,8 +15,9 @@ export function* mesosMetrics(families: Iterable<Family>): Iterable<Metric> {
 export function* snapshotJson(families: Iterable<Family>): Iterable<string> {
   let separator = "";
   yield "{";
-  for (const { name, value } of mesosMetrics(families)) {
-    yield `${separator}${stringifyJson(name)}:${value}`;
+  for (const { name, value = 0 } of mesosMetrics(families)) {
+    // As Mesos writes it. Health checks look for the text `"master/elected":1.0`.
+    yield `${separator}${stringifyJson(name)}:${Number.isSafeInteger(value) ? value.toFixed(1) : value}`;
     separator = ",";
   }
   yield "}";

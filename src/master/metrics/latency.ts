@@ -13,7 +13,7 @@ const PERCENTILES = { min: 0, p50: 0.5, p90: 0.9, p95: 0.95, p99: 0.99, p999: 0.
 export class Latency {
   count = 0;
   private sumMs = 0;
-  private lastMs: number | undefined;
+  private lastMs = 0;
   private readonly buckets = BUCKETS_MS.map((limitMs) => ({ limitMs, count: 0 }));
   private readonly recent: { readonly atMs: number; readonly tookMs: number }[] = [];
 
@@ -47,13 +47,12 @@ export class Latency {
 
   private *statistics(nowMs: number): Iterable<Sample> {
     const { key, lastMs } = this;
-    if (lastMs !== undefined) yield { key, value: lastMs };
+    yield { key, value: lastMs };
     const inWindow = this.recent.filter(({ atMs }) => nowMs - atMs <= WINDOW_MS);
-    if (inWindow.length === 0) return;
     const sorted = Float64Array.from(inWindow, ({ tookMs }) => tookMs).sort();
     yield { key: `${key}/count`, value: sorted.length };
     for (const [name, fraction] of Object.entries(PERCENTILES)) {
-      const position = fraction * (sorted.length - 1);
+      const position = fraction * Math.max(0, sorted.length - 1);
       const [below = 0, above = below] = sorted.subarray(Math.floor(position));
       yield { key: `${key}/${name}`, value: below + (above - below) * (position % 1) };
     }

@@ -70,9 +70,6 @@ export class MeteredCluster extends Cluster {
       gauge("registry_recovery_seconds", "Time that it took to recover from the registry.", [
         { ...sample("registrar/state_fetch_ms", this.recoveryMs), scale: 1 / 1000 },
       ]),
-      gauge("registry_recovered", "Whether the registry has been read. A leader answers only once it has.", [
-        sample("registrar/log/recovered", 1),
-      ]),
       gauge("registry_size_bytes", "The size of the registry's data file.", [
         sample("registrar/registry_size_bytes", this.registry.sizeBytes()),
       ]),

@@ -4,13 +4,23 @@ import { type Family, gauge, sample } from "../../cluster/index.js";
 import { nowMs } from "../../system/clock.js";
 import { HOLDFAST_VERSION } from "../../version.js";
 
+export interface Standing {
+  readonly leads: boolean;
+  readonly hasRecovered: boolean;
+  readonly masterCount: number;
+}
+
 /** All that a master without a cluster has to show. A standby passes these to the functions of `formats.ts`. */
-export function processFamilies(startedMs: number, standing: "leader" | "standby"): Family[] {
+export function processFamilies(startedMs: number, { leads, hasRecovered, masterCount }: Standing): Family[] {
   const { user, system } = process.cpuUsage();
   const only = (value: number, labels = {}) => [{ value, labels }];
   const loads = loadavg();
   return [
-    gauge("elected", "Whether this master leads.", [sample("master/elected", Number(standing === "leader"))]),
+    gauge("elected", "Whether this master leads.", [sample("master/elected", Number(leads))]),
+    gauge("registry_recovered", "Whether this master has read the registry, or as a standby has copied it.", [
+      sample("registrar/log/recovered", Number(hasRecovered)),
+    ]),
+    gauge("masters", "Masters in the election.", [sample("registrar/log/ensemble_size", masterCount)]),
     gauge("uptime_seconds", "Time since this master started.", [
       sample("master/uptime_secs", (nowMs() - startedMs) / 1000),
     ]),

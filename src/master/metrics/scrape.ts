@@ -1,30 +1,56 @@
 /** The reads behind `/metrics/snapshot`, GET_METRICS and `/metrics`. */
 
-import { type Family, gauge, type MetricsView, sample } from "../../cluster/index.js";
+import { type Family, gauge, type MetricsView, Sight, sample } from "../../cluster/index.js";
+import { NO_REGISTRY } from "../../registry/registry.js";
 import { nowMs } from "../../system/clock.js";
 import type { MasterContext } from "../context.js";
+import { Pacer } from "../operator/output/pacer.js";
 import type { Read, Visit } from "../operator/visit.js";
+import { MeteredCluster } from "./meters.js";
+import { PeerCounts } from "./peers.js";
 import { processFamilies } from "./process.js";
 import { resourceFamilies } from "./resources.js";
 
 export function scrape<Answer>(
-  { config, startedMs, meters, peerCounts, events }: MasterContext,
+  { config, startedMs, standing, meters, peerCounts, events }: MasterContext,
   format: (families: readonly Family[]) => Answer,
 ): Read<MetricsView, Answer> {
   return {
     take: (snapshot) => snapshot.metrics(config.publishPerFrameworkMetrics, nowMs()),
-    show: async ({ families, books, principals }, pacer) =>
+    show: async (view, pacer) =>
       format([
-        ...processFamilies(startedMs, "leader"),
+        ...processFamilies(startedMs, standing()),
         ...meters.families(),
-        ...(await resourceFamilies(books, pacer)),
-        ...families,
-        ...peerCounts.families(principals),
-        gauge("operator_subscribers", "Open streams of the operator API.", [
-          sample("master/operator_event_stream_subscribers", events.subscriberCount),
-        ]),
+        ...(await clusterFamilies(view, peerCounts, events.subscriberCount, pacer)),
       ]),
   };
+}
+
+/** Those of an empty cluster. A Mesos standby has them, and collectors that read every master fail without. */
+export async function idleFamilies({
+  config,
+  info,
+}: Pick<MasterContext, "config" | "info">): Promise<Family[]> {
+  const cluster = new MeteredCluster({ ...config, weights: undefined }, info, NO_REGISTRY, nowMs());
+  const view = cluster.snapshot(new Sight(config.acls, undefined)).metrics(false, nowMs());
+  const families = await clusterFamilies(view, new PeerCounts(), 0, new Pacer(new AbortController().signal));
+  return [...families, ...cluster.families().filter(({ name }) => name.includes("allocation"))];
+}
+
+async function clusterFamilies(
+  { families, books, principals }: MetricsView,
+  peerCounts: PeerCounts,
+  subscriberCount: number,
+  pacer: Pacer,
+): Promise<Family[]> {
+  return [
+    ...(await resourceFamilies(books, pacer)),
+    ...families,
+    ...peerCounts.families(principals),
+    gauge("operator_subscribers", "Open streams of the operator API.", [
+      sample("master/operator_event_stream_subscribers", subscriberCount),
+    ]),
+  ];
 }
 
 export function serveMetrics(

@@ -1,11 +1,11 @@
 /** The one file that the master serves: its log, under the name that Mesos gives it. */
 import { open } from "node:fs/promises";
-import { logFileOf } from "../../log/logger.js";
+import { logFileOf } from "../../log/file.js";
 import { describeError } from "../../system/errors.js";
 import type { MasterConfig } from "../flags.js";
 import { HttpError } from "../http/exchange.js";
 
-const LOG_NAME = "/master/log";
+export const LOG_NAME = "/master/log";
 
 /** Mesos's limit. A reader asks again from where the answer ends. */
 const MAX_READ_BYTES = 64 * 1024;

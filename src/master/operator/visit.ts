@@ -13,6 +13,12 @@ export interface Read<View, Answer> {
   show(view: View, pacer: Pacer): Answer | Promise<Answer>;
 }
 
+/** As much of a request as a standby has too. */
+export interface OwnVisit {
+  readonly master: Pick<MasterContext, "config" | "info" | "log" | "verbosity">;
+  readonly exchange: Exchange;
+}
+
 /** One operator's request, and the two ways in which it can reach the cluster. */
 export class Visit {
   constructor(

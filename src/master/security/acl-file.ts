@@ -6,12 +6,24 @@ import { ACLs } from "../../wire/generated/acls.js";
 import { fromJsonValue } from "../../wire/json.js";
 import type { EnumType, MessageType } from "../../wire/schema.js";
 
-/** Lists that Mesos has ignored since 1.3, each with its successor. Its own examples still show them. */
+/** Lists that Mesos once had and now skips, each with its successor. Its own examples still show some. */
 const RETIRED_LISTS: ReadonlyMap<string, string> = new Map([
+  ["get_weights", "view_roles"],
+  ["receive_offers", "register_frameworks"],
   ["shutdown_frameworks", "teardown_frameworks"],
   ["set_quotas", "update_quotas"],
   ["remove_quotas", "update_quotas"],
+  ...["launch", "kill", "wait", "remove"].map(
+    (verb) => [`${verb}_standalone_container`, `${verb}_standalone_containers`] as const,
+  ),
+  ["modify_resource_provider_config", "modify_resource_provider_configs"],
 ]);
+
+/** The same for the fields of a rule. Their successors are required, so one that is left over changes nothing. */
+const RETIRED_FIELDS = ["user", "agent", "resources", "volume_types", "quota_principals"];
+
+/** JSON has no comments, so people write members such as these. */
+const COMMENT = /^(#|\/\/|_*(comment|description|note)s?\d*$)/i;
 
 /** What `get_endpoints` may name. Three are an agent's, so that one file can serve both. */
 const GUARDED_PATHS = [
@@ -33,19 +45,16 @@ export interface AclFile extends ACLs {
 
 export const aclFile = json((parsed): AclFile => {
   if (!isObject(parsed)) throw new Error('expected an object, such as {"permissive": false}');
-  const current = Object.fromEntries(Object.entries(parsed).filter(([name]) => !RETIRED_LISTS.has(name)));
-  checkNames(ACLs, current, "");
-  const acls = fromJsonValue(ACLs, current);
+  const notices: string[] = [];
+  checkNames(ACLs, parsed, "", notices);
+  const acls = fromJsonValue(ACLs, parsed);
   checkPaths(acls);
-  const retired = [...RETIRED_LISTS]
-    .filter(([name]) => name in parsed)
-    .map(([name, next]) => `'${name}' in --acls has no effect, as in Mesos. Move its rules to '${next}'.`);
-  return { ...acls, notices: [...retired, ...checkUnnamedObjects(acls)] };
+  return { ...acls, notices: [...notices, ...checkUnnamedObjects(acls)] };
 });
 
-function checkNames(type: MessageType | EnumType, value: unknown, place: string): void {
+function checkNames(type: MessageType | EnumType, value: unknown, place: string, notices: string[]): void {
   if (Array.isArray(value)) {
-    for (const [index, item] of value.entries()) checkNames(type, item, `${place}[${index}]`);
+    for (const [index, item] of value.entries()) checkNames(type, item, `${place}[${index}]`, notices);
   } else if (type.kind === "enum") {
     if (typeof value === "string" && !type.numbers.has(value))
       throw new Error(`'${place}' must be one of ${[...type.numbers.keys()].join(", ")}, in capitals`);
@@ -53,12 +62,22 @@ function checkNames(type: MessageType | EnumType, value: unknown, place: string)
     for (const [name, member] of Object.entries(value)) {
       const field = type.fields.find((each) => each.name === name);
       const inner = place === "" ? name : `${place}.${name}`;
-      if (!field) throw new Error(`'${inner}' is not a name that ACLs have. ${cureFor(name, type)}`);
-      if (typeof field.type === "object") checkNames(field.type, member, inner);
-      else if ([member].flat().some(isPadded))
+      if (typeof field?.type === "object") checkNames(field.type, member, inner, notices);
+      else if (field && [member].flat().some(isPadded))
         throw new Error(`'${inner}' has a name with space around it. Remove the space`);
+      else if (!field && !COMMENT.test(name)) notices.push(noticeOfRetired(type, value, name, inner));
     }
   }
+}
+
+/** Throws if Mesos never had the name there. */
+function noticeOfRetired(type: MessageType, holder: object, name: string, place: string): string {
+  const notice = `'${place}' in --acls has no effect, as in Mesos.`;
+  const successor = type === ACLs && RETIRED_LISTS.get(name);
+  if (successor) return `${notice} Move its rules to '${successor}'.`;
+  const isWholeRule = "principals" in holder && type.fields.every((field) => field.name in holder);
+  if (isWholeRule && RETIRED_FIELDS.includes(name)) return notice;
+  throw new Error(`'${place}' is not a name that ACLs have. ${cureFor(name, type)}`);
 }
 
 function cureFor(name: string, { fields }: MessageType): string {

@@ -192,3 +192,21 @@ test("the log, which names everything, needs a rule of its own for one from whom
   expect(["ops", "auditor", "app", undefined].filter(mayRead)).toEqual(["ops", "auditor"]);
   expect(aclsForLog(undefined, "app")).toBeUndefined();
 });
+
+test("what Mesos once had in its ACLs is accepted with a notice, and so are comments", () => {
+  const any = { type: "ANY" };
+  const rule = { principals: any, roles: any };
+  const noticesOf = (acls) => parseMasterFlags(["--work_dir=/w", `--acls=${JSON.stringify(acls)}`]).notices;
+  expect(
+    noticesOf({
+      _comment: "x",
+      get_weights: [rule],
+      create_volumes: [{ ...rule, "//": "y", volume_types: any }],
+    }),
+  ).toEqual([
+    expect.stringMatching(/^'get_weights' .* no effect.*'view_roles'/),
+    expect.stringMatching(/^'create_volumes\[0\].volume_types' .* no effect/),
+  ]);
+  expect(() => noticesOf({ get_weight: [rule] })).toThrow("is not a name");
+  expect(() => noticesOf({ run_tasks: [{ principals: any, user: any }] })).toThrow("Did you mean 'users'");
+});

@@ -4,6 +4,7 @@ import { boolean } from "../../flags/values.js";
 import { FatalError } from "../../system/errors.js";
 import { aclFile } from "./acl-file.js";
 import { credentials } from "./credentials.js";
+import { firewallRules } from "./firewall.js";
 
 export const SECURITY_SETTINGS = {
   trustedNetworks: optional(
@@ -36,6 +37,12 @@ export const SECURITY_SETTINGS = {
     { alias: "authenticate_http" },
   ),
   acls: optional("acls", aclFile, "What each principal may do and see."),
+  firewallRules: optional("firewall_rules", firewallRules, "The endpoints that are disabled."),
+  corsOrigins: optional(
+    "http_cors_allowed_origins",
+    origins,
+    "Web origins that are trusted, and whose pages may also read the master's answers.",
+  ),
   trustedOrigins: optional(
     "trusted_origins",
     origins,

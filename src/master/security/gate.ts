@@ -1,11 +1,12 @@
 /** What every HTTP request passes before its route sees it. */
+
 import { denial } from "../../cluster/index.js";
-import { type OwnPages, refusalOfName } from "../../wire/browsers.js";
+import { isOwnName, type OwnPages, refusalOfName } from "../../wire/browsers.js";
 import { untrusted } from "../../wire/networks.js";
 import { type Connection, connectionOf, lastHeader } from "../../wire/server.js";
 import type { MasterContext } from "../context.js";
 import type { MasterConfig } from "../flags.js";
-import { type Exchange, HttpError } from "../http/exchange.js";
+import { type Exchange, HttpError, parametersOf } from "../http/exchange.js";
 import { basicPrincipal } from "./basic.js";
 import { aclsForLog } from "./log-access.js";
 import { isFromForeignPage } from "./origin.js";
@@ -25,7 +26,7 @@ export function admit(master: Guarded, exchange: Exchange, { realm, changes, nee
   if (realm === "open") return;
   // Pages come first, so that a foreign one cannot make the browser ask for a password.
   refuseForeignName(master, exchange);
-  if (changes(exchange.env.incoming.method ?? "", new URL(exchange.req.url).searchParams))
+  if (changes(exchange.env.incoming.method ?? "", parametersOf(exchange)))
     refuseForeignPage(master, exchange);
   exchange.set("principal", authenticate(master, exchange, realm));
   enforce(master, exchange, { changes: false, need });
@@ -83,8 +84,19 @@ function authenticate({ config, log }: Guarded, { env }: Exchange, realm: Guarde
   throw new HttpError(403, `${outside}. Add its network there${cure}.`);
 }
 
-function ownPages({ config, info }: Guarded): OwnPages {
-  return { hostname: info.hostname ?? "", trustedOrigins: config.trustedOrigins ?? [] };
+function ownPages({ config: { trustedOrigins = [], corsOrigins = [] }, info }: Guarded): OwnPages {
+  return { hostname: info.hostname ?? "", trustedOrigins: [...trustedOrigins, ...corsOrigins] };
+}
+
+/** Whether one of the master's own pages asked for a script. A stranger's page can hide its address, but not give another. */
+export function isFromOwnPage(master: Guarded, { env: { incoming } }: Exchange): boolean {
+  const { referer = "", host } = incoming.headers;
+  if (!URL.canParse(referer)) return false;
+  const page = new URL(referer);
+  const { hostname, address, port } = master.info;
+  const ownHosts = [hostname, address?.ip, "localhost"].map((name) => `${name}:${port}`.toLowerCase());
+  const isSameHost = page.host === host && isOwnName(host, ownPages(master));
+  return isSameHost || ownHosts.includes(page.host) || ownPages(master).trustedOrigins.includes(page.origin);
 }
 
 function refuseForeignName(master: Guarded, { env: { incoming } }: Exchange): void {

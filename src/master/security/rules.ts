@@ -33,11 +33,16 @@ const endpoint = (path: string): Need => ({ action: "get_endpoints", object: pat
 export const ROUTE_RULES: ReadonlyMap<string, RouteRule> = new Map(
   Object.entries<RouteRule>({
     "/": PUBLIC,
+    "/app": PUBLIC,
+    "/assets": PUBLIC,
+    "/console": PUBLIC,
     "/console/icon.svg": PUBLIC,
     "/console/main.css": PUBLIC,
     "/console/main.js": PUBLIC,
     "/health": { realm: "open", changes: never },
+    "/help": PUBLIC,
     "/redirect": PUBLIC,
+    "/system/stats.json": PUBLIC,
     "/version": PUBLIC,
 
     "/frameworks": READONLY,
@@ -118,6 +123,7 @@ export const CALL_RULES: Readonly<Record<Call_Type, Rule>> = {
   LIST_FILES: { ...READ, need: LOG },
   READ_FILE: { ...READ, need: LOG },
 
+  READ_LOG: { ...READ, need: LOG },
   SET_LOGGING_LEVEL: { changes: true, need: { action: "set_log_level" } },
   CREATE_VOLUMES: COMMAND,
   DEACTIVATE_AGENT: COMMAND,

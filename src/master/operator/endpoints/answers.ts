@@ -4,16 +4,17 @@ import { stringifyJson } from "../../../wire/json.js";
 import { MediaType } from "../../../wire/media.js";
 import type { MessageType } from "../../../wire/schema.js";
 import { readBody } from "../../../wire/server.js";
-import { HttpError, requireMethod, respond } from "../../http/exchange.js";
+import { HttpError, parametersOf, requireMethod, respond } from "../../http/exchange.js";
+import { isFromOwnPage } from "../../security/gate.js";
 import { writeJson } from "../output/write-json.js";
-import type { Read, Visit } from "../visit.js";
+import type { OwnVisit, Read, Visit } from "../visit.js";
 
 /** The largest is a maintenance schedule. One with a window for each of 50,000 machines is half of this. */
 const MAX_TEXT_BYTES = 16 * 1024 * 1024;
 
 export type Endpoint = (visit: Visit) => Response | Promise<Response>;
 
-export function answer(visit: Visit, value: unknown): Response {
+export function answer(visit: OwnVisit, value: unknown): Response {
   const { contentType, before, after } = wrappingOf(visit);
   return respond(visit.exchange, 200, { "Content-Type": contentType }, before + stringifyJson(value) + after);
 }
@@ -28,21 +29,23 @@ export function read<View>(visit: Visit, steps: Read<View, unknown>, type?: Mess
 }
 
 /** `?jsonp=NAME` asks for a script that calls NAME with the JSON, as dashboards made for Mesos do. */
-export function wrappingOf(visit: Visit) {
+export function wrappingOf(visit: OwnVisit) {
   const callback = parameter(visit, "jsonp");
   if (callback === undefined) return { contentType: MediaType.json, before: "", after: "" };
-  if (!visit.master.config.jsonp)
+  const { jsonp, webuiDir } = visit.master.config;
+  // Mesos's pages read in no other way.
+  if (!jsonp && !(webuiDir && isFromOwnPage(visit.master, visit.exchange)))
     throw new HttpError(400, "JSONP is off. Leave out 'jsonp', or start the master with --jsonp.");
   if (!/^[A-Za-z_$][\w$.[\]]{0,199}$/.test(callback))
     throw new HttpError(400, "'jsonp' must be the name of a function, such as callbacks.first.");
   return { contentType: "text/javascript", before: `${callback}(`, after: ")" };
 }
 
-export function queryOf({ exchange }: Visit): URLSearchParams {
-  return new URL(exchange.req.url).searchParams;
+export function queryOf({ exchange }: OwnVisit): URLSearchParams {
+  return parametersOf(exchange);
 }
 
-export function parameter(visit: Visit, name: string): string | undefined {
+export function parameter(visit: OwnVisit, name: string): string | undefined {
   return queryOf(visit).get(name) ?? undefined;
 }
 

@@ -5,36 +5,24 @@ import { ClusterStatus, Schedule } from "../../../wire/generated/maintenance.js"
 import { MachineID, type Offer_Operation, Resource, WeightInfo } from "../../../wire/generated/mesos.js";
 import { QuotaRequest, QuotaStatus } from "../../../wire/generated/quota.js";
 import { fromJson } from "../../../wire/json.js";
-import { HttpError, requireMethod, respond } from "../../http/exchange.js";
+import { HttpError, requireMethod } from "../../http/exchange.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../../metrics/formats.js";
 import { serveMetrics } from "../../metrics/scrape.js";
-import { servedFiles } from "../log-file.js";
 import type { Visit } from "../visit.js";
 import { slavesJson } from "./agents.js";
-import {
-  answer,
-  type Endpoint,
-  parameter,
-  queryOf,
-  read,
-  readForm,
-  readText,
-  wrappingOf,
-} from "./answers.js";
+import { type Endpoint, parameter, queryOf, read, readForm, readText, wrappingOf } from "./answers.js";
 import { parseList, requiredValue } from "./forms.js";
 import { frameworksJson } from "./frameworks.js";
-import { browseJson, download, readJson, toggleLogging } from "./log.js";
+import { OWN_ENDPOINTS, serveRedirect } from "./own.js";
 import { removalsJson } from "./removals.js";
 import { quotasInPieces, roleInPath, rolesJson } from "./roles.js";
-import { stateJson, VERSION_JSON } from "./state.js";
+import { stateJson } from "./state.js";
 import { stateSummaryJson } from "./summary.js";
 import { tasksJson } from "./tasks.js";
 import { messageJson } from "./values.js";
 
 export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
-  "/health": ({ exchange }) => respond(exchange, 200),
-
-  "/version": (visit) => answer(visit, VERSION_JSON),
+  ...OWN_ENDPOINTS,
 
   "/state": (visit) =>
     read(visit, {
@@ -125,24 +113,7 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
 
   "/machine/up": async (visit) => visit.command({ type: "machinesUp", machines: await readMachines(visit) }),
 
-  "/flags": (visit) => answer(visit, { flags: visit.master.config.flags }),
-
-  "/redirect": ({ exchange, master: { info } }) => {
-    // A client that put its own path after this one would be sent back here for ever.
-    if (!/\/redirect\/*$/.test(new URL(exchange.req.url).pathname))
-      throw new HttpError(404, "/redirect takes no further path. Add it to the address that it gives.");
-    return respond(exchange, 307, { Location: `//${info.hostname}:${info.port}` });
-  },
-
-  "/logging/toggle": (visit) => toggleLogging(visit, queryOf(visit)),
-
-  "/files/browse": (visit) => answer(visit, browseJson(visit.master.config, queryOf(visit))),
-
-  "/files/read": async (visit) => answer(visit, await readJson(visit.master.config, queryOf(visit))),
-
-  "/files/download": (visit) => download(visit, queryOf(visit)),
-
-  "/files/debug": (visit) => answer(visit, servedFiles(visit.master.config)),
+  "/redirect": ({ exchange, master }) => serveRedirect(exchange, master.info),
 
   "/metrics/snapshot": (visit) => serveMetrics(visit, snapshotJson, wrappingOf(visit)),
 

@@ -1,4 +1,5 @@
 /** `/files/*` and `/logging/toggle` */
+
 import { basename } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
@@ -7,7 +8,7 @@ import { describeError } from "../../../system/errors.js";
 import type { MasterConfig } from "../../flags.js";
 import { HttpError, respond, respondWithText } from "../../http/exchange.js";
 import { openServedFile, readServedFile, servedFile } from "../log-file.js";
-import type { Visit } from "../visit.js";
+import type { OwnVisit } from "../visit.js";
 import { requiredValue } from "./forms.js";
 
 /** What is served is a file, and Mesos lists nothing for one. */
@@ -24,7 +25,7 @@ export async function readJson(config: MasterConfig, query: URLSearchParams) {
   return { offset: offset ?? size, data: data.toString() };
 }
 
-export async function download({ master, exchange }: Visit, query: URLSearchParams): Promise<Response> {
+export async function download({ master, exchange }: OwnVisit, query: URLSearchParams): Promise<Response> {
   const path = requiredValue(query, "path");
   const { handle } = await openServedFile(master.config, path);
   const name = encodeURIComponent(basename(servedFile(master.config, path)));
@@ -38,7 +39,7 @@ export async function download({ master, exchange }: Visit, query: URLSearchPara
   return RESPONSE_ALREADY_SENT;
 }
 
-export function toggleLogging({ master, exchange }: Visit, query: URLSearchParams): Response {
+export function toggleLogging({ master, exchange }: OwnVisit, query: URLSearchParams): Response {
   if (!query.has("level") && !query.has("duration"))
     return respondWithText(exchange, 200, `${master.verbosity.level}\n`);
   const level = requiredValue(query, "level");

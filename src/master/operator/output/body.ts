@@ -1,10 +1,14 @@
 import { once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { writeChunk } from "../../http/chunk.js";
+import { acceptsGzip, Zipper } from "./gzip.js";
 import type { Pacer } from "./pacer.js";
 
 /** Large enough that a write costs little beside making its bytes, and that most answers are a single piece. */
 const PIECE_BYTES = 64 * 1024;
+
+/** As in Mesos, a shorter answer is not zipped. */
+const MIN_ZIPPED_BYTES = 1024;
 
 /** Gathers small parts into pieces. */
 export class PieceBuffer {
@@ -62,6 +66,7 @@ export class Body {
   heldBytes = 0;
   waitingSinceMs = Number.MAX_VALUE;
   private readonly buffer = new PieceBuffer();
+  private zipper: Zipper | undefined;
   private isStream = false;
   private waitedMs = 0;
   private isSlow = false;
@@ -95,15 +100,31 @@ export class Body {
   async end(): Promise<void> {
     if (this.isStream) return;
     const { response } = this;
-    const last = this.buffer.take();
+    const last = await this.nextPiece(true);
     this.begin({ "Content-Length": last.length });
     response.end(last);
     if (!response.writableFinished) await this.awaitReader("finish");
   }
 
   private async flush(): Promise<void> {
+    const piece = await this.nextPiece(false);
     this.begin();
-    if (!this.response.write(this.buffer.take())) await this.awaitReader("drain");
+    if (!this.response.write(piece)) await this.awaitReader("drain");
+  }
+
+  private async nextPiece(isLast: boolean): Promise<Buffer> {
+    const { response, options } = this;
+    const piece = this.buffer.take();
+    if (!response.headersSent && piece.length >= MIN_ZIPPED_BYTES) {
+      response.appendHeader("Vary", "Accept-Encoding");
+      if (acceptsGzip(response.req)) {
+        response.setHeader("Content-Encoding", "gzip");
+        this.zipper = new Zipper(options.signal);
+      }
+    }
+    const encoded = (await this.zipper?.zip(piece, isLast)) ?? piece;
+    options.signal.throwIfAborted();
+    return encoded;
   }
 
   private begin(headers = {}): void {

@@ -11,7 +11,7 @@ import type { MasterContext } from "../../context.js";
 import { HttpError } from "../../http/exchange.js";
 import { mesosMetrics } from "../../metrics/formats.js";
 import { scrape } from "../../metrics/scrape.js";
-import { readServedFile, servedFile } from "../log-file.js";
+import { LOG_NAME, readServedFile, servedFile } from "../log-file.js";
 import { LazyList, type Members, Pieces } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
 import { quotaStatus, roleMessage } from "../view/roles.js";
@@ -156,6 +156,11 @@ export const CALLS: { readonly [Type in Call_Type]?: (scope: CallScope) => Respo
     return answer({ type: "READ_FILE", read_file });
   },
 
+  READ_LOG: async ({ answer, master, argumentsOf }) => {
+    const { offset = 0, length = Number.POSITIVE_INFINITY } = argumentsOf("read_log");
+    const read_log = await readServedFile(master.config, LOG_NAME, Number(offset), Number(length));
+    return answer({ type: "READ_LOG", read_log });
+  },
   RESERVE_RESOURCES: (scope) => {
     const { agent_id, resources, source } = scope.argumentsOf("reserve_resources");
     return operate(scope, agent_id, { type: "RESERVE", reserve: { resources, source } });
