@@ -7,6 +7,7 @@ import { Session } from "./session.js";
 
 export interface Mismatch {
   readonly step: Step;
+  readonly index: number;
   readonly expected: readonly string[];
   readonly seen: readonly string[];
 }
@@ -16,10 +17,10 @@ const LAST: Step = { text: "wait", lines: { mesos: [], holdfast: [] } };
 
 export function check(host: Host, steps: readonly Step[], patienceMs: number): Promise<Mismatch | undefined> {
   return inSession(host, steps, async (session) => {
-    for (const step of [...steps, LAST]) {
+    for (const [index, step] of [...steps, LAST].entries()) {
       const expected = step.lines[host.side];
       const seen = await session.play(step.text, expected, patienceMs).catch(asLines);
-      if (!isDeepStrictEqual(seen, expected)) return { step, expected, seen };
+      if (!isDeepStrictEqual(seen, expected)) return { step, index, expected, seen };
     }
     return undefined;
   });

@@ -98,6 +98,10 @@ export class Agent {
         if (task) return work.report(task, second, status);
         return this.sendUpdate(work.updateOf(frameworkId ?? stage.names.idOf("f1"), first, second, status));
       }
+      case "advance": {
+        const task = work.task(first);
+        return task && !isEnd(task.state) ? work.report(task, second) : undefined;
+      }
       case "repeat":
         for (const task of work.tasks) work.deliver(task);
         return;

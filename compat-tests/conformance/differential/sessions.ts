@@ -1,0 +1,269 @@
+/**
+ * Random sessions, as scripts. They keep clear of what differs on purpose: only one framework wants offers at a time,
+ * since the masters break ties differently, and a framework is torn down only while its agents do as they are told.
+ */
+
+import { Random } from "../../chaos/random.js";
+
+const STEPS = 25;
+
+const AGENTS = [
+  "cpus:4;mem:1024;disk:1024",
+  "cpus:2;mem:512;disk:512;ports:[31000-31010]",
+  "cpus:3;cpus(web):1;mem:1024;disk:512;disk(web):256",
+];
+
+const FRAMEWORKS: Readonly<Record<string, readonly string[]>> = {
+  f1: ["roles: [web]", "roles: [web], checkpoint: false"],
+  f2: [
+    "roles: [db], capabilities: [MULTI_ROLE]",
+    "roles: [web], capabilities: [MULTI_ROLE, TASK_KILLING_STATE]",
+  ],
+  d1: ["roles: [web]", "roles: [db], capabilities: [MULTI_ROLE]"],
+};
+
+const TASKS = [
+  "",
+  "",
+  "executor: {}",
+  "executor: {executor_id: e2}",
+  "executor: {command: other}",
+  'resources: "cpus:0.5;mem:64;ports:[31000-31001]"',
+  'resources: "cpus(web!):1;mem:32"',
+  'resources: "cpus:1;mem:32;disk(web!)[v1]:32"',
+  'resources: "cpus:100"',
+  "labels: a=1, limits: {cpus: 2}",
+  "kill_policy: {grace_period: -1}",
+];
+
+const STATES = ["STARTING", "RUNNING", "KILLING", "FINISHED", "FINISHED", "FAILED", "KILLED"];
+const RESERVATIONS = [
+  "cpus(web!):1",
+  "disk(web!):64",
+  "cpus(web!):1;disk(web!):64",
+  "cpus(db!):1",
+  "cpus(web!):9",
+];
+const VOLUMES = ["disk(web!)[v1]:32", "disk(web!)[v2]:32", "disk(web)[v3]:32"];
+
+const TASK_LISTS = ["tasks", "unreachable_tasks", "completed_tasks"];
+const READS = [
+  `op GET_TASKS | ${TASK_LISTS.map((list) => `get_tasks.${list}.{task_id,framework_id,agent_id,executor_id,state,status_update_state,resources,labels,statuses.state}`).join(" ")}`,
+  "op GET_AGENTS | get_agents.agents.{agent_info.id,active,deactivated,drain_info,total_resources,allocated_resources,offered_resources}",
+  "op GET_FRAMEWORKS | get_frameworks.frameworks.{framework_info,active,connected,recovered,allocated_resources,offered_resources} get_frameworks.completed_frameworks.framework_info.id",
+  "op GET_EXECUTORS | get_executors.executors",
+  "op GET_OPERATIONS | get_operations.operations.{framework_id,agent_id,info,latest_status.state}",
+  "op GET_MAINTENANCE_SCHEDULE | get_maintenance_schedule.schedule",
+  `GET /state | activated_slaves deactivated_slaves frameworks.{id,active,connected,used_resources,offered_resources,executors} ${TASK_LISTS.map((list) => `frameworks.${list}.{id,state}`).join(" ")}`,
+  "GET /slaves | slaves.{id,active,resources,used_resources,offered_resources,reserved_resources,unreserved_resources}",
+  "GET /state-summary | frameworks.{id,slave_ids,TASK_STAGING,TASK_RUNNING,TASK_FINISHED,TASK_KILLED,TASK_FAILED,TASK_LOST,TASK_ERROR}",
+  "GET /roles | roles[name=web].{frameworks,allocated,offered,reserved,quota}",
+  "metrics master/cpus_total master/cpus_used master/mem_used master/slaves_active master/slaves_connected master/frameworks_active master/frameworks_connected master/tasks_staging master/tasks_running master/tasks_finished master/tasks_killed master/tasks_failed master/tasks_error",
+];
+
+interface Agent {
+  readonly name: string;
+  state: "up" | "stopped" | "gone";
+  isHolding: boolean;
+}
+
+interface Framework {
+  readonly name: string;
+  readonly fields: string;
+  state: "up" | "away" | "gone";
+}
+
+/** What the script has done so far. It does not hear the masters, so some of its steps are in vain, as a real peer's are. */
+class Author {
+  readonly script = ["o1 subscribe"];
+  private readonly agents: Agent[] = [];
+  private readonly frameworks: Framework[] = [];
+  private readonly tasks: { id: string; framework: Framework; agent: Agent }[] = [];
+  /** The one that wants offers. */
+  private seeker: Framework | undefined;
+
+  constructor(private readonly random: Random) {}
+
+  write(): string[] {
+    const weighted: [number, () => unknown][] = [
+      [2, () => this.addAgent()],
+      [2, () => this.addFramework()],
+      [9, () => this.useOffers()],
+      [7, () => this.actOnTask()],
+      [4, () => this.actAsAgent()],
+      [4, () => this.actAsFramework()],
+      [3, () => this.actAsOperator()],
+      [4, () => this.say(this.random.pick(READS))],
+    ];
+    const moves = weighted.flatMap(([weight, move]) => Array<typeof move>(weight).fill(move));
+    this.addAgent();
+    this.addFramework();
+    for (let tries = 0; this.script.length < STEPS && tries < 10 * STEPS; tries++) this.random.pick(moves)();
+    return [...this.script, this.random.pick(READS), READS[0] ?? ""];
+  }
+
+  private say(...steps: string[]): void {
+    this.script.push(...steps);
+  }
+
+  /** Does one of these. A string is a step. */
+  private oneOf(...choices: (string | false | (() => unknown))[]): void {
+    const choice = this.random.pick(choices.filter((each) => each !== false));
+    if (typeof choice === "string") this.say(choice);
+    else choice();
+  }
+
+  private any<Item>(items: readonly Item[]): Item | undefined {
+    return items.length > 0 ? this.random.pick(items) : undefined;
+  }
+
+  private addAgent(): void {
+    if (this.agents.length === 3) return;
+    const name = `a${this.agents.length + 1}`;
+    this.agents.push({ name, state: "up", isHolding: false });
+    this.say(`${name} register ${this.random.pick(AGENTS)}`);
+  }
+
+  private addFramework(): void {
+    const name = this.any(
+      Object.keys(FRAMEWORKS).filter((each) => !this.frameworks.some((known) => known.name === each)),
+    );
+    if (!name) return;
+    const framework: Framework = { name, fields: this.random.pick(FRAMEWORKS[name] ?? []), state: "up" };
+    this.frameworks.push(framework);
+    this.subscribe(framework);
+  }
+
+  private subscribe(framework: Framework): void {
+    const role = framework.fields.includes("web") ? "web" : "db";
+    this.seeker ??= framework;
+    const suppressed = this.seeker === framework ? "" : `, suppressed_roles: [${role}]`;
+    const force = framework.name.startsWith("d") ? ", force: true" : "";
+    framework.state = "up";
+    this.say(`${framework.name} subscribe {${framework.fields}${suppressed}${force}}`);
+  }
+
+  private useOffers(): void {
+    const { seeker, random } = this;
+    const agent = this.any(this.agents.filter(({ state }) => state === "up"));
+    if (seeker?.state !== "up" || !agent) return;
+    const withFields = (step: string, ...fields: string[]) =>
+      `${seeker.name} ${step} {${[`on: ${agent.name}`, ...fields].filter(Boolean).join(", ")}}`;
+    const newTask = () => {
+      const id = `t${this.tasks.length + 1}`;
+      this.tasks.push({ id, framework: seeker, agent });
+      return id;
+    };
+    const launch = () => this.say(withFields(`launch ${newTask()}`, random.pick(TASKS)));
+    const id = seeker.name.startsWith("f") && !random.oneIn(3) ? `id: x${this.script.length}` : "";
+    const earlier = this.any(this.tasks.filter((task) => task.framework === seeker && task.agent === agent));
+    this.oneOf(
+      launch,
+      launch,
+      launch,
+      launch,
+      () => this.say(withFields(`launch ${newTask()} ${newTask()}`, random.pick(TASKS))),
+      () => this.say(withFields(`group ${newTask()} ${newTask()}`)),
+      !!earlier && withFields(`launch ${earlier.id}`),
+      withFields(`${random.pick(["reserve", "reserve", "unreserve"])} ${random.pick(RESERVATIONS)}`, id),
+      withFields(`${random.pick(["create", "create", "destroy"])} ${random.pick(VOLUMES)}`, id),
+    );
+  }
+
+  private actOnTask(): void {
+    const task = this.any(this.tasks);
+    if (!task) return;
+    const { id, framework, agent } = task;
+    const [isHeard, isUp] = [framework.state === "up", agent.state === "up"];
+    if (isHeard && this.random.oneIn(2)) {
+      this.oneOf(
+        `${framework.name} kill ${id}`,
+        `${framework.name} kill ${id} {agent_id: ${agent.name}}`,
+        `${framework.name} reconcile ${id}`,
+        `${framework.name} reconcile ${id}@${agent.name} unknown@${agent.name}`,
+        `${framework.name} acknowledge ${id}`,
+      );
+    } else if (isUp) this.say(`${agent.name} advance ${id} TASK_${this.random.pick(STATES)}`);
+  }
+
+  private actAsAgent(): void {
+    const agent = this.any(this.agents.filter(({ state }) => state !== "gone"));
+    if (!agent) return;
+    const become = (state: Agent["state"], verb: string) => () => {
+      agent.state = state;
+      this.say(`${agent.name} ${verb}`);
+    };
+    if (agent.state === "stopped") {
+      become("up", "return")();
+      return;
+    }
+    this.oneOf(
+      become("stopped", "stop"),
+      become("up", "return"),
+      `${agent.name} repeat`,
+      `${agent.name} exit ${this.random.pick(["e1", "e2", "pod"])} 0`,
+      this.random.oneIn(3) && become("gone", "unregister"),
+      () => {
+        agent.isHolding = !agent.isHolding;
+        this.say(`${agent.name} ${agent.isHolding ? "hold" : "resume"}`);
+      },
+    );
+  }
+
+  private actAsFramework(): void {
+    const framework = this.any(this.frameworks.filter(({ state }) => state !== "gone"));
+    if (!framework) return;
+    if (framework.state === "away") {
+      this.subscribe(framework);
+      return;
+    }
+    const { name } = framework;
+    const agent = this.random.pick(this.agents).name;
+    const isSeeker = framework === this.seeker;
+    const leave = (state: Framework["state"], step: string) => () => {
+      framework.state = state;
+      if (isSeeker) this.seeker = undefined;
+      this.say(step);
+    };
+    const allObey = this.agents.every(({ state, isHolding }) => state !== "stopped" && !isHolding);
+    this.oneOf(
+      () => {
+        this.seeker = framework;
+        this.say(`${name} alone`);
+      },
+      () => this.subscribe(framework),
+      leave("away", `${name} disconnect`),
+      allObey && leave("gone", this.random.pick([`${name} TEARDOWN`, `op TEARDOWN {framework_id: ${name}}`])),
+      `${name} reconcile`,
+      `${name} manual`,
+      `${name} decline ${agent}`,
+      `${name} SHUTDOWN {agent_id: ${agent}, executor_id: e1}`,
+      `${name} MESSAGE {agent_id: ${agent}, executor_id: e1, data: hello}`,
+      name.startsWith("f") && `${name} RECONCILE_OPERATIONS`,
+      isSeeker && `${name} update {name: renamed}`,
+    );
+  }
+
+  private actAsOperator(): void {
+    const agent = this.any(this.agents.filter(({ state }) => state === "up"));
+    if (!agent) return;
+    const { random } = this;
+    const agent_id = `agent_id: ${agent.name}`;
+    this.oneOf(
+      `op DEACTIVATE_AGENT {${agent_id}}`,
+      `op REACTIVATE_AGENT {${agent_id}}`,
+      `op DRAIN_AGENT {${agent_id}}`,
+      `op ${random.pick(["RESERVE", "RESERVE", "UNRESERVE"])}_RESOURCES {${agent_id}, resources: "${random.pick(RESERVATIONS)}"}`,
+      `op ${random.pick(["CREATE", "DESTROY"])}_VOLUMES {${agent_id}, volumes: "${random.pick(VOLUMES)}"}`,
+      `POST /maintenance/schedule {windows: [{machine_ids: [${agent.name}], unavailability: {start: ${4e9 + this.script.length}}}]}`,
+      () => {
+        agent.state = "gone";
+        this.say(`op MARK_AGENT_GONE {${agent_id}}`);
+      },
+    );
+  }
+}
+
+export function randomSession(seed: number): string[] {
+  return new Author(new Random(String(seed))).write();
+}
