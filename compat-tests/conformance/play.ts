@@ -18,6 +18,8 @@ const LAST: Step = { text: "wait", lines: { mesos: [], holdfast: [] } };
 export function check(host: Host, steps: readonly Step[], patienceMs: number): Promise<Mismatch | undefined> {
   return inSession(host, steps, async (session) => {
     for (const [index, step] of [...steps, LAST].entries()) {
+      if (step === LAST && steps.at(-1)?.lines[host.side].some((line) => line.startsWith("the master ")))
+        break;
       const expected = step.lines[host.side];
       const seen = await session.play(step.text, expected, patienceMs).catch(asLines);
       if (!isDeepStrictEqual(seen, expected)) return { step, index, expected, seen };

@@ -16,6 +16,8 @@ interface Heard {
   readonly line: string;
 }
 
+type Words = readonly (Json | undefined)[];
+
 export class Stage {
   /** Added to every request. A null takes one away. */
   headers: JsonObject = {};
@@ -25,7 +27,8 @@ export class Stage {
   readonly watched = new Set<string>();
   /** Grows with everything that a peer hears or does. */
   activity = 0;
-  private heard: Heard[] = [];
+  /** Worded only when asked for, since a name may be bound after something has been heard of it. */
+  private heard: (() => Heard)[] = [];
   private readonly underWay = new Set<Promise<unknown>>();
 
   constructor(
@@ -38,7 +41,10 @@ export class Stage {
   }
 
   get lines(): string[] {
-    return this.heard.toSorted((a, b) => a.topic.localeCompare(b.topic, "en")).map(({ line }) => line);
+    return this.heard
+      .map((word) => word())
+      .sort((a, b) => a.topic.localeCompare(b.topic, "en"))
+      .map(({ line }) => line);
   }
 
   expand(typeName: string, short: Json): JsonObject {
@@ -49,8 +55,15 @@ export class Stage {
     return compact(value, this.names);
   }
 
-  /** The words are the kind of thing, and then what it is about. */
-  hear(peer: string, words: readonly (Json | undefined)[], whole: Json, topicLength = 2): void {
+  /** @param wordsOf Gives the kind of thing, and then what it is about. The first `topicLength` are its topic. */
+  hear(peer: string, whole: Json, wordsOf: (shown: Json) => Words, topicLength = 2): void {
+    this.heard.push(() => {
+      const shown = this.compact(whole);
+      return this.word(peer, wordsOf(shown), shown, topicLength);
+    });
+  }
+
+  private word(peer: string, words: Words, whole: Json, topicLength: number): Heard {
     const details = this.selectors.flatMap((selector) => {
       const found = select(whole, selector);
       return found.length > 0
@@ -64,7 +77,7 @@ export class Stage {
     });
     const texts = words.filter((word) => word !== undefined && word !== "").map(textOf);
     const topic = [peer, ...texts.slice(0, topicLength)].join(" ");
-    this.heard.push({ topic, line: [peer, "<", ...texts, ...details].join(" ") });
+    return { topic, line: [peer, "<", ...texts, ...details].join(" ") };
   }
 
   beginStep(): void {

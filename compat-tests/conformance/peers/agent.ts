@@ -181,9 +181,8 @@ export class Agent {
       return;
     }
     if (kind === "SlaveRegistered") stage.names.bind(this.name, idAt(body, "slave_id"));
-    const shown = stage.compact(body);
     if (this.isShown(kind, body))
-      stage.hear(this.name, [kind, ...select(shown, SUMMARIES[kind] ?? "none")], shown);
+      stage.hear(this.name, body, (shown) => [kind, ...select(shown, SUMMARIES[kind] ?? "none")]);
     if (kind === "SlaveRegistered" || kind === "SlaveReregistered") this.onRegistered(body);
     else this.obey(kind, body);
   }

@@ -88,7 +88,7 @@ export class LibprocessPeer {
         .update(String(at(body, "data")), "base64")
         .digest("hex");
       this.send("AuthenticationStep", { data: `${principal} ${digest}` }, from);
-    } else if (kind.startsWith("Authentication")) this.stage.hear(this.name, [kind], {});
+    } else if (kind.startsWith("Authentication")) this.stage.hear(this.name, {}, () => [kind]);
     else this.listener.onMessage(kind, body, from);
   }
 }

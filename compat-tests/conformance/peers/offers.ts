@@ -10,8 +10,9 @@ export class Offers {
   /** The newest that was answered or rescinded. */
   stale = "none";
   private held: JsonObject[] = [];
-  private readonly news = new Set<string>();
-  private readonly rescinded = new Set<string>();
+  /** An offer can come before its agent has heard its id, so the place is worked out later. */
+  private news: JsonObject[] = [];
+  private rescinded: JsonObject[] = [];
 
   constructor(private readonly stage: Stage) {}
 
@@ -23,13 +24,13 @@ export class Offers {
   add(offers: readonly Json[]): void {
     for (const offer of offers as JsonObject[]) {
       this.held.push(offer);
-      this.news.add(this.placeOf(offer));
+      this.news.push(offer);
     }
   }
 
   rescind(id: string): void {
     const offer = this.held.find((each) => idAt(each, "id") === id);
-    if (offer) this.rescinded.add(this.placeOf(offer));
+    if (offer) this.rescinded.push(offer);
     this.drop([id]);
   }
 
@@ -46,15 +47,13 @@ export class Offers {
   }
 
   beginStep(): void {
-    this.news.clear();
-    this.rescinded.clear();
+    [this.news, this.rescinded] = [[], []];
   }
 
   /** What has changed in this step, or with `all`, everything that it holds. */
   lines(all = false): string[] {
-    const places = all
-      ? new Set(this.held.map((offer) => this.placeOf(offer)))
-      : new Set([...this.news, ...this.rescinded]);
+    const placesOf = (offers: readonly JsonObject[]) => new Set(offers.map((offer) => this.placeOf(offer)));
+    const places = placesOf(all ? this.held : [...this.news, ...this.rescinded]);
     return [...places].sort().flatMap((place) => {
       const offers = this.held.filter((offer) => this.placeOf(offer) === place);
       const resources = listOf(
@@ -64,7 +63,7 @@ export class Offers {
       const details = this.stage.selectors.flatMap((selector) => select(newest, selector).map(textOf));
       const offered = ["offered", place, this.stage.compact(resources), ...details].join(" ");
       return [
-        ...(this.rescinded.has(place) ? [`rescinded ${place}`] : []),
+        ...(placesOf(this.rescinded).has(place) ? [`rescinded ${place}`] : []),
         ...(offers.length > 0 ? [offered] : []),
       ];
     });

@@ -68,10 +68,12 @@ export class Operator {
       stream,
       () => streams.get(name) === stream,
       (event) => {
-        const shown = stage.compact(event);
-        const [subject, ...rest] = SUMMARY.flatMap((selector) => select(shown, selector));
+        const wordsOf = (shown: Json) => {
+          const [subject, ...rest] = SUMMARY.flatMap((selector) => select(shown, selector));
+          return [subject, event.type ?? "end of stream", ...rest];
+        };
         stage.activity++;
-        stage.hear(name, [subject, event.type ?? "end of stream", ...rest], shown, subject ? 1 : 0);
+        stage.hear(name, event, wordsOf, wordsOf(event)[0] ? 1 : 0);
       },
     );
     return [];

@@ -219,11 +219,15 @@ export class Scheduler {
       ...listAt(event, "inverse_offers", "inverse_offers").flatMap((offer) => at(offer, "id") ?? []),
     );
 
-    const shown = stage.compact(event);
-    const words = (SUMMARIES[type] ?? []).flatMap((selector) => select(shown, selector));
+    const words = (shown: Json) => (SUMMARIES[type] ?? []).flatMap((selector) => select(shown, selector));
     const status = at(event, "update", "status") ?? at(event, "update_operation_status", "status");
     const note = at(status, "source") === "SOURCE_MASTER" ? "from the master" : undefined;
-    stage.hear(this.name, [type, ...words, note], shown, status || type === "FAILURE" ? 2 : 0);
+    stage.hear(
+      this.name,
+      event,
+      (shown) => [type, ...words(shown), note],
+      status || type === "FAILURE" ? 2 : 0,
+    );
     if (at(status, "uuid")) this.noteStatus(Object(status));
   }
 

@@ -110,7 +110,7 @@ function viewOf({ counters, allocator }: State, views: Views, framework: Framewo
     // Mesos keeps the keys of a completed framework. In Prometheus each would be a series that never ends.
     labels: state.name === "REMOVED" ? undefined : { framework_id: id, framework_name: name },
     isSubscribed: linkOf(framework) !== undefined,
-    roles: state.name === "REMOVING" || state.name === "REMOVED" ? [] : rolesOf(info),
+    roles: rolesOf(info),
     suppressedRoles: allocator.suppressedRoles(id),
     calls: calls.copy(),
     events: events.copy(),
@@ -123,7 +123,11 @@ function viewOf({ counters, allocator }: State, views: Views, framework: Framewo
 
 function* suppression({ prefix, labels, roles, suppressedRoles }: View): Iterable<Sample> {
   for (const role of roles)
-    yield sample(`${prefix}roles/${role}/suppressed`, Number(suppressedRoles.has(role)), { ...labels, role });
+    yield {
+      key: `${prefix}roles/${role}/suppressed`,
+      value: Number(suppressedRoles.has(role)),
+      labels: labels && { ...labels, role },
+    };
 }
 
 function listed(view: View, path: string, label: string, names: readonly string[], tally: Tally): Sample[] {
