@@ -66,13 +66,13 @@ export class AgentEndpoint {
   }
 
   /** Resolves to whether the master accepted the message. One that was not is lost, never sent again. */
-  send(name: string, body: Uint8Array, toPid = this.masterPid): Promise<boolean> {
+  send(name: string, body: Uint8Array, toPid = this.masterPid, fromPid = this.pid): Promise<boolean> {
     if (!this.#server) return Promise.resolve(false);
     if (!this.#link?.isOpen) this.#link = new Link(this.masterPort);
     const head = [
       `POST /${toPid.split("@")[0]}/${name} HTTP/1.1`,
-      `User-Agent: libprocess/${this.pid}`,
-      `Libprocess-From: ${this.pid}`,
+      `User-Agent: libprocess/${fromPid}`,
+      `Libprocess-From: ${fromPid}`,
       "Connection: Keep-Alive",
       `Host: ${LOOPBACK}:${this.masterPort}`,
     ].join("\r\n");
@@ -100,8 +100,9 @@ export class AgentEndpoint {
       return;
     }
     const [, actor, name = ""] = path.split("/");
-    response.writeHead(actor === this.actor ? 202 : 404, { "Content-Length": 0 }).end();
-    if (actor === this.actor) this.handlers.onMessage({ from, name, body });
+    const isKnown = actor === this.actor || actor?.startsWith("authenticatee(");
+    response.writeHead(isKnown ? 202 : 404, { "Content-Length": 0 }).end();
+    if (isKnown) this.handlers.onMessage({ from, name, body });
   }
 }
 

@@ -1,6 +1,6 @@
 /**
- * Random sessions, as scripts. They keep clear of what differs on purpose: only one framework wants offers at a time,
- * since the masters break ties differently, and a framework is torn down only while its agents do as they are told.
+ * Random sessions, as scripts. They keep clear of what differs on purpose, which `cases/differential.txt` shows. For
+ * instance only one framework wants offers at a time, since the masters break ties differently.
  */
 
 import { Random } from "../../chaos/random.js";
@@ -57,7 +57,7 @@ const READS = [
   `GET /state | activated_slaves deactivated_slaves frameworks.{id,active,connected,used_resources,offered_resources,executors} ${TASK_LISTS.map((list) => `frameworks.${list}.{id,state}`).join(" ")}`,
   "GET /slaves | slaves.{id,active,resources,used_resources,offered_resources,reserved_resources,unreserved_resources}",
   "GET /state-summary | frameworks.{id,slave_ids,TASK_STAGING,TASK_RUNNING,TASK_FINISHED,TASK_KILLED,TASK_FAILED,TASK_LOST,TASK_ERROR}",
-  "GET /roles | roles[name=web].{frameworks,allocated,offered,reserved,quota}",
+  "GET /roles | roles[frameworks=f1].{name,frameworks,allocated,offered,reserved,quota}",
   "metrics master/cpus_total master/cpus_used master/mem_used master/slaves_active master/slaves_connected master/frameworks_active master/frameworks_connected master/tasks_staging master/tasks_running master/tasks_finished master/tasks_killed master/tasks_failed master/tasks_error",
 ];
 
@@ -65,6 +65,8 @@ interface Agent {
   readonly name: string;
   state: "up" | "stopped" | "gone";
   isHolding: boolean;
+  hasExecutors?: boolean;
+  mayHaveStaging?: boolean;
 }
 
 interface Framework {
@@ -82,7 +84,11 @@ class Author {
   /** The one that wants offers. */
   private seeker: Framework | undefined;
 
-  constructor(private readonly random: Random) {}
+  private readonly hasDriver: boolean;
+
+  constructor(private readonly random: Random) {
+    this.hasDriver = random.oneIn(2);
+  }
 
   write(): string[] {
     const weighted: [number, () => unknown][] = [
@@ -117,6 +123,10 @@ class Author {
     return items.length > 0 ? this.random.pick(items) : undefined;
   }
 
+  private hasTenant(agent: Agent, withField: string): boolean {
+    return this.tasks.some((task) => task.agent === agent && task.framework.fields.includes(withField));
+  }
+
   private addAgent(): void {
     if (this.agents.length === 3) return;
     const name = `a${this.agents.length + 1}`;
@@ -126,7 +136,9 @@ class Author {
 
   private addFramework(): void {
     const name = this.any(
-      Object.keys(FRAMEWORKS).filter((each) => !this.frameworks.some((known) => known.name === each)),
+      ["f1", "f2", ...(this.hasDriver ? ["d1"] : [])].filter(
+        (each) => !this.frameworks.some((known) => known.name === each),
+      ),
     );
     if (!name) return;
     const framework: Framework = { name, fields: this.random.pick(FRAMEWORKS[name] ?? []), state: "up" };
@@ -150,11 +162,16 @@ class Author {
     const withFields = (step: string, ...fields: string[]) =>
       `${seeker.name} ${step} {${[`on: ${agent.name}`, ...fields].filter(Boolean).join(", ")}}`;
     const newTask = () => {
+      agent.mayHaveStaging ||= agent.isHolding;
       const id = `t${this.tasks.length + 1}`;
       this.tasks.push({ id, framework: seeker, agent });
       return id;
     };
-    const launch = () => this.say(withFields(`launch ${newTask()}`, random.pick(TASKS)));
+    const start = (verb: string, ids: string, fields = "") => {
+      agent.hasExecutors ||= verb === "group" || fields.includes("executor");
+      this.say(withFields(`${verb} ${ids}`, fields));
+    };
+    const launch = () => start("launch", newTask(), random.pick(TASKS));
     const id = seeker.name.startsWith("f") && !random.oneIn(3) ? `id: x${this.script.length}` : "";
     const earlier = this.any(this.tasks.filter((task) => task.framework === seeker && task.agent === agent));
     this.oneOf(
@@ -162,9 +179,9 @@ class Author {
       launch,
       launch,
       launch,
-      () => this.say(withFields(`launch ${newTask()} ${newTask()}`, random.pick(TASKS))),
-      () => this.say(withFields(`group ${newTask()} ${newTask()}`)),
-      !!earlier && withFields(`launch ${earlier.id}`),
+      () => start("launch", `${newTask()} ${newTask()}`, random.pick(TASKS)),
+      () => start("group", `${newTask()} ${newTask()}`),
+      !!earlier && !agent.isHolding && withFields(`launch ${earlier.id}`),
       withFields(`${random.pick(["reserve", "reserve", "unreserve"])} ${random.pick(RESERVATIONS)}`, id),
       withFields(`${random.pick(["create", "create", "destroy"])} ${random.pick(VOLUMES)}`, id),
     );
@@ -198,10 +215,10 @@ class Author {
       return;
     }
     this.oneOf(
-      become("stopped", "stop"),
-      become("up", "return"),
+      !agent.mayHaveStaging && !this.hasTenant(agent, "checkpoint: false") && become("stopped", "stop"),
+      !agent.mayHaveStaging && become("up", "return"),
       `${agent.name} repeat`,
-      `${agent.name} exit ${this.random.pick(["e1", "e2", "pod"])} 0`,
+      `${agent.name} crash ${this.random.pick(["e1", "e2", "pod"])}`,
       this.random.oneIn(3) && become("gone", "unregister"),
       () => {
         agent.isHolding = !agent.isHolding;
@@ -225,7 +242,9 @@ class Author {
       if (isSeeker) this.seeker = undefined;
       this.say(step);
     };
-    const allObey = this.agents.every(({ state, isHolding }) => state !== "stopped" && !isHolding);
+    const allObey = this.agents.every(
+      (each) => each.state !== "stopped" && !each.isHolding && !each.mayHaveStaging,
+    );
     this.oneOf(
       () => {
         this.seeker = framework;
@@ -249,17 +268,30 @@ class Author {
     if (!agent) return;
     const { random } = this;
     const agent_id = `agent_id: ${agent.name}`;
+    const seeker = this.seeker?.name;
+    // The masters choose differently which offers to rescind.
+    const withoutOffers = (step: string) => () =>
+      seeker ? this.say(`${seeker} SUPPRESS`, `${seeker} decline`, step, `${seeker} REVIVE`) : this.say(step);
+    const window = `machine_ids: [${agent.name}], unavailability: {start: ${4e9 + this.script.length}}`;
+    const markGone = () => {
+      agent.state = "gone";
+      this.say(`op MARK_AGENT_GONE {${agent_id}}`);
+    };
     this.oneOf(
       `op DEACTIVATE_AGENT {${agent_id}}`,
       `op REACTIVATE_AGENT {${agent_id}}`,
-      `op DRAIN_AGENT {${agent_id}}`,
-      `op ${random.pick(["RESERVE", "RESERVE", "UNRESERVE"])}_RESOURCES {${agent_id}, resources: "${random.pick(RESERVATIONS)}"}`,
-      `op ${random.pick(["CREATE", "DESTROY"])}_VOLUMES {${agent_id}, volumes: "${random.pick(VOLUMES)}"}`,
-      `POST /maintenance/schedule {windows: [{machine_ids: [${agent.name}], unavailability: {start: ${4e9 + this.script.length}}}]}`,
-      () => {
-        agent.state = "gone";
-        this.say(`op MARK_AGENT_GONE {${agent_id}}`);
-      },
+      !agent.hasExecutors && `op DRAIN_AGENT {${agent_id}}`,
+      withoutOffers(
+        `op ${random.pick(["RESERVE", "RESERVE", "UNRESERVE"])}_RESOURCES {${agent_id}, resources: "${random.pick(RESERVATIONS)}"}`,
+      ),
+      withoutOffers(
+        `op ${random.pick(["CREATE", "DESTROY"])}_VOLUMES {${agent_id}, volumes: "${random.pick(VOLUMES)}"}`,
+      ),
+      withoutOffers(
+        `op UPDATE_QUOTA {force: true, quota_configs: {role: web, limits: {cpus: ${random.pick([100, 200])}}}}`,
+      ),
+      !this.hasDriver && withoutOffers(`POST /maintenance/schedule {windows: [{${window}}]}`),
+      !this.hasTenant(agent, "capabilities") && markGone,
     );
   }
 }

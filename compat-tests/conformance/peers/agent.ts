@@ -107,6 +107,13 @@ export class Agent {
         return;
       case "exit":
         return this.endExecutor(work.executor(first), Number(second));
+      case "crash":
+        for (const task of work.tasks)
+          if (at(task.description, "executor_id", "value") === first && !isEnd(task.state))
+            work.report(task, "TASK_FAILED", FROM_AGENT);
+        for (const executor of work.executors)
+          if (idAt(executor, "executor_id") === first) this.endExecutor(executor, 9);
+        return;
       case "forget":
         work.executors = work.executors.filter((each) => !["all", idAt(each, "executor_id")].includes(first));
         resources.operations = resources.operations.filter(() => !["all", "operations"].includes(first));

@@ -19,6 +19,7 @@ export class LibprocessPeer {
   /** While it is, all that the master sends is lost. */
   isDeaf = false;
   private isOpen = false;
+  private attempts = 0;
   private credential: readonly string[] = [];
   private readonly endpoint: AgentEndpoint;
 
@@ -66,12 +67,17 @@ export class LibprocessPeer {
 
   send(kind: string, short: Json, toPid?: string): void {
     const type = typeOf(kind);
-    this.stage.track(this.endpoint.send(type, encodeBody(type, this.stage.expand(type, short)), toPid));
+    // As in Mesos, each attempt to authenticate has an actor of its own.
+    const from = kind.startsWith("Authenticat")
+      ? `authenticatee(${this.attempts})@${LOOPBACK}:${this.port}`
+      : undefined;
+    this.stage.track(this.endpoint.send(type, encodeBody(type, this.stage.expand(type, short)), toPid, from));
   }
 
   async authenticate(credential: readonly string[]): Promise<void> {
     await this.open();
     this.credential = credential;
+    this.attempts++;
     this.send("Authenticate", { pid: this.pid });
   }
 
@@ -84,6 +90,7 @@ export class LibprocessPeer {
       this.send("AuthenticationStart", { mechanism: "CRAM-MD5" }, from);
     else if (kind === "AuthenticationStep") {
       const [principal, secret = SECRET] = this.credential;
+      if (secret === "never") return;
       const digest = createHmac("md5", secret)
         .update(String(at(body, "data")), "base64")
         .digest("hex");

@@ -167,7 +167,10 @@ export class Scheduler {
     const filled = (isList(operations) ? operations : [operations]).map((operation) => {
       const [launch, group] = [at(operation, "launch"), at(operation, "launch_group")];
       if (launch)
-        return { ...Object(operation), launch: { task_infos: listAt(launch, "task_infos").map(task) } };
+        return {
+          ...Object(operation),
+          launch: { task_infos: [at(launch, "task_infos") ?? []].flat().map(task) },
+        };
       if (!group) return operation;
       const usual = {
         type: "DEFAULT",
@@ -175,7 +178,7 @@ export class Scheduler {
         framework_id: this.info.id,
         resources: "cpus:0.1;mem:32;disk:32",
       };
-      const task_group = { tasks: listAt(group, "task_group", "tasks").map(task) };
+      const task_group = { tasks: [at(group, "task_group", "tasks") ?? []].flat().map(task) };
       return {
         ...Object(operation),
         launch_group: { executor: { ...usual, ...Object(at(group, "executor")) }, task_group },
@@ -222,11 +225,12 @@ export class Scheduler {
     const words = (shown: Json) => (SUMMARIES[type] ?? []).flatMap((selector) => select(shown, selector));
     const status = at(event, "update", "status") ?? at(event, "update_operation_status", "status");
     const note = at(status, "source") === "SOURCE_MASTER" ? "from the master" : undefined;
+    // SUBSCRIBED has a topic of its own, since the end of the old stream can come before it or after.
     stage.hear(
       this.name,
       event,
       (shown) => [type, ...words(shown), note],
-      status || type === "FAILURE" ? 2 : 0,
+      status || type === "FAILURE" ? 2 : type === "SUBSCRIBED" ? 1 : 0,
     );
     if (at(status, "uuid")) this.noteStatus(Object(status));
   }
