@@ -9,7 +9,7 @@ const STEPS = 25;
 
 const AGENTS = [
   "cpus:4;mem:1024;disk:1024",
-  "cpus:2;mem:512;disk:512;ports:[31000-31010]",
+  "cpus:2;mem:512;disk:512",
   "cpus:3;cpus(web):1;mem:1024;disk:512;disk(web):256",
 ];
 
@@ -57,7 +57,7 @@ const READS = [
   `GET /state | activated_slaves deactivated_slaves frameworks.{id,active,connected,used_resources,offered_resources,executors} ${TASK_LISTS.map((list) => `frameworks.${list}.{id,state}`).join(" ")}`,
   "GET /slaves | slaves.{id,active,resources,used_resources,offered_resources,reserved_resources,unreserved_resources}",
   "GET /state-summary | frameworks.{id,slave_ids,TASK_STAGING,TASK_RUNNING,TASK_FINISHED,TASK_KILLED,TASK_FAILED,TASK_LOST,TASK_ERROR}",
-  "GET /roles | roles[frameworks=f1].{name,frameworks,allocated,offered,reserved,quota}",
+  "GET /roles | roles[frameworks=f1].{name,frameworks,allocated.cpus,offered.cpus,offered.disk,reserved,quota.consumed.mem,quota.limit}",
   "metrics master/cpus_total master/cpus_used master/mem_used master/slaves_active master/slaves_connected master/frameworks_active master/frameworks_connected master/tasks_staging master/tasks_running master/tasks_finished master/tasks_killed master/tasks_failed master/tasks_error",
 ];
 
@@ -66,18 +66,21 @@ interface Agent {
   state: "up" | "stopped" | "gone";
   isHolding: boolean;
   hasExecutors?: boolean;
-  mayHaveStaging?: boolean;
+  mayHavePending?: boolean;
+  /** It gets either a maintenance window or a spell out of service, never both. */
+  fate?: "window" | "absence";
 }
 
 interface Framework {
   readonly name: string;
   readonly fields: string;
-  state: "up" | "away" | "gone";
+  state: "up" | "gone";
+  isManual?: boolean;
 }
 
 /** What the script has done so far. It does not hear the masters, so some of its steps are in vain, as a real peer's are. */
 class Author {
-  readonly script = ["o1 subscribe"];
+  readonly script: string[] = [];
   private readonly agents: Agent[] = [];
   private readonly frameworks: Framework[] = [];
   private readonly tasks: { id: string; framework: Framework; agent: Agent }[] = [];
@@ -85,9 +88,12 @@ class Author {
   private seeker: Framework | undefined;
 
   private readonly hasDriver: boolean;
+  private readonly isWatched: boolean;
 
   constructor(private readonly random: Random) {
     this.hasDriver = random.oneIn(2);
+    this.isWatched = random.oneIn(2);
+    if (this.isWatched) this.say("o1 subscribe");
   }
 
   write(): string[] {
@@ -127,11 +133,21 @@ class Author {
     return this.tasks.some((task) => task.agent === agent && task.framework.fields.includes(withField));
   }
 
+  private get allAcknowledge(): boolean {
+    return !this.frameworks.some(({ isManual }) => isManual);
+  }
+
+  /** Gives the agent that fate, unless it has the other. */
+  private mayHave(agent: Agent, fate: Agent["fate"]): boolean {
+    agent.fate ??= fate;
+    return agent.fate === fate;
+  }
+
   private addAgent(): void {
     if (this.agents.length === 3) return;
     const name = `a${this.agents.length + 1}`;
     this.agents.push({ name, state: "up", isHolding: false });
-    this.say(`${name} register ${this.random.pick(AGENTS)}`);
+    this.say(`${name} register ${this.random.pick(AGENTS)}${name === "a1" ? ";ports:[31000-31010]" : ""}`);
   }
 
   private addFramework(): void {
@@ -151,7 +167,6 @@ class Author {
     this.seeker ??= framework;
     const suppressed = this.seeker === framework ? "" : `, suppressed_roles: [${role}]`;
     const force = framework.name.startsWith("d") ? ", force: true" : "";
-    framework.state = "up";
     this.say(`${framework.name} subscribe {${framework.fields}${suppressed}${force}}`);
   }
 
@@ -159,10 +174,10 @@ class Author {
     const { seeker, random } = this;
     const agent = this.any(this.agents.filter(({ state }) => state === "up"));
     if (seeker?.state !== "up" || !agent) return;
+    agent.mayHavePending ||= agent.isHolding;
     const withFields = (step: string, ...fields: string[]) =>
       `${seeker.name} ${step} {${[`on: ${agent.name}`, ...fields].filter(Boolean).join(", ")}}`;
     const newTask = () => {
-      agent.mayHaveStaging ||= agent.isHolding;
       const id = `t${this.tasks.length + 1}`;
       this.tasks.push({ id, framework: seeker, agent });
       return id;
@@ -181,7 +196,7 @@ class Author {
       launch,
       () => start("launch", `${newTask()} ${newTask()}`, random.pick(TASKS)),
       () => start("group", `${newTask()} ${newTask()}`),
-      !!earlier && !agent.isHolding && withFields(`launch ${earlier.id}`),
+      !!earlier && withFields(`launch ${earlier.id}`),
       withFields(`${random.pick(["reserve", "reserve", "unreserve"])} ${random.pick(RESERVATIONS)}`, id),
       withFields(`${random.pick(["create", "create", "destroy"])} ${random.pick(VOLUMES)}`, id),
     );
@@ -194,8 +209,8 @@ class Author {
     const [isHeard, isUp] = [framework.state === "up", agent.state === "up"];
     if (isHeard && this.random.oneIn(2)) {
       this.oneOf(
-        `${framework.name} kill ${id}`,
-        `${framework.name} kill ${id} {agent_id: ${agent.name}}`,
+        !framework.isManual && `${framework.name} kill ${id}`,
+        !framework.isManual && `${framework.name} kill ${id} {agent_id: ${agent.name}}`,
         `${framework.name} reconcile ${id}`,
         `${framework.name} reconcile ${id}@${agent.name} unknown@${agent.name}`,
         `${framework.name} acknowledge ${id}`,
@@ -207,6 +222,8 @@ class Author {
     const agent = this.any(this.agents.filter(({ state }) => state !== "gone"));
     if (!agent) return;
     const become = (state: Agent["state"], verb: string) => () => {
+      if (state === "gone" ? !this.allAcknowledge : state === "stopped" && !this.mayHave(agent, "absence"))
+        return;
       agent.state = state;
       this.say(`${agent.name} ${verb}`);
     };
@@ -215,8 +232,8 @@ class Author {
       return;
     }
     this.oneOf(
-      !agent.mayHaveStaging && !this.hasTenant(agent, "checkpoint: false") && become("stopped", "stop"),
-      !agent.mayHaveStaging && become("up", "return"),
+      !agent.mayHavePending && !this.hasTenant(agent, "checkpoint: false") && become("stopped", "stop"),
+      !agent.mayHavePending && become("up", "return"),
       `${agent.name} repeat`,
       `${agent.name} crash ${this.random.pick(["e1", "e2", "pod"])}`,
       this.random.oneIn(3) && become("gone", "unregister"),
@@ -230,31 +247,35 @@ class Author {
   private actAsFramework(): void {
     const framework = this.any(this.frameworks.filter(({ state }) => state !== "gone"));
     if (!framework) return;
-    if (framework.state === "away") {
-      this.subscribe(framework);
-      return;
-    }
     const { name } = framework;
     const agent = this.random.pick(this.agents).name;
     const isSeeker = framework === this.seeker;
-    const leave = (state: Framework["state"], step: string) => () => {
-      framework.state = state;
+    const tearDown = () => {
+      framework.state = "gone";
       if (isSeeker) this.seeker = undefined;
-      this.say(step);
+      this.say(this.random.pick([`${name} TEARDOWN`, `op TEARDOWN {framework_id: ${name}}`]));
+    };
+    const comeAndGo = () => {
+      this.say(`${name} disconnect`, this.random.pick(READS));
+      this.subscribe(framework);
     };
     const allObey = this.agents.every(
-      (each) => each.state !== "stopped" && !each.isHolding && !each.mayHaveStaging,
+      (each) => each.state !== "stopped" && !each.isHolding && !each.mayHavePending,
     );
     this.oneOf(
       () => {
         this.seeker = framework;
         this.say(`${name} alone`);
       },
-      () => this.subscribe(framework),
-      leave("away", `${name} disconnect`),
-      allObey && leave("gone", this.random.pick([`${name} TEARDOWN`, `op TEARDOWN {framework_id: ${name}}`])),
+      () => framework.isManual || this.subscribe(framework),
+      () => framework.isManual || comeAndGo(),
+      allObey && tearDown,
       `${name} reconcile`,
-      `${name} manual`,
+      !this.isWatched &&
+        (() => {
+          framework.isManual = true;
+          this.say(`${name} manual`);
+        }),
       `${name} decline ${agent}`,
       `${name} SHUTDOWN {agent_id: ${agent}, executor_id: e1}`,
       `${name} MESSAGE {agent_id: ${agent}, executor_id: e1, data: hello}`,
@@ -267,20 +288,24 @@ class Author {
     const agent = this.any(this.agents.filter(({ state }) => state === "up"));
     if (!agent) return;
     const { random } = this;
+    agent.mayHavePending ||= agent.isHolding;
     const agent_id = `agent_id: ${agent.name}`;
     const seeker = this.seeker?.name;
     // The masters choose differently which offers to rescind.
     const withoutOffers = (step: string) => () =>
       seeker ? this.say(`${seeker} SUPPRESS`, `${seeker} decline`, step, `${seeker} REVIVE`) : this.say(step);
     const window = `machine_ids: [${agent.name}], unavailability: {start: ${4e9 + this.script.length}}`;
+    const takeOut = (verb: string) => () =>
+      this.mayHave(agent, "absence") && this.say(`op ${verb}_AGENT {${agent_id}}`);
     const markGone = () => {
+      if (!this.allAcknowledge) return;
       agent.state = "gone";
       this.say(`op MARK_AGENT_GONE {${agent_id}}`);
     };
     this.oneOf(
-      `op DEACTIVATE_AGENT {${agent_id}}`,
+      takeOut("DEACTIVATE"),
       `op REACTIVATE_AGENT {${agent_id}}`,
-      !agent.hasExecutors && `op DRAIN_AGENT {${agent_id}}`,
+      !agent.hasExecutors && takeOut("DRAIN"),
       withoutOffers(
         `op ${random.pick(["RESERVE", "RESERVE", "UNRESERVE"])}_RESOURCES {${agent_id}, resources: "${random.pick(RESERVATIONS)}"}`,
       ),
@@ -290,7 +315,10 @@ class Author {
       withoutOffers(
         `op UPDATE_QUOTA {force: true, quota_configs: {role: web, limits: {cpus: ${random.pick([100, 200])}}}}`,
       ),
-      !this.hasDriver && withoutOffers(`POST /maintenance/schedule {windows: [{${window}}]}`),
+      !this.hasDriver &&
+        (() =>
+          this.mayHave(agent, "window") &&
+          withoutOffers(`POST /maintenance/schedule {windows: [{${window}}]}`)()),
       !this.hasTenant(agent, "capabilities") && markGone,
     );
   }

@@ -15,7 +15,7 @@ export interface Connection {
 }
 
 /** An event without a type is the end of the stream. */
-export type OnEvent = (event: JsonObject) => void;
+export type OnEvent = (event: JsonObject, isOfOldStream?: boolean) => void;
 
 /** Passes on each record, and then the end, unless it is the reader that closed it. */
 export async function follow(
@@ -56,9 +56,14 @@ export class HttpConnection implements Connection {
     }
     const stream = await open(stage.port, request);
     if (stream.statusCode !== 200) return stream.resume().statusCode;
-    this.streamId = String(stream.headers["mesos-stream-id"]);
+    const streamId = String(stream.headers["mesos-stream-id"]);
+    this.streamId = streamId;
     streams.add(stream);
-    void follow(stream, () => streams.has(stream), this.onEvent);
+    void follow(
+      stream,
+      () => streams.has(stream),
+      (event) => this.onEvent(event, streamId !== this.streamId),
+    );
     return undefined;
   }
 

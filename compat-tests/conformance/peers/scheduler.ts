@@ -59,7 +59,7 @@ export class Scheduler {
     others: ReadonlyMap<string, Scheduler>,
   ): Promise<Scheduler> {
     const scheduler = new Scheduler(stage, name, others);
-    const onEvent = (event: JsonObject) => scheduler.receive(event);
+    const onEvent = scheduler.receive.bind(scheduler);
     scheduler.connection = name.startsWith("d")
       ? await driverConnection(stage, name, onEvent)
       : new HttpConnection(stage, onEvent);
@@ -202,7 +202,7 @@ export class Scheduler {
     return ids;
   }
 
-  private receive(event: JsonObject): void {
+  private receive(event: JsonObject, isOfOldStream = false): void {
     const { stage, offers } = this;
     const { type = "end of stream", subscribed } = event;
     stage.activity++;
@@ -210,7 +210,7 @@ export class Scheduler {
       stage.names.bind(this.name, idAt(subscribed, "framework_id"));
       this.info = { ...this.info, id: at(subscribed, "framework_id") ?? null };
     }
-    if (type === "SUBSCRIBED" || type === "ERROR") offers.drop(offers.idsAt(""));
+    if (type === "SUBSCRIBED" || (type === "ERROR" && !isOfOldStream)) offers.drop(offers.idsAt(""));
     if (type === "OFFERS") offers.add(listAt(event, "offers", "offers"));
     else if (type === "RESCIND") offers.rescind(idAt(event, "rescind", "offer_id"));
     else this.noteEvent(String(type), event);

@@ -153,8 +153,12 @@ export function taskListed(
   if (!sameHolding) correctClaim(state, task, allocation);
   if (isRedescribed) record.description = compactDescription(tenancy, role, listed);
   markSeen(state, task);
-  if (!sameState && listed.statuses?.length)
-    record.statuses = compactStatuses(tenancy.agent, task.description, listed.statuses);
+  if (!sameState && listed.statuses?.length) {
+    // Those after the one that is being delivered have yet to come as updates, and would then be there twice.
+    const last = listed.statuses.findLastIndex((status) => status.state === deliveringState);
+    const delivered = last < 0 ? listed.statuses : listed.statuses.slice(0, last + 1);
+    record.statuses = compactStatuses(tenancy.agent, task.description, delivered);
+  }
   if (deliveringState && uuid && isUuid(uuid))
     record.delivering = { state: deliveringState, uuid: compactUuid(task, uuid), listed: true };
   // An agent that has restarted lists no delivery, and what the master remembers may be long acknowledged.
