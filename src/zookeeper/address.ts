@@ -5,6 +5,8 @@ export interface ZooKeeperServer {
 
 export interface ZooKeeperAddress {
   readonly servers: readonly ZooKeeperServer[];
+  /** Whether it was given as `zks://`, and so is reached over TLS. */
+  readonly isSecure?: boolean;
   /** The node under which masters hold their election. */
   readonly path: string;
   /** `user:password`, for digest authentication. */
@@ -13,18 +15,17 @@ export interface ZooKeeperAddress {
   readonly previousCredentials?: string;
 }
 
-const SCHEME = "zk://";
 const DEFAULT_PORT = 2181;
 const FORM = "zk://[user:password@]host:port,host:port/path";
 
 export function isZooKeeperAddress(text: string): boolean {
-  return text.startsWith(SCHEME);
+  return /^zks?:\/\//.test(text);
 }
 
 /** Its errors never repeat the text, which may hold a password. */
 export function parseZooKeeperAddress(text: string): ZooKeeperAddress {
   // A password may hold a slash or an at sign, so the servers begin after the last at sign.
-  const [, credentials, hosts, rawPath] = /^zk:\/\/(?:(.*)@)?([^/@]+)(\/[^@]*)?$/.exec(text.trim()) ?? [];
+  const [, credentials, hosts, rawPath] = /^zks?:\/\/(?:(.*)@)?([^/@]+)(\/[^@]*)?$/.exec(text.trim()) ?? [];
   if (hosts === undefined) throw new Error(`expected ${FORM}`);
   if (credentials !== undefined && !credentials.includes(":")) {
     throw new Error("expected user:password before the @");
@@ -34,7 +35,13 @@ export function parseZooKeeperAddress(text: string): ZooKeeperAddress {
   if (segments.some((segment) => /^\.\.?$|[\s\p{Cc}]/u.test(segment))) {
     throw new Error("expected a path without spaces, . or ..");
   }
-  return { servers: hosts.split(",").map(parseServer), path: `/${segments.join("/")}`, credentials };
+  const servers = hosts.split(",").map(parseServer);
+  return {
+    servers,
+    path: `/${segments.join("/")}`,
+    credentials,
+    ...(text.trim().startsWith("zks") && { isSecure: true }),
+  };
 }
 
 function parseServer(text: string): ZooKeeperServer {
@@ -47,7 +54,7 @@ function parseServer(text: string): ZooKeeperServer {
 }
 
 /** For logs and messages, so without the credentials. */
-export function formatZooKeeperAddress({ servers, path }: ZooKeeperAddress): string {
+export function formatZooKeeperAddress({ servers, path, isSecure }: ZooKeeperAddress): string {
   const hosts = servers.map(({ host, port }) => `${host.includes(":") ? `[${host}]` : host}:${port}`);
-  return `${SCHEME}${hosts.join(",")}${path}`;
+  return `${isSecure ? "zks" : "zk"}://${hosts.join(",")}${path}`;
 }

@@ -1,6 +1,8 @@
 import dns from "node:dns";
 import { connect, type LookupFunction, type Socket } from "node:net";
+import { connect as connectSecurely } from "node:tls";
 import { JuteReader, sized } from "./jute.js";
+import { readZooKeeperTls } from "./tls.js";
 
 /** A node holds under 1 MB. Only the children of a very crowded one make a longer answer. */
 const MAX_PACKET_BYTES = 16 * 1024 * 1024;
@@ -17,12 +19,16 @@ export class Endpoint {
   constructor(
     readonly host: string,
     readonly port: number,
+    private readonly isSecure = false,
   ) {}
 
   connect(): Socket {
     const { host, port, lookup } = this;
     const options = { host, port, lookup, noDelay: true, autoSelectFamily: true };
-    return connect(options).on("connectionAttempt", (tried: string) => {
+    const socket = this.isSecure
+      ? connectSecurely({ ...options, ...readZooKeeperTls() }).setNoDelay()
+      : connect(options);
+    return socket.on("connectionAttempt", (tried: string) => {
       this.addresses.sort((a, b) => Number(a.address === tried) - Number(b.address === tried));
     });
   }

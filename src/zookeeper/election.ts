@@ -47,7 +47,10 @@ export async function* leaders(session: Session, path: string): AsyncGenerator<L
   }
 }
 
-async function currentLeader(session: Session, path: string): Promise<Leader | undefined> {
+export async function currentLeader(
+  session: Pick<Session, "send">,
+  path: string,
+): Promise<Leader | undefined> {
   for (;;) {
     const names = await session.send(getChildren(path, true)).catch(tolerate("no such node"));
     if (!names) {

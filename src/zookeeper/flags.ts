@@ -1,6 +1,7 @@
 import { flag } from "../flags/table.js";
 import { duration, HIDDEN, refine, type ValueType } from "../flags/values.js";
 import { isZooKeeperAddress, parseZooKeeperAddress, type ZooKeeperAddress } from "./address.js";
+import { readZooKeeperTls } from "./tls.js";
 
 export function withoutPassword(text: string): string {
   return /^master@[^@]*$/.test(text) ? text : text.replace(/^(\w+:\/\/)?.*@/s, "$1");
@@ -8,7 +9,12 @@ export function withoutPassword(text: string): string {
 
 export const zooKeeperAddress: ValueType<ZooKeeperAddress> = {
   placeholder: "zk://HOSTS/PATH",
-  parse: parseZooKeeperAddress,
+  parse(text) {
+    const address = parseZooKeeperAddress(text);
+    // A bad file stops the start, and not only each connection.
+    if (address.isSecure) readZooKeeperTls();
+    return address;
+  },
   redact: withoutPassword,
 };
 

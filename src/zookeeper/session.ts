@@ -1,5 +1,6 @@
 import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { describeError } from "../system/errors.js";
 import type { ZooKeeperAddress } from "./address.js";
 import { Connection, Endpoint } from "./connection.js";
 import { bool, int, type JuteReader, long, sized } from "./jute.js";
@@ -215,12 +216,14 @@ export class Session {
   }
 
   private async stayConnected(): Promise<void> {
-    const servers = this.options.address.servers.map(({ host, port }) => new Endpoint(host, port));
+    const { address } = this.options;
+    const servers = address.servers.map(({ host, port }) => new Endpoint(host, port, address.isSecure));
     // A random first server spreads a cluster's agents over the ensemble.
     const first = Math.floor(Math.random() * servers.length);
     for (let attempt = 0; !this.ended.aborted; attempt++) {
       const server = servers[(first + attempt) % servers.length];
-      if (server) this.lastFailure = `${server.host}:${server.port}: ${await this.connectTo(server)}`;
+      if (server)
+        this.lastFailure = `${server.host}:${server.port}: ${await this.connectTo(server).catch(describeError)}`;
       if (this.isConnected) this.failUnrepeatable();
       this.isConnected = false;
       if ((attempt + 1) % servers.length > 0) continue;
@@ -229,7 +232,7 @@ export class Session {
   }
 
   /** Resolves with the reason once the connection has closed. */
-  private connectTo(server: Endpoint): Promise<string> {
+  private async connectTo(server: Endpoint): Promise<string> {
     const sentMs = performance.now();
     this.silentSinceMs = sentMs;
     this.connection = new Connection(server, (packet) => {

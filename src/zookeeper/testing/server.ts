@@ -8,6 +8,8 @@ import { Daemon, type Flags } from "../../../compat-tests/support/daemon.js";
 import { LOOPBACK, type ReservedPort, reservePort } from "../../../compat-tests/support/ports.js";
 
 const JAR = process.env.ZOOKEEPER_JAR ?? "/usr/share/java/zookeeper.jar";
+/** TLS needs this one, and Debian's jar does not name it. */
+const CLASS_PATH = `${JAR}:/usr/share/java/netty-codec.jar`;
 
 /** Whether to skip the suites that need ZooKeeper. In CI they run, and fail. */
 export function lacksZooKeeper(): boolean {
@@ -18,10 +20,15 @@ export function lacksZooKeeper(): boolean {
 
 /** A real ZooKeeper on loopback. It takes session timeouts from two ticks to 60 s. */
 export class ZooKeeperServer extends Daemon {
-  static async launch(tickMs = 100): Promise<ZooKeeperServer> {
+  static async launch(tickMs = 100, settings: Flags = {}): Promise<ZooKeeperServer> {
     const reserved = await reservePort();
-    const server = await ZooKeeperServer.prepare(LOOPBACK, reserved.port, { tickTime: tickMs }, [reserved]);
-    await server.start();
+    const server = await ZooKeeperServer.prepare(LOOPBACK, reserved.port, { tickTime: tickMs, ...settings }, [
+      reserved,
+    ]);
+    await server.start().catch(async (error: unknown) => {
+      await server.close();
+      throw error;
+    });
     return server;
   }
 
@@ -83,7 +90,15 @@ export class ZooKeeperServer extends Daemon {
     private readonly cleanUp: () => Promise<void>,
   ) {
     // The quick compiler and the simple collector halve the time that it takes to start.
-    const java = ["java", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xms16m", "-Xmx1g", "-cp", JAR];
+    const java = [
+      "java",
+      "-XX:TieredStopAtLevel=1",
+      "-XX:+UseSerialGC",
+      "-Xms16m",
+      "-Xmx1g",
+      "-cp",
+      CLASS_PATH,
+    ];
     super("zookeeper", [...java, "org.apache.zookeeper.server.quorum.QuorumPeerMain", config], async () =>
       (await this.status()).includes(readyStatus),
     );
