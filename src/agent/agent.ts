@@ -31,8 +31,9 @@ export interface RunningAgent {
 }
 
 /** Resolves once the agent listens and has found its tasks again. Rejects with one line if it cannot start. */
-export async function startAgent(givenConfig: AgentConfig, log: Logger): Promise<RunningAgent> {
-  const config = { ...givenConfig, workDir: resolve(givenConfig.workDir) };
+export async function startAgent(config: AgentConfig, log: Logger): Promise<RunningAgent> {
+  // In place, so that a reload reaches it.
+  Object.assign(config, { workDir: resolve(config.workDir) });
   const detectMaster = await detectorFor(config, log);
   const { bindIp, advertisedIp, hostname } = await resolveAddress(config);
   const lock = await lockWorkDir(config.workDir);

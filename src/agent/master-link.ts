@@ -68,7 +68,9 @@ export class MasterLink {
     this.authenticatee = new Authenticatee({
       masterPid: () => this.current?.pid,
       ownPid,
-      credential: config.credential,
+      get credential() {
+        return config.credential;
+      },
       send: (...message) => this.links.send(...message),
       onMasterSource: (source) => this.onMasterSource(source),
       onAuthenticated: () => {

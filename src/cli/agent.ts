@@ -3,7 +3,8 @@ import { AGENT_FLAGS } from "../agent/flags.js";
 import { parseFlags } from "../flags/parse.js";
 import { createLogger } from "../log/logger.js";
 import type { Command } from "./command.js";
-import { stopRequested } from "./signals.js";
+import { reloadOnHangUp } from "./reload.js";
+import { daemonStopRequested } from "./signals.js";
 
 export const command: Command = {
   usage: "agent --master=HOST:PORT --work_dir=PATH [FLAGS]",
@@ -16,11 +17,13 @@ export const command: Command = {
   flags: AGENT_FLAGS,
 
   async run(args) {
-    const { config, notices } = parseFlags(AGENT_FLAGS, args, process.env);
+    const parse = () => parseFlags(AGENT_FLAGS, args, process.env);
+    const { config, notices } = parse();
     const log = createLogger("agent", config);
     for (const notice of notices) log.warn(notice);
 
-    const stopping = stopRequested();
+    const stopping = daemonStopRequested();
+    reloadOnHangUp(config, { credential: "credential" }, parse, log);
     const leaving = new Promise<"SIGUSR1">((resolve) => process.on("SIGUSR1", () => resolve("SIGUSR1")));
     const agent = await startAgent(config, log);
     const signal = await Promise.race([stopping, leaving, agent.done]);

@@ -8,9 +8,12 @@ const ECHO_WINDOW_MS = 1000;
 const PARENT_CHECK_MS = 250;
 
 /** Calls `listener` for each request to stop, in place of the default of dying on the spot. */
-export function onStopRequest(listener: (signal: StopSignal) => void): void {
+export function onStopRequest(
+  listener: (signal: StopSignal) => void,
+  signals: readonly StopSignal[] = STOP_SIGNALS,
+): void {
   let lastAtMs = Number.NEGATIVE_INFINITY;
-  for (const signal of STOP_SIGNALS) {
+  for (const signal of signals) {
     process.on(signal, () => {
       if (performance.now() - lastAtMs < ECHO_WINDOW_MS) return;
       lastAtMs = performance.now();
@@ -21,6 +24,11 @@ export function onStopRequest(listener: (signal: StopSignal) => void): void {
 
 export function stopRequested(): Promise<StopSignal> {
   return new Promise((resolve) => onStopRequest(resolve));
+}
+
+/** For a master or an agent, to which SIGHUP means a reload. */
+export function daemonStopRequested(): Promise<StopSignal> {
+  return new Promise((resolve) => onStopRequest(resolve, ["SIGINT", "SIGTERM"]));
 }
 
 /** npm, and the shell that it starts, can die without passing a signal on. That counts as a hang-up. */

@@ -38,7 +38,7 @@ export class Service {
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
   private readonly sandboxes: Sandboxes;
-  private readonly events: EventFeed;
+  readonly events: EventFeed;
   private readonly verbosity: Verbosity;
   private readonly log: Logger;
 

@@ -50,7 +50,7 @@ export class Gate {
     const { config, clock, log, write } = options;
     this.bindings = new Bindings(clock);
     this.authenticator = new Authenticator({ config, bindings: this.bindings, clock, log, write });
-    this.throttle = new Throttle(config.rateLimits, clock);
+    this.throttle = new Throttle(config, clock);
     this.reminders = new Reminders(clock, config.agentPingTimeoutMs * config.maxAgentPingTimeouts, (pid) =>
       write(undefined, pid, encoded(PingSlaveMessage, { connected: false })),
     );

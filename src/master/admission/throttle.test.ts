@@ -5,7 +5,7 @@ import { MAX_QUEUED_MESSAGES, Throttle } from "./throttle.js";
 function start(limits) {
   vi.useFakeTimers();
   onTestFinished(() => void vi.useRealTimers());
-  const throttle = new Throttle(rateLimits.parse(JSON.stringify(limits)));
+  const throttle = new Throttle({ rateLimits: rateLimits.parse(JSON.stringify(limits)) });
   const seen = [];
   const note = (what) => () => seen.push(`${what}@${performance.now()}`);
   const pass = (what, framework, pid = `${what[0]}@${what[0]}:1`) =>

@@ -30,12 +30,14 @@ interface Queue {
 
 export class Throttle {
   private readonly queues = new Map<RateLimit, Queue>();
+  private limits: RateLimits | undefined;
   private readonly lastFromPid = new Map<string, Waiting>();
   private readonly lastFromAddress = new Map<string, Waiting>();
   private readonly breaks = new Map<string, Waiting>();
 
   constructor(
-    private readonly limits: RateLimits | undefined,
+    /** Its limits can be replaced. Messages that wait by then keep their times. */
+    private readonly config: { readonly rateLimits: RateLimits | undefined },
     private readonly clock = SYSTEM_CLOCK,
   ) {}
 
@@ -85,8 +87,12 @@ export class Throttle {
   }
 
   private queueOf(principal: string | undefined): Queue | undefined {
-    const isListed = principal !== undefined && this.limits?.byPrincipal.has(principal);
-    const limit = isListed ? this.limits?.byPrincipal.get(principal) : this.limits?.others;
+    const { rateLimits: limits } = this.config;
+    if (limits !== this.limits)
+      for (const [limit, { waiting }] of this.queues) if (waiting.size === 0) this.queues.delete(limit);
+    this.limits = limits;
+    const isListed = principal !== undefined && limits?.byPrincipal.has(principal);
+    const limit = isListed ? limits?.byPrincipal.get(principal) : limits?.others;
     if (!limit) return undefined;
     const queue = this.queues.get(limit) ?? { limit, waiting: new Set(), bytes: 0, nextPermitMs: 0 };
     this.queues.set(limit, queue);

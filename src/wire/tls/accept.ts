@@ -42,6 +42,8 @@ export function acceptTls(server: Server, { tls, handshakeTimeoutMs, onRefused }
     );
   });
 
+  /** A reload replaces them. */
+  let served = tls.options;
   const sockets = new Set<Socket>();
   server.removeAllListeners("connection").on("connection", (socket: Socket) => {
     sockets.add(socket);
@@ -50,6 +52,8 @@ export function acceptTls(server: Server, { tls, handshakeTimeoutMs, onRefused }
     if (!tls.allowsDowngrade) socket.setTimeout(handshakeTimeoutMs, () => socket.destroy());
     peek(socket, (firstByte) => {
       socket.setTimeout(0);
+      if (tls.options !== served) handshakes.setSecureContext(tls.options);
+      served = tls.options;
       if (firstByte === HANDSHAKE_RECORD) handshakes.emit("connection", socket);
       else if (tls.allowsDowngrade) serve(socket);
       else refuse(socket, "it does not speak TLS, and LIBPROCESS_SSL_SUPPORT_DOWNGRADE is off");

@@ -68,6 +68,11 @@ export class EventFeed {
     return subscriber;
   }
 
+  /** A stream is judged only when it begins, so after new rules each reader must subscribe again. */
+  closeAll(): void {
+    for (const { response } of this.subscribers) response.destroy();
+  }
+
   /** As in Mesos: the oldest is the likeliest to be a connection that a proxy has forgotten to close. */
   private closeOldestIfOverLimit(): void {
     const [oldest] = this.subscribers;
