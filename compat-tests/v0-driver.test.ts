@@ -185,4 +185,18 @@ describe("a v0 driver", () => {
     await driver.send(v0.LaunchTasksMessage, { framework_id, offer_ids: [offer.id], tasks, filters: {} });
     await driver.nextUpdate("t2", "TASK_RUNNING");
   });
+
+  test("that only waits for offers gets them after a restart of the master", async ({ cluster }) => {
+    await cluster.startMaster();
+    const driver = await ScriptedDriver.start(cluster);
+    await driver.send(v0.RegisterFrameworkMessage, { framework: INFO });
+    const { framework_id } = await driver.next(v0.FrameworkRegisteredMessage);
+    await cluster.master.restart();
+    await cluster.startStockAgent();
+
+    const offer = await driver.nextOffer();
+    const tasks = [shellTask(offer, "t1", "work")];
+    await driver.send(v0.LaunchTasksMessage, { framework_id, offer_ids: [offer.id], tasks, filters: {} });
+    await driver.nextUpdate("t1", "TASK_RUNNING");
+  });
 });

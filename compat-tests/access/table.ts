@@ -45,6 +45,8 @@ export function rowsFor(scene: Scene): Row[] {
     ...operations(scene),
     ...changingRoutes(scene),
     ...changingCalls(scene),
+    // The last, since it shuts the settings.
+    change({ path: "/holdfast/hand-over", body: "" }, "update_quotas"),
   ];
 }
 

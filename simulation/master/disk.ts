@@ -20,6 +20,10 @@ export class ModelDisk implements LocalRegistry {
     private readonly delayMs: () => number,
   ) {}
 
+  has(plainKey: string): boolean {
+    return this.entries.has(plainKey);
+  }
+
   isEmpty(): boolean {
     return this.entries.size === 0;
   }

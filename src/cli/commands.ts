@@ -52,10 +52,16 @@ const GROUPS: Readonly<Record<string, readonly Entry[]>> = {
   ],
   Maintain: [
     [
+      "preflight",
+      "Say what a move from Mesos would mean",
+      async () => (await import("./preflight.js")).command,
+    ],
+    [
       "import",
       "Copy a running master's settings into a new registry",
       async () => (await import("./import.js")).command,
     ],
+    ["export", "Hand the cluster back to Mesos", async () => (await import("./export.js")).command],
     [
       "registry",
       "Back up, restore, check or dump a registry",

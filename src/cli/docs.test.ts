@@ -1,27 +1,22 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
-import { AGENT_FLAGS } from "../agent/flags.js";
-import { type FlagTable, flagsOf } from "../flags/table.js";
-import { MASTER_FLAGS } from "../master/flags.js";
+import { flagsOf } from "../flags/table.js";
 import { COMMANDS } from "./commands.js";
-import { command as importer } from "./import.js";
-import { command as local } from "./local.js";
-import { command as registry } from "./registry.js";
-import { command as run } from "./run.js";
 
 function section(page: string, heading: string): string[] {
   const text = readFileSync(new URL(`../../docs/${page}`, import.meta.url), "utf8");
   return (text.split("\n## ").find((part) => part.startsWith(`${heading}\n`)) ?? "").split("\n");
 }
 
-test.each<[string, string, FlagTable]>([
-  ["configuration.md", "Master", MASTER_FLAGS],
-  ["configuration.md", "Agent", AGENT_FLAGS],
-  ["cli.md", "holdfast local", local.flags],
-  ["cli.md", "holdfast run", run.flags],
-  ["cli.md", "holdfast import", importer.flags],
-  ["cli.md", "holdfast registry", registry.flags],
-])("docs/%s lists under %s exactly the flags there are, with their defaults", (page, heading, table) => {
+const WITH_SECTION = ["local", "run", "preflight", "import", "export", "registry"];
+const flagsOfCommand = async (name: string) => (await COMMANDS.get(name)?.load())?.flags;
+
+test.each([
+  ["configuration.md", "Master", "master"],
+  ["configuration.md", "Agent", "agent"],
+  ...WITH_SECTION.map((name) => ["cli.md", `holdfast ${name}`, name]),
+])("docs/%s lists under %s exactly the flags there are, with their defaults", async (page, heading, name) => {
+  const table = await flagsOfCommand(name);
   const rows = section(page, heading)
     .filter((line) => line.startsWith("| `--"))
     .map((line) => line.slice(2).replaceAll("\\|", "|").split(" | "));
@@ -42,7 +37,7 @@ test("docs/cli.md lists every other command with exactly its flags, and each has
   for (const [name, { load }] of COMMANDS) {
     const { usage, example, flags } = await load();
     expect(example).toContain(`holdfast ${name}`);
-    if (["local", "run", "master", "agent", "import", "registry"].includes(name)) continue;
+    if ([...WITH_SECTION, "master", "agent"].includes(name)) continue;
     const row = rows.find((line) => line.startsWith(`| \`${usage.replace(" [FLAGS]", "")}\` |`));
     const listed =
       row

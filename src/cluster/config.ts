@@ -35,6 +35,8 @@ export interface ClusterConfig {
 
   /** Without them, everything is allowed. */
   readonly acls?: ACLs;
+  /** Whether a call from a v0 driver at this pid is taken without authentication. It follows from several flags. */
+  readonly servesUnauthenticatedDriver?: (pid: string) => boolean;
   readonly rootSubmissions: boolean;
   readonly frameworkReregisterTimeoutMs: number | undefined;
 

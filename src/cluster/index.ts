@@ -44,5 +44,6 @@ export type { AgentView, Holdings } from "./projections/views.js";
 export { visibleEvent } from "./projections/visible.js";
 export { HEARTBEAT_INTERVAL_SECONDS } from "./protocol/frameworks/subscription.js";
 export { withoutSecrets } from "./secrets.js";
+export { validateVersion } from "./validation/agent.js";
 export { rolesOf } from "./validation/framework.js";
 export { missingFor } from "./validation/problem.js";

@@ -49,6 +49,8 @@ type Change =
       /** Needed only if the id is live on several agents. */
       readonly agentId: AgentId | undefined;
     }
+  /** Mesos is about to take over. It is repeated for as long as that holds. */
+  | { readonly type: "handOver" }
   | { readonly type: "dropTombstone"; readonly frameworkId: FrameworkId }
   | ({ readonly type: "decideHeld"; readonly decision: "carry-out" | "discard" } & HeldOrderName);
 

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Logger } from "../log/logger.js";
+import type { MesosFollowerOptions } from "../migration/mesos-follower.js";
 import type { LocalRegistry, Registry } from "../registry/registry.js";
 import { SharedLog } from "../registry/replication/shared-log.js";
 import { FatalError } from "../system/errors.js";
@@ -28,7 +29,7 @@ export interface Term {
   onFailure(error: unknown): void;
 }
 
-export interface CandidacyOptions {
+export interface CandidacyOptions extends Pick<MesosFollowerOptions, "config"> {
   readonly address: ZooKeeperAddress;
   readonly timeoutMs: number;
   /** Without it the masters only hold an election, and each leader starts afresh. */
@@ -48,7 +49,7 @@ export class Candidacy {
   /** Whether it has copied the registry in this session, and stands for election. */
   hasCaughtUp = false;
   masterCount = 0;
-  private copy: RegistryCopy | undefined;
+  copy: RegistryCopy | undefined;
   private readonly stopping = new AbortController();
   private readonly running: Promise<void>;
 
@@ -112,7 +113,7 @@ export class Candidacy {
     const shared = new SharedLog(session, address);
     // A master with the wrong data must never win, and one with none should not win before it has caught up.
     const copy = local
-      ? await keepCopy(local, shared, `${info.hostname}:${info.port}`, log, (error) => over.abort(error))
+      ? await keepCopy(local, shared, info, this.options, (error) => over.abort(error))
       : await keepNoCopy(shared);
     this.copy = copy;
     const node = await stand(session, address, info);
@@ -150,7 +151,7 @@ export class Candidacy {
       if (leader?.node === node) elected.abort();
       this.masterCount = leader?.candidateCount ?? 0;
       if (leader) this.noteLeader(leader, own);
-      this.copy?.mastersChanged();
+      await this.copy?.mastersChanged(leader);
     }
   }
 

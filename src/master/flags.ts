@@ -1,5 +1,7 @@
+import type { ClusterConfig } from "../cluster/index.js";
 import { addressSettings } from "../flags/address.js";
 import { domain, quantities, resourceName, role, weights } from "../flags/cluster-values.js";
+import { credential } from "../flags/credentials.js";
 import { readLibprocessSecurity } from "../flags/libprocess-variables.js";
 import { type ParsedFlags, parseFlags } from "../flags/parse.js";
 import type { Environment } from "../flags/table.js";
@@ -19,6 +21,8 @@ import {
 } from "../flags/values.js";
 import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { FatalError } from "../system/errors.js";
+import { parsePid } from "../wire/libprocess/pid.js";
+import { trustIn } from "../wire/networks.js";
 import { SESSION_TIMEOUT, zooKeeperAddress, zooKeeperCredentials } from "../zookeeper/flags.js";
 import { ADMISSION_SETTINGS, checkAdmission } from "./admission/flags.js";
 import { MASTER_UNSUPPORTED } from "./flags-unsupported.js";
@@ -264,6 +268,11 @@ export const MASTER_FLAGS = {
       zooKeeperCredentials,
       "While the password in --zk is being changed, the user:password that it had before.",
     ),
+    importCredential: optional(
+      "import_credential",
+      credential,
+      "A file with a principal that may see everything, and its secret, with which a standby reads a Mesos leader.",
+    ),
     zkSessionTimeoutMs: SESSION_TIMEOUT,
     ...OFFER_SETTINGS,
     ...AGENT_SETTINGS,
@@ -278,7 +287,7 @@ export const MASTER_FLAGS = {
   readVariables: readLibprocessSecurity,
 } satisfies FlagTable;
 
-export type MasterConfig = ConfigOf<typeof MASTER_FLAGS>;
+export type MasterConfig = ConfigOf<typeof MASTER_FLAGS> & Pick<ClusterConfig, "servesUnauthenticatedDriver">;
 
 /** Reads the master's flags, and checks them against each other. */
 export function parseMasterFlags(args: readonly string[], env: Environment = {}): ParsedFlags<MasterConfig> {
@@ -293,8 +302,12 @@ export function parseMasterFlags(args: readonly string[], env: Environment = {})
       throw new FatalError(`--weights names the role ${name}. Add it to --roles, or leave --roles out.`);
     }
   }
+  const { authenticateFrameworks, trustedNetworks, tls } = parsed.config;
+  const trusts = trustIn(trustedNetworks);
+  const servesUnauthenticatedDriver = (pid: string) =>
+    !authenticateFrameworks && (tls?.certifiesClients || trusts(parsePid(pid)?.host ?? ""));
   return {
-    ...parsed,
+    config: { ...parsed.config, servesUnauthenticatedDriver },
     notices: [...parsed.notices, ...checkSecurityFlags(parsed.config), ...checkAdmission(parsed.config)],
   };
 }

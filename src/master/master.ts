@@ -16,6 +16,8 @@ export interface RunningMaster {
   readonly port: number;
   /** Resolves after `stop`. Rejects, after releasing everything, if the master cannot go on. */
   readonly done: Promise<void>;
+  /** To be called when the credentials or the ACLs in its configuration have been replaced. */
+  rulesChanged(): void;
   /** Stops no task, and removes no framework. */
   stop(): Promise<void>;
 }
@@ -49,9 +51,10 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     if (workDir !== undefined) undo.push((await lockWorkDir(workDir)).release);
     const registry = workDir === undefined ? undefined : await openRegistry(workDir, stop);
     undo.push(async () => registry?.close());
-    const { address, port } = await serve({
+    const { address, port, rulesChanged } = await serve({
       ...location,
-      config: { ...config, webuiDir: usableWebui(config, log) },
+      // In place, so that a reload reaches it.
+      config: Object.assign(config, { webuiDir: usableWebui(config, log) }),
       log,
       registry,
       whitelist,
@@ -59,7 +62,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       stop,
     });
     log.info({ address, workDir }, "Master is listening");
-    return { address, port, done, stop: () => stop() };
+    return { address, port, rulesChanged, done, stop: () => stop() };
   } catch (error) {
     await stop();
     throw error;

@@ -4,6 +4,7 @@ import { Cluster, InconsistentRegistryError, RESTORATION, writeOf } from "../clu
 import { type Entry, type StoredEntry, unpackBatch } from "../registry/batch.js";
 import { decodeValue, packWrites } from "../registry/format.js";
 import { openRegistry } from "../registry/lmdb-registry.js";
+import type { LocalRegistry } from "../registry/registry.js";
 import { describeError, FatalError } from "../system/errors.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import { StoredRecord } from "../wire/generated/registry.js";
@@ -42,20 +43,28 @@ export function checkRecords(source: string, records: readonly StoredRecord[]): 
 }
 
 /** Makes these a single master's registry, in one commit, marked as old knowledge. Nothing is ever overwritten or merged. */
-export async function fillEmptyRegistry(workDir: string, entries: readonly Entry[]): Promise<void> {
+export function fillEmptyRegistry(workDir: string, entries: readonly Entry[]): Promise<void> {
+  return withRegistry(workDir, async (registry) => {
+    if (!registry.isEmpty() || registry.replica()) throw hasRecords(registry);
+    await registry.write([...entries, ...unpackBatch(packWrites([writeOf(RESTORATION, true)]))], undefined);
+  });
+}
+
+export function hasRecords({ directory }: LocalRegistry): FatalError {
+  return new FatalError(
+    `The registry in ${directory} has records already. Move it aside, or use another --work_dir.`,
+  );
+}
+
+/** No master can start on the directory meanwhile. */
+export async function withRegistry(
+  workDir: string,
+  use: (registry: LocalRegistry) => Promise<void>,
+): Promise<void> {
   const lock = await lockWorkDir(workDir);
   try {
     const registry = await openRegistry(workDir);
-    try {
-      if (!registry.isEmpty() || registry.replica()) {
-        throw new FatalError(
-          `The registry in ${registry.directory} has records already. Move it aside, or use another --work_dir.`,
-        );
-      }
-      await registry.write([...entries, ...unpackBatch(packWrites([writeOf(RESTORATION, true)]))], undefined);
-    } finally {
-      await registry.close();
-    }
+    await use(registry).finally(() => registry.close());
   } finally {
     await lock.release();
   }

@@ -1,7 +1,8 @@
 /** What a master does about the replicated registry, for the length of one ZooKeeper session. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Logger } from "../log/logger.js";
+import type { MesosFollowerOptions } from "../migration/mesos-follower.js";
+import { MesosFollower } from "../migration/mesos-follower.js";
 import type { LocalRegistry, Registry } from "../registry/registry.js";
 import { NO_REGISTRY } from "../registry/registry.js";
 import { Follower } from "../registry/replication/follower.js";
@@ -9,13 +10,17 @@ import { ReplicatedRegistry } from "../registry/replication/replicated-registry.
 import { RECOVERY_INTERVAL_MS, RollCall } from "../registry/replication/roll-call.js";
 import type { SharedLog } from "../registry/replication/shared-log.js";
 import { FatalError } from "../system/errors.js";
+import type { MasterInfo } from "../wire/generated/mesos.js";
+import { currentLeader, type Leader } from "../zookeeper/election.js";
 
 /** The list of masters must stay fresh, though none comes or goes. */
 const NOTE_INTERVAL_MS = 3_600_000;
 
 export interface RegistryCopy {
   follow(): Promise<unknown>;
-  mastersChanged(): void;
+  mastersChanged(leader: Leader | undefined): Promise<void>;
+  /** While Mesos leads, the time that the copy of it is from. */
+  importedMs(): number | undefined;
   takeOver(candidateNode: string): Promise<Registry>;
   /** Once the session has ended, waits for what it was writing. */
   close(): Promise<void>;
@@ -25,19 +30,29 @@ export interface RegistryCopy {
 export async function keepCopy(
   local: LocalRegistry,
   shared: SharedLog,
-  name: string,
-  log: Logger,
+  info: MasterInfo,
+  { config, log }: Pick<MesosFollowerOptions, "config" | "log">,
   onFailure: (error: unknown) => void,
 ): Promise<RegistryCopy> {
-  const rollCall = await RollCall.join(local, shared, name);
+  const rollCall = await RollCall.join(local, shared, info);
   for (let said = "", wait = await rollCall.recover(); wait; wait = await rollCall.recover()) {
     if (wait !== said) log.warn(`ZooKeeper has lost the registry. ${wait}`);
     said = wait;
     await sleep(RECOVERY_INTERVAL_MS);
   }
   const follower = new Follower(local, shared);
-  const follow = async () => (await follower.join(false)) && follower.catchUp();
+  const mesos = new MesosFollower({ local, shared, rollCall, config, log });
+  const follow = async () => {
+    if (await follower.join(false)) await follower.catchUp();
+    await mesos.step();
+  };
   await follow();
+  for (;;) {
+    await mesos.noteLeader(await currentLeader(shared.session, shared.address.path));
+    await follow();
+    if (!mesos.isBehind) break;
+    await sleep(RECOVERY_INTERVAL_MS);
+  }
   let noting = rollCall.note();
   await noting;
   const note = () => {
@@ -47,15 +62,23 @@ export async function keepCopy(
   const timer = setInterval(note, NOTE_INTERVAL_MS).unref();
   return {
     follow,
-    mastersChanged: note,
+    mastersChanged(leader) {
+      void note();
+      return mesos.noteLeader(leader);
+    },
+    importedMs: () => mesos.importedMs,
     async takeOver(node) {
+      await mesos.close();
+      if (mesos.importedMs)
+        log.info(`Taking over from Mesos, as it was at ${new Date(mesos.importedMs).toISOString()}`);
+      mesos.importedMs = undefined;
       const registry = await ReplicatedRegistry.takeOver(local, shared, node);
       await note();
       return registry;
     },
-    close() {
+    async close() {
       clearInterval(timer);
-      return noting;
+      await Promise.all([noting, mesos.close()]);
     },
   };
 }
@@ -69,5 +92,11 @@ export async function keepNoCopy(shared: SharedLog): Promise<RegistryCopy> {
     );
   };
   await follow();
-  return { follow, mastersChanged() {}, async close() {}, takeOver: () => follow().then(() => NO_REGISTRY) };
+  return {
+    follow,
+    async mastersChanged() {},
+    importedMs: () => undefined,
+    async close() {},
+    takeOver: () => follow().then(() => NO_REGISTRY),
+  };
 }

@@ -8,7 +8,7 @@ import type { LocalRegistry } from "../registry/registry.js";
 import { NO_REGISTRY } from "../registry/registry.js";
 import { requireSingle } from "../registry/replication/follower.js";
 import { nowMs } from "../system/clock.js";
-import { openFileLimit } from "../system/open-files.js";
+import { openFileLimit, RESERVED_FILES } from "../system/open-files.js";
 import { TooLargeError, type WireError } from "../wire/errors.js";
 import { trustIn, untrusted } from "../wire/networks.js";
 import { type Envelope, listen, SERVER_LIMITS } from "../wire/server.js";
@@ -19,9 +19,6 @@ import { createMasterInfo } from "./master-info.js";
 import { Verbosity } from "./operator/verbosity.js";
 import { Service } from "./service.js";
 import type { Whitelist } from "./whitelist.js";
-
-/** For the registry, ZooKeeper, the log, and requests to agents' HTTP APIs. */
-const RESERVED_FILES = 256;
 
 export interface ServeOptions extends Address {
   readonly config: MasterConfig;
@@ -34,7 +31,9 @@ export interface ServeOptions extends Address {
   stop(failure: unknown): void;
 }
 
-export async function serve(options: ServeOptions): Promise<{ address: string; port: number }> {
+export async function serve(
+  options: ServeOptions,
+): Promise<{ address: string; port: number; rulesChanged(): void }> {
   const { config, log, registry, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
   const startedMs = nowMs();
   const explain = (failure: unknown) =>
@@ -89,6 +88,7 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
   const standing = () => ({
     leads: service !== undefined,
     hasRecovered: candidacy?.hasCaughtUp ?? true,
+    importedMs: candidacy?.copy?.importedMs(),
     masterCount: candidacy?.masterCount ?? 1,
   });
   const common = { config, startedMs, log, standing, verbosity: new Verbosity(log) };
@@ -117,7 +117,7 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
       address: { ...config.zk, previousCredentials: config.zkPreviousCredentials },
       timeoutMs: config.zkSessionTimeoutMs,
     };
-    candidacy = new Candidacy({ ...election, local: registry, log, createInfo, lead, onFailure });
+    candidacy = new Candidacy({ ...election, config, local: registry, log, createInfo, lead, onFailure });
     undo.push(async () => candidacy?.stop());
   } else {
     try {
@@ -127,7 +127,11 @@ export async function serve(options: ServeOptions): Promise<{ address: string; p
     }
   }
 
-  return { address: `${advertisedIp}:${port}`, port: listener.port };
+  return {
+    address: `${advertisedIp}:${port}`,
+    port: listener.port,
+    rulesChanged: () => service?.events.closeAll(),
+  };
 }
 
 function describeRefusal(error: WireError, envelope: Envelope | undefined): string {

@@ -129,6 +129,10 @@ class LmdbRegistry implements LocalRegistry {
     return ![...this.database.getKeys({ limit: 3 })].some(isRecordKey);
   }
 
+  has(plainKey: string): boolean {
+    return this.database.doesExist(Buffer.from(plainKey));
+  }
+
   replica(): Replica | undefined {
     return replicaIn(this.directory, this.database.get(REPLICA_KEY));
   }

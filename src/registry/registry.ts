@@ -32,6 +32,7 @@ export interface RegistryContents {
 export interface LocalRegistry extends Registry {
   readonly directory: string;
   isEmpty(): boolean;
+  has(plainKey: string): boolean;
   /** Undefined for a single master's registry. */
   replica(): Replica | undefined;
   /** Commits records that are encoded already, together with the place in the cluster's log that they lead to. */

@@ -41,6 +41,9 @@ export interface TaskQuery extends Query {
   readonly agent_id?: string;
 }
 
+/** The highest `limit`. */
+export const EVERY_ROW = 2 ** 31 - 1;
+
 export interface Page<Row> {
   readonly now: number;
   /** How many rows there are on all pages together. */

@@ -7,3 +7,6 @@ export function openFileLimit(): number {
   const limit = (process.report.getReport() as Report).userLimits?.open_files?.soft;
   return typeof limit === "number" ? limit : Number.POSITIVE_INFINITY;
 }
+
+/** Of a master's, those for the registry, ZooKeeper, the log, and requests to agents' HTTP APIs. */
+export const RESERVED_FILES = 256;

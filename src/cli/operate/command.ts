@@ -17,12 +17,14 @@ export const JSON_OUTPUT = flag("json", boolean, "false", "Print JSON, for a scr
 
 const ACCESS = { master: MASTER, credential: CREDENTIAL };
 
+export type Access = ValuesOf<typeof ACCESS>;
+
 interface Definition<Own extends Settings> extends Pick<Command, "description" | "example"> {
   readonly name: string;
   /** What its one operand stands for, if it takes one: `FRAMEWORK`. */
   readonly operand?: string;
   readonly settings: Own;
-  run(operator: Operator, config: ValuesOf<Own>, operand: string): Promise<void>;
+  run(operator: Operator, config: ValuesOf<Own>, operand: string, access: Access): Promise<void>;
 }
 
 export function operatorCommand<Own extends Settings>(definition: Definition<Own>): Command {
@@ -46,7 +48,7 @@ export function operatorCommand<Own extends Settings>(definition: Definition<Own
       const operator = new Operator({ master, credential });
       endWithReader();
       try {
-        await definition.run(operator, config as ValuesOf<Own>, given);
+        await definition.run(operator, config as ValuesOf<Own>, given, { master, credential });
         // A pager may take its time, and the way out of `main` does not wait long.
         await new Promise((resolve) => process.stdout.write("", resolve));
         return 0;

@@ -7,6 +7,7 @@ export const EXIT = {
   notAllowed: 4,
   notConfirmed: 5,
   timedOut: 6,
+  blocked: 7,
 } as const;
 
 /** A failure that a script can tell from others by its exit status. */

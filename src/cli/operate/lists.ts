@@ -1,8 +1,10 @@
 /** `holdfast agents`, `frameworks`, `tasks` and `removals`. */
+
 import { flag, optional, type ValuesOf } from "../../flags/table.js";
 import { boolean, integer, text } from "../../flags/values.js";
 import { formatAmount, formatAmounts, formatCount, formatDuration } from "../../reports/format.js";
 import type { AgentRow, AwaitedRow, Page, Query } from "../../reports/shapes.js";
+import { EVERY_ROW } from "../../reports/shapes.js";
 import { explainWait } from "../../reports/words.js";
 import { tell } from "../command.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
@@ -10,7 +12,6 @@ import { queryFor, TASK_SCOPE } from "./find.js";
 import { type Columns, print, printJson, printTable, shortened } from "./print.js";
 
 const TABLE_ROWS = 100;
-const EVERY_ROW = 2 ** 31 - 1;
 
 export const OUTPUT = {
   limit: optional(

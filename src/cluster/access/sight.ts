@@ -1,7 +1,13 @@
 import { reservationsOf } from "../../resources/format.js";
 import { Quantities } from "../../resources/quantities.js";
 import type { ACLs } from "../../wire/generated/acls.js";
-import type { ExecutorInfo, FrameworkInfo, Resource, Task } from "../../wire/generated/mesos.js";
+import type {
+  ExecutorInfo,
+  FrameworkInfo,
+  Offer_Operation,
+  Resource,
+  Task,
+} from "../../wire/generated/mesos.js";
 import type { RoleView } from "../allocator/types.js";
 import { type HeldOrder, heldWorkOf } from "../model/held-orders.js";
 import type { Work } from "../model/records.js";
@@ -70,4 +76,19 @@ export class Sight {
     [...reservationsOf(resource), resource.allocation_info ?? {}].every(
       ({ role }) => role === undefined || this.role(role),
     );
+}
+
+/** Mesos goes only by what it consumes, and so shows the role that a RESERVE is for. */
+export function seesOperation(sight: Sight, { info }: { info: Offer_Operation }): boolean {
+  if (sight.isComplete) return true;
+  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume, create_disk, destroy_disk } = info;
+  const lists = [
+    reserve?.resources,
+    reserve?.source,
+    unreserve?.resources,
+    create?.volumes,
+    destroy?.volumes,
+  ];
+  const singles = [grow_volume?.volume, shrink_volume?.volume, create_disk?.source, destroy_disk?.source];
+  return [...lists, ...singles].flatMap((named) => named ?? []).every(sight.resource);
 }

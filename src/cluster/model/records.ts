@@ -319,7 +319,7 @@ export interface Issuer {
   readonly forgottenBelow: number;
 }
 
-/** Stands among records that come from a backup or an import, until a master has started from them. */
+/** Stands among records that come from a backup or an import, or that were handed over to Mesos, until a master has started from them. */
 export const RESTORATION = { kind: "restoration" } as const;
 
 /** Each of these is one record of the registry. */

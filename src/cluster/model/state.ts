@@ -51,6 +51,8 @@ export interface State {
   /** The hostnames of the agents that may be offered, if not all may. */
   whitelist: ReadonlySet<string> | undefined;
   audience: Audience | undefined;
+  /** Runs while the cluster is being handed over to Mesos. */
+  handOver: Timer | undefined;
   /** Jobs that wait for a later turn: oldest first, and one for each subject. */
   readonly backlog: Map<object, () => void>;
   readonly operatorLane: Lane;
@@ -140,6 +142,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     isNewlyStarted: true,
     whitelist: undefined,
     audience: undefined,
+    handOver: undefined,
     backlog: new Map(),
     operatorLane: new Lane(),
     newcomerLane: new Lane(),

@@ -177,6 +177,11 @@ export function recoveryFinished(state: State, isFromBackup: boolean): void {
   if (isFromBackup) erase(state, RESTORATION);
 }
 
+export function registryMarkedOld(state: State, isOld: boolean): void {
+  if (isOld) store(state, RESTORATION);
+  else erase(state, RESTORATION);
+}
+
 /** For records that were recovered from somewhere other than the registry. */
 export function storeAgentsAndFrameworks(state: State): void {
   for (const table of [state.agents, state.frameworks, state.tombstones])

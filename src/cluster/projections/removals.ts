@@ -5,6 +5,7 @@ import { addTo, some } from "../../collections/sets.js";
 import type { FrameworkInfo, Operation as WireOperation } from "../../wire/generated/mesos.js";
 import type { RemovalCause } from "../../wire/generated/registry.js";
 import type { Sight } from "../access/sight.js";
+import { seesOperation } from "../access/sight.js";
 import type { Allocation } from "../allocator/types.js";
 import type { FrameworkId } from "../ids.js";
 import { isRemoving } from "../model/framework.js";
@@ -12,7 +13,6 @@ import { isPending, operationsOf, ownerOf } from "../model/operation.js";
 import type { Agent, Executor, Framework, Operation, Task } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { type AgentView, claimsIn, type Views } from "./views.js";
-import { seesOperation } from "./visible.js";
 
 export interface RemovalView {
   readonly id: FrameworkId;

@@ -10,6 +10,7 @@ import type {
 } from "../../wire/generated/mesos.js";
 import type { QuotaConfig } from "../../wire/generated/quota.js";
 import type { Sight } from "../access/sight.js";
+import { seesOperation } from "../access/sight.js";
 import type { Allocation, Books, RoleView } from "../allocator/types.js";
 import { type AgentId, agentIdOf, type FrameworkId, type TaskId } from "../ids.js";
 import { isUnreachable, isWrittenOff } from "../model/agent.js";
@@ -27,7 +28,7 @@ import { factsOf } from "./messages.js";
 import { type MetricsView, metricsView } from "./metrics/cluster.js";
 import { heldByRemovals, type RemovalView, removalViews } from "./removals.js";
 import type { AgentView, Views } from "./views.js";
-import { seesOperation, visibleAgent, visibleAgentInfo, visibleFinding } from "./visible.js";
+import { visibleAgent, visibleAgentInfo, visibleFinding } from "./visible.js";
 
 export interface AgentsView {
   readonly registered: Iterable<AgentView>;

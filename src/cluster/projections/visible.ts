@@ -1,7 +1,7 @@
 /** Leaves out of a view or an event what the ACLs hide from its reader. */
 
 import type { Event as OperatorEvent, Response_GetAgents_Agent } from "../../wire/generated/master.js";
-import type { AgentInfo, Operation as WireOperation } from "../../wire/generated/mesos.js";
+import type { AgentInfo } from "../../wire/generated/mesos.js";
 import type { Sight } from "../access/sight.js";
 import type { OperatorEventEffect } from "../effects.js";
 import type { Finding } from "./explain.js";
@@ -66,21 +66,6 @@ function visibleReport(sight: Sight, agent: Response_GetAgents_Agent): Response_
       total_resources: provider.total_resources?.filter(sight.resource),
     })),
   };
-}
-
-/** Mesos goes only by what it consumes, and so shows the role that a RESERVE is for. */
-export function seesOperation(sight: Sight, { info }: WireOperation): boolean {
-  if (sight.isComplete) return true;
-  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume, create_disk, destroy_disk } = info;
-  const lists = [
-    reserve?.resources,
-    reserve?.source,
-    unreserve?.resources,
-    create?.volumes,
-    destroy?.volumes,
-  ];
-  const singles = [grow_volume?.volume, shrink_volume?.volume, create_disk?.source, destroy_disk?.source];
-  return [...lists, ...singles].flatMap((named) => named ?? []).every(sight.resource);
 }
 
 export function visibleFinding(sight: Sight, finding: Finding): Finding {

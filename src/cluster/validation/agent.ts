@@ -50,7 +50,7 @@ function validateNewAgentRoles(
   return problem && `Correct the agent's --resources or its reservations: ${problem}`;
 }
 
-function validateVersion(version: string): Problem {
+export function validateVersion(version: string): Problem {
   const [, major, minor = 0, patch = 0, prerelease, build] = VERSION.exec(version) ?? [];
   if (major === undefined || [prerelease, build].some((label) => label?.split(".").includes(""))) {
     return `The agent's 'version' must look like 1.12.0, not ${quote(version)}`;

@@ -24,6 +24,7 @@ export const HELP: Readonly<Record<string, string>> = {
   "/holdfast/agents": "A page of agents, in any state.",
   "/holdfast/awaited": "A page of the agents that a removal waits for.",
   "/holdfast/frameworks": "A page of frameworks, in any state.",
+  "/holdfast/hand-over": "POST, to refuse changes to the settings for 10 s. holdfast export does so.",
   "/holdfast/held": "The orders from a backup or an import that wait for an operator.",
   "/holdfast/held/carry-out": "POST, to carry out held orders.",
   "/holdfast/held/discard": "POST, to discard held orders.",

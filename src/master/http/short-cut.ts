@@ -31,7 +31,10 @@ export function schedulerShortCut(
   const from = { kind: "http", streamId, principal: caller.principal } as const;
   const submit = (call: Call, bytes: number) =>
     loop.submit({ type: "schedulerCall", from, call, bytes }).then(answerTo, () => STOPPING);
+  const { credentials } = config;
   return (body) => {
+    // After a reload, the route judges the caller afresh.
+    if (config.credentials !== credentials) return undefined;
     const call = readCall(connection, mediaType, body);
     if (!(call instanceof Promise))
       return call && call.type !== "SUBSCRIBE" ? submit(call, body.length) : undefined;

@@ -1,6 +1,7 @@
 import type { MasterInfo } from "../../wire/generated/mesos.js";
 import type { MasterContext } from "../context.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../metrics/formats.js";
+import type { Standing } from "../metrics/process.js";
 import { processFamilies } from "../metrics/process.js";
 import { idleFamilies } from "../metrics/scrape.js";
 import { wrappingOf } from "../operator/endpoints/answers.js";
@@ -44,8 +45,15 @@ export function createStandbyHandler(master: StandbyContext): RequestHandler {
     app.all("/", (exchange) =>
       exchange.req.header("accept")?.includes("text/html")
         ? redirect(exchange)
-        : respondWithText(exchange, 200, "This master stands by. /redirect leads to the leader.\n"),
+        : respondWithText(exchange, 200, describe(master.standing())),
     );
   };
   return serveRoutes(master, addRoutes, redirect);
+}
+
+function describe({ importedMs }: Standing): string {
+  const copy = importedMs
+    ? ` Its copy of the Mesos leader is ${((Date.now() - importedMs) / 1000).toFixed(1)} s old.`
+    : "";
+  return `This master stands by.${copy} /redirect leads to the leader.\n`;
 }

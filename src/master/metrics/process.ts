@@ -8,10 +8,15 @@ export interface Standing {
   readonly leads: boolean;
   readonly hasRecovered: boolean;
   readonly masterCount: number;
+  /** Behind a Mesos leader, the time that the copy of it is from. */
+  readonly importedMs?: number;
 }
 
 /** All that a master without a cluster has to show. A standby passes these to the functions of `formats.ts`. */
-export function processFamilies(startedMs: number, { leads, hasRecovered, masterCount }: Standing): Family[] {
+export function processFamilies(
+  startedMs: number,
+  { leads, hasRecovered, masterCount, importedMs }: Standing,
+): Family[] {
   const { user, system } = process.cpuUsage();
   const only = (value: number, labels = {}) => [{ value, labels }];
   const loads = loadavg();
@@ -21,6 +26,11 @@ export function processFamilies(startedMs: number, { leads, hasRecovered, master
       sample("registrar/log/recovered", Number(hasRecovered)),
     ]),
     gauge("masters", "Masters in the election.", [sample("registrar/log/ensemble_size", masterCount)]),
+    gauge(
+      "import_age_seconds",
+      "Behind a Mesos leader, how old the copy of it is.",
+      importedMs ? [sample("holdfast/import_age_secs", (Date.now() - importedMs) / 1000)] : [],
+    ),
     gauge("uptime_seconds", "Time since this master started.", [
       sample("master/uptime_secs", (nowMs() - startedMs) / 1000),
     ]),

@@ -73,6 +73,7 @@ export const ROUTE_RULES: ReadonlyMap<string, RouteRule> = new Map(
 
     "/create-volumes": READWRITE,
     "/destroy-volumes": READWRITE,
+    "/holdfast/hand-over": READWRITE,
     "/holdfast/held/carry-out": READWRITE,
     "/holdfast/held/discard": READWRITE,
     "/holdfast/tasks/kill": READWRITE,

@@ -27,17 +27,18 @@ export class ReplicatedRegistry implements Registry {
     shared: SharedLog,
     candidateNode: string,
     limits = COMPACTION_LIMITS,
+    conditions: Fence = [],
   ): Promise<ReplicatedRegistry> {
     const follower = new Follower(local, shared);
     await follower.join(true);
-    const fence = await shared.fence(candidateNode);
+    const fence = await shared.fence(candidateNode, conditions);
     const head = await follower.catchUp();
     if (shared.root !== shared.home) {
       const id = local.replica()?.clusterId ?? "";
       await local.withView((entries) => shared.moveHome(fence, id, head, snapshotFor(shared, entries)));
       await shared.clusterId();
       if (shared.root !== shared.home) throw damaged(shared, `${shared.home} holds a part of another`);
-      return ReplicatedRegistry.takeOver(local, shared, candidateNode, limits);
+      return ReplicatedRegistry.takeOver(local, shared, candidateNode, limits, conditions);
     }
     await shared.clearFormerRoot();
     const registry = new ReplicatedRegistry(local, shared, fence, limits, head, await shared.snapshot());

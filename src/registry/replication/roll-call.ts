@@ -5,12 +5,13 @@
  */
 
 import { randomUUID } from "node:crypto";
-import { readFile, rename, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { readFile } from "node:fs/promises";
+import { join, posix } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { RESTORATION, writeOf } from "../../cluster/index.js";
-import { syncToDisk } from "../../system/disk.js";
+import { replaceFile } from "../../system/disk.js";
 import { errorCode, FatalError, fatal } from "../../system/errors.js";
+import type { MasterInfo } from "../../wire/generated/mesos.js";
 import { formatZooKeeperAddress } from "../../zookeeper/address.js";
 import { DeposedError } from "../../zookeeper/election.js";
 import * as zk from "../../zookeeper/requests.js";
@@ -42,6 +43,8 @@ interface Roll {
 /** What a master says of itself in `copies/`, as it was when its session began. */
 export interface Copy extends Roll {
   readonly name: string;
+  /** The id under which it stands for election. */
+  readonly masterId: string;
   readonly replica?: Replica;
 }
 
@@ -84,22 +87,40 @@ export class RollCall {
     private readonly local: LocalRegistry,
     private readonly shared: SharedLog,
     private roll: Roll,
+    /** Its own node, which ends with its session. */
+    readonly node: string,
   ) {}
 
   /** Says that this master is there, for as long as its session lasts. It must do so before it stands. */
-  static async join(local: LocalRegistry, shared: SharedLog, name: string): Promise<RollCall> {
+  static async join(
+    local: LocalRegistry,
+    shared: SharedLog,
+    { id: masterId, hostname, port }: MasterInfo,
+  ): Promise<RollCall> {
     const stored = await readRoll(local);
     const roll = stored ?? { id: randomUUID(), masters: [] };
     if (!stored) await writeRoll(local, roll);
-    const copy: Copy = { ...roll, name, replica: local.replica() };
-    await shared.session.send(
+    const copy: Copy = { ...roll, name: `${hostname}:${port}`, masterId, replica: local.replica() };
+    const node = await shared.session.send(
       zk.createMember(
         `${await shared.ensureFolder("copies")}/copy-`,
         JSON.stringify(copy),
         shared.isPublic ? "open" : "readable",
       ),
     );
-    return new RollCall(local, shared, roll);
+    return new RollCall(local, shared, roll, node);
+  }
+
+  /** Whether no other master that is there has been there longer. */
+  async isFirst(): Promise<boolean> {
+    const [first] = (await this.shared.session.send(zk.getChildren(posix.dirname(this.node)))).sort();
+    return first === posix.basename(this.node);
+  }
+
+  /** Whether a candidate keeps a copy. Until the registry has moved, one may do so without answering the roll call. */
+  async hasCopy({ id }: MasterInfo): Promise<boolean> {
+    const { shared } = this;
+    return shared.root !== shared.home || (await readAll(shared)).some(({ masterId }) => masterId === id);
   }
 
   /** Notes which masters are there, and which of the absent they know of. */
@@ -172,11 +193,8 @@ async function readRoll(local: LocalRegistry): Promise<Roll | undefined> {
 }
 
 async function writeRoll(local: LocalRegistry, roll: Roll): Promise<void> {
-  const draft = `${fileOf(local)}.part`;
   try {
-    await writeFile(draft, JSON.stringify(roll), { flush: true });
-    await rename(draft, fileOf(local));
-    await syncToDisk(local.directory);
+    await replaceFile(fileOf(local), JSON.stringify(roll));
   } catch (error) {
     throw fatal(`Cannot write ${fileOf(local)}`, error);
   }

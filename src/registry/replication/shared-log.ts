@@ -5,7 +5,7 @@
  *   head       the newest commit         snapshot   which commit the snapshot is of, and its parts
  *   log/INDEX  a commit                  parts/     the pieces of snapshots and of large commits
  *   term-ID    ends with the session of the leader that made it
- *   copies/    the masters that are there, for the roll call
+ *   copies/    the masters that are there, for the roll call. Its own data is when a Mesos leader was last imported
  */
 
 import { randomBytes } from "node:crypto";
@@ -178,12 +178,12 @@ export class SharedLog {
   }
 
   /** Shuts out every earlier leader. All that they wrote is then visible to this session. */
-  async fence(candidateNode: string): Promise<Fence> {
+  async fence(candidateNode: string, also: Fence = []): Promise<Fence> {
     const { session } = this;
     const [epoch, term] = [this.path("epoch"), this.path(`term-${randomId()}`)];
     // A cluster that is founded again repeats its candidates' names and its epochs, but never this name.
     await this.createOnce([], zk.create(term, "", this.access, zk.EPHEMERAL));
-    const conditions = [zk.check(candidateNode), zk.check(term)];
+    const conditions = [zk.check(candidateNode), zk.check(term), ...also];
     for (;;) {
       // A transaction cannot check whose a node is. But a master that gets the name after this look at it raises the
       // epoch before it acts, and then `version` is out of date.

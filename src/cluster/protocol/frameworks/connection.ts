@@ -28,6 +28,32 @@ export function activate(state: State, framework: Framework, link: SchedulerLink
   if (link.kind === "driver") state.turn.emit({ type: "link", pid: link.pid });
 }
 
+/** One that watches an election subscribes sooner than this. */
+const DORMANT_PATIENCE_MS = 5000;
+/** A driver that has stopped reads no offers, and must not keep them from others for longer than this. */
+const DORMANT_OFFERS_MS = 60_000;
+
+/**
+ * A driver with a fixed master address never subscribes again, so only a failed link shows that it is away. It takes
+ * offers from whoever has that address, and its answer wakes it.
+ */
+export function reachDormantDriver(state: State, framework: Framework, pid: string): void {
+  state.turn.emit({ type: "link", pid });
+  // The answer of one that has to authenticate would be refused, which aborts it.
+  if (!state.config.servesUnauthenticatedDriver?.(pid)) return;
+  state.timers.at(state.nowMs + DORMANT_PATIENCE_MS, () => {
+    if (isDormantDriver(framework)) state.allocator.setFrameworkActive(framework.id, true);
+  });
+  state.timers.at(state.nowMs + DORMANT_PATIENCE_MS + DORMANT_OFFERS_MS, () => {
+    if (isDormantDriver(framework)) stopOffering(state, framework);
+  });
+}
+
+function stopOffering(state: State, framework: Framework): void {
+  state.allocator.setFrameworkActive(framework.id, false);
+  withdrawOffers(state, framework.offers, "rescind");
+}
+
 /** A driver that never noticed the master's restart has spoken, so it carries on as it was. */
 export function wakeDriver(state: State, framework: Framework, pid: string): void {
   if (framework.state.name !== "RECOVERED" || framework.pid !== pid) return;
@@ -57,7 +83,10 @@ export function driverLinkBroken(state: State, address: string): void {
       disconnect(state, framework);
       // The driver cannot see this link break, and would wait for offers forever.
       dismiss(state, link, DISCONNECTED_ERROR);
-    } else if (isDormantDriver(framework)) awaitRecovered(state, framework);
+    } else if (isDormantDriver(framework)) {
+      stopOffering(state, framework);
+      awaitRecovered(state, framework);
+    }
   }
 }
 

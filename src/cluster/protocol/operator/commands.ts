@@ -12,6 +12,7 @@ import { bringMachinesUp, takeMachinesDown, updateSchedule } from "../maintenanc
 import { operate } from "../operations/by-operator.js";
 import { beginRemoval, dropTombstone } from "../removal/removal.js";
 import { killForOperator } from "../tasks/kill.js";
+import { handOver, refusalDuringHandOver } from "./hand-over.js";
 import { callOffRemoval, decideHeldKills, type HeldDecision, usualCommandFor } from "./held-orders.js";
 import { refusalOfCommand } from "./permissions.js";
 import { createQuota, removeQuota, updateQuota } from "./quota.js";
@@ -20,7 +21,9 @@ import { updateWeights } from "./weights.js";
 export function* takeOperatorCommand(state: State, command: OperatorCommand): Steps<Outcome> {
   const sight = new Sight(state.config.acls, command.principal);
   const tooLarge = validateSize("The call", command, MAX_SIZE.command);
-  const refusal = tooLarge ? refuse("invalid", tooLarge) : refusalOfCommand(state, command, sight);
+  const refusal = tooLarge
+    ? refuse("invalid", tooLarge)
+    : (refusalOfCommand(state, command, sight) ?? refusalDuringHandOver(state, command));
   if (refusal === undefined) return yield* carryOut(state, command, sight);
   state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
   return refusal;
@@ -70,6 +73,8 @@ function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<
       return killForOperator(state, command, sight);
     case "decideHeld":
       return yield* decideHeld(state, command, sight);
+    case "handOver":
+      return handOver(state);
     case "dropTombstone":
       return dropTombstone(state, command.frameworkId);
   }

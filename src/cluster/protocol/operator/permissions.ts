@@ -1,9 +1,9 @@
 /** Whether an operator may give a command. What the ACLs hide from a caller, that caller cannot change. */
 
-import type { Offer_Operation, Resource } from "../../../wire/generated/mesos.js";
 import { type Action, denial, type Need } from "../../access/acls.js";
 import { needsForEach, needsOfOperation } from "../../access/needs.js";
 import type { Sight } from "../../access/sight.js";
+import { seesOperation } from "../../access/sight.js";
 import { type OperatorCommand, type Refusal, refuse } from "../../inputs.js";
 import { findHeldOrder } from "../../model/held-orders.js";
 import type { State } from "../../model/state.js";
@@ -55,24 +55,12 @@ function seesSubject(state: State, command: OperatorCommand, needs: readonly Nee
       return !order || sight.heldOrder(order);
     }
     case "operate":
-      return resourcesIn(command.operation).every(sight.resource);
+      return seesOperation(sight, { info: command.operation });
     default:
       return needs.every(({ action, object }) => !SHOWN_BY[action] || sight.may(SHOWN_BY[action], object));
   }
 }
 
-/** An operator has no other operations. */
-function resourcesIn(operation: Offer_Operation): Resource[] {
-  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume } = operation;
-  const lists = [
-    reserve?.source,
-    reserve?.resources,
-    unreserve?.resources,
-    create?.volumes,
-    destroy?.volumes,
-  ];
-  return [...lists, grow_volume?.volume, shrink_volume?.volume].flatMap((each) => each ?? []);
-}
 export function needsOfCommand(state: State, command: OperatorCommand): Need[] {
   switch (command.type) {
     // Mesos has no list for this. Whoever may end all of a framework's tasks may end one.
@@ -89,6 +77,15 @@ export function needsOfCommand(state: State, command: OperatorCommand): Need[] {
     }
     case "dropTombstone":
       return [{ action: "teardown_frameworks" }];
+    case "handOver":
+      // It stops everyone else's changes to these.
+      return [
+        { action: "update_quotas" },
+        { action: "update_weights" },
+        { action: "update_maintenance_schedules" },
+        { action: "drain_agents" },
+        { action: "teardown_frameworks" },
+      ];
     case "operate":
       return needsOfOperation(command.operation, state.agents.get(command.agentId)?.total);
     case "updateSchedule":

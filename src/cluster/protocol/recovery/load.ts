@@ -24,7 +24,7 @@ import { launchQueued, taskRecovered } from "../../model/task.js";
 import { tenancyOf } from "../../model/tenancy.js";
 import { quotaOf } from "../../validation/quota.js";
 import { refreshAvailability } from "../agents/availability.js";
-import { awaitRecovered } from "../frameworks/connection.js";
+import { awaitRecovered, reachDormantDriver } from "../frameworks/connection.js";
 import { restoreSettings } from "../frameworks/settings.js";
 
 interface Queued {
@@ -105,9 +105,8 @@ function loadFramework(state: State, stored: StoredFramework): void {
   const framework = frameworkRecovered(state, stored);
   if (isRemoving(framework)) return;
   restoreSettings(state, framework);
-  // A driver with a fixed master address never subscribes again, so only a failed link shows that it is away.
   if (framework.pid === undefined) awaitRecovered(state, framework);
-  else state.turn.emit({ type: "link", pid: framework.pid });
+  else reachDormantDriver(state, framework, framework.pid);
 }
 
 function loadTask(tenancy: Tenancy, stored: StoredTask, queued: Queued[]): void {

@@ -1,5 +1,7 @@
 /** Searching, ordering and paging, the same way for every list. */
+
 import type { Page, Paging, Query } from "../../../reports/shapes.js";
+import { EVERY_ROW } from "../../../reports/shapes.js";
 import { nowMs } from "../../../system/clock.js";
 import { HttpError } from "../../http/exchange.js";
 import type { Pacer } from "../output/pacer.js";
@@ -8,7 +10,6 @@ import { sortedPage } from "../output/sorted-page.js";
 import { secondsOf } from "./values.js";
 
 const DEFAULT_LIMIT = 100;
-const MAX_COUNT = 2 ** 31 - 1;
 const MAX_SEARCH_CHARS = 1000;
 
 export type LazyPage<Row> = Pieces<Page<Row>>;
@@ -27,8 +28,8 @@ export interface Listing<Item> {
 export function pagingIn(parameters: URLSearchParams): Required<Paging> {
   const count = (name: string, byDefault: number) => {
     const text = parameters.get(name) ?? String(byDefault);
-    if (/^\d+$/.test(text) && Number(text) <= MAX_COUNT) return Number(text);
-    throw new HttpError(400, `'${name}' must be a whole number from 0 to ${MAX_COUNT}.`);
+    if (/^\d+$/.test(text) && Number(text) <= EVERY_ROW) return Number(text);
+    throw new HttpError(400, `'${name}' must be a whole number from 0 to ${EVERY_ROW}.`);
   };
   return { offset: count("offset", 0), limit: count("limit", DEFAULT_LIMIT) };
 }

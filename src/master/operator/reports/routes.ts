@@ -1,6 +1,7 @@
 /** The endpoints that explain the cluster, and that the command line and the console are built on. */
 
 import { agentIdOf, frameworkIdOf, taskIdOf } from "../../../cluster/index.js";
+import { requireMethod } from "../../http/exchange.js";
 import { answer, type Endpoint, queryOf, read, readForm } from "../endpoints/answers.js";
 import { requiredValue } from "../endpoints/forms.js";
 import { agentsReport } from "./agents.js";
@@ -26,6 +27,10 @@ export const REPORTS: Readonly<Record<string, Endpoint>> = {
 
   "/holdfast/held/carry-out": decideHeld("carry-out"),
   "/holdfast/held/discard": decideHeld("discard"),
+  "/holdfast/hand-over": (visit) => {
+    requireMethod(visit.exchange, "POST");
+    return visit.command({ type: "handOver" });
+  },
   "/holdfast/tasks/kill": async (visit) => {
     const form = await readForm(visit);
     const agentId = form.get("agentId");

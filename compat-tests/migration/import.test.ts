@@ -1,51 +1,28 @@
-import { once } from "node:events";
-import { existsSync, readFileSync, renameSync, rmSync } from "node:fs";
-import { createServer } from "node:http";
+import { existsSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { text } from "node:stream/consumers";
 import { beforeEach, expect, vi } from "vitest";
-import { command } from "../src/cli/import.js";
-import { decodeRecords, idleCluster } from "../src/master/offline.js";
-import { readRegistry } from "../src/registry/lmdb-registry.js";
-import type { FrameworkInfo } from "../src/wire/generated/mesos.js";
-import type { TestCluster } from "./support/cluster.js";
-import { formatFlags } from "./support/daemon.js";
-import { test } from "./support/fixture.js";
-import { ask, run, statusOf } from "./support/operator.js";
-import { LOOPBACK } from "./support/ports.js";
-import { holdfast } from "./support/tools.js";
-
-/** What Mesos 1.12.0 answered, by call or by path. Its agents were a1, a2, a drained, a gone and an unreachable one. */
-const ANSWERS = readFileSync(new URL("support/mesos-answers.json", import.meta.url), "utf8");
-const REGISTRY = "/registrar(1)/registry";
+import { command } from "../../src/cli/import.js";
+import { Program } from "../../src/cli/testing/program.js";
+import { decodeRecords, idleCluster } from "../../src/master/offline.js";
+import { readRegistry } from "../../src/registry/lmdb-registry.js";
+import type { FrameworkInfo } from "../../src/wire/generated/mesos.js";
+import { formatFlags, HOLDFAST } from "../support/daemon.js";
+import { test } from "../support/fixture.js";
+import { ask, run, statusOf } from "../support/operator.js";
+import { holdfast } from "../support/tools.js";
+import { ANSWERS, mesosSaid, REGISTRY, RecordedMesos } from "./recorded-mesos.js";
 
 beforeEach(() => {
   // Some tests run the command in this process, and it reports on the terminal.
   for (const method of ["log", "error"] as const) vi.spyOn(console, method).mockImplementation(() => {});
 });
 
-/** Serves those answers, with the changes given. A number is a status. */
-async function serveMesos(cluster: TestCluster, changes: Record<string, string | number> = {}) {
-  // The new master calls its peers, so they are moved to ports that no other test can have.
-  const ports = new Map<string, number>();
-  const peerPort = /(?<=@127\.0\.0\.1:)\d+/g;
-  for (const port of new Set(ANSWERS.match(peerPort))) ports.set(port, await cluster.reservePort());
-  const answers = { ...JSON.parse(ANSWERS.replace(peerPort, (port) => `${ports.get(port)}`)), ...changes };
-  const server = createServer(async (request, response) => {
-    const body = await text(request);
-    const answer = answers[body ? JSON.parse(body).type : request.url] ?? 404;
-    if (typeof answer === "number") response.writeHead(answer).end();
-    else response.end(answer);
-  });
-  const port = await cluster.reservePort();
-  await once(server.listen(port, LOOPBACK), "listening");
-  cluster.defer(() => server.close());
-  return { from: `${LOOPBACK}:${port}`, work_dir: join(cluster.dir, "master") };
+async function serveMesos(cluster, changes = {}) {
+  const { address } = await RecordedMesos.start(cluster, changes);
+  return { from: address, work_dir: join(cluster.dir, "master") };
 }
 
 const recordsIn = async (workDir: string) => decodeRecords(workDir, (await readRegistry(workDir)).entries);
-
-const mesosSaid = (question: string) => JSON.parse(JSON.parse(ANSWERS)[question]);
 
 test("a master that starts on an import from Mesos shows what Mesos showed", async ({ cluster }) => {
   const flags = await serveMesos(cluster);
@@ -124,7 +101,6 @@ test("an import from Holdfast keeps absent agents, and a removal goes on", async
     stdout: expect.stringContaining("2 agents, 1 tombstone, 1 weight."),
     stderr: expect.stringContaining("does not show its registry"),
   });
-  await expect(command.run(formatFlags(flags))).rejects.toThrow("has records already");
 
   await master.kill();
   rmSync(master.workDir, { recursive: true });
@@ -132,4 +108,48 @@ test("an import from Holdfast keeps absent agents, and a removal goes on", async
   await master.start();
   await expect.poll(() => master.removals()).toMatchObject([{ framework_id: frameworkId }]);
   expect(await master.get("/weights")).toEqual(weight_infos);
+  await master.kill();
+  const again = { ...(await serveMesos(cluster)), work_dir: master.workDir };
+  await expect(command.run(formatFlags(again))).rejects.toThrow("has records already");
+});
+
+test("a setting that is made during each reading is not taken for a hidden one", async ({ cluster }) => {
+  const [registry, mesos] = [mesosSaid(REGISTRY), await RecordedMesos.start(cluster)];
+  const weights = mesosSaid("GET_WEIGHTS");
+  Object.defineProperty(mesos.answers, REGISTRY, {
+    get() {
+      const info = { role: `new${registry.weights.length}`, weight: 3 };
+      registry.weights.push({ info });
+      weights.get_weights.weight_infos.push(info);
+      mesos.answers.GET_WEIGHTS = JSON.stringify(weights);
+      return JSON.stringify(registry);
+    },
+  });
+  await command.run(formatFlags({ from: mesos.address, work_dir: join(cluster.dir, "master") }));
+  expect(await (await cluster.startMaster()).get("/weights")).toContainEqual({ role: "new1", weight: 3 });
+});
+
+test("--follow keeps up until Mesos stops, through its own death and Mesos's bad moments", async ({
+  cluster,
+}) => {
+  const mesos = await RecordedMesos.start(cluster);
+  const flags = formatFlags({ from: mesos.address, work_dir: join(cluster.dir, "master"), follow: true });
+  const killed = new Program([...HOLDFAST, "import", ...flags]);
+  await killed.says(/Following Mesos/);
+  killed.child.kill("SIGKILL");
+  await killed.result;
+
+  const follower = new Program([...HOLDFAST, "import", ...flags]);
+  await follower.says(/Following Mesos/);
+  mesos.answers.GET_QUOTA = 503;
+  await follower.says(/answered 503.*The copy is as of/);
+  mesos.answers.GET_QUOTA = JSON.parse(ANSWERS).GET_QUOTA;
+  mesos.setWeights({ web: 4 });
+  await follower.says(/Reading Mesos again/);
+  await mesos.stop();
+  expect(await follower.result).toMatchObject({
+    status: 0,
+    stdout: expect.stringContaining("Mesos has stopped"),
+  });
+  expect(await (await cluster.startMaster()).get("/weights")).toEqual([{ role: "web", weight: 4 }]);
 });

@@ -1,52 +1,25 @@
 /** Turns what a running master says of its cluster into a registry. */
 
-import { type OperatorCommand, storeAgentsAndFrameworks, type Write } from "../cluster/index.js";
+import {
+  type OperatorCommand,
+  RESTORATION,
+  storeAgentsAndFrameworks,
+  type Write,
+  writeOf,
+} from "../cluster/index.js";
+import { idleCluster } from "../master/offline.js";
+import { unpackBatch } from "../registry/batch.js";
+import { packWrites } from "../registry/format.js";
+import type { LocalRegistry } from "../registry/registry.js";
 import { convertResources } from "../resources/format.js";
 import { FatalError } from "../system/errors.js";
-import type { Schedule } from "../wire/generated/maintenance.js";
-import type {
-  Response_GetAgents,
-  Response_GetAgents_Agent,
-  Response_GetFrameworks,
-} from "../wire/generated/master.js";
-import type {
-  AgentID,
-  AgentInfo,
-  DrainInfo,
-  MachineID,
-  TimeInfo,
-  WeightInfo,
-} from "../wire/generated/mesos.js";
-import type { QuotaConfig } from "../wire/generated/quota.js";
+import type { Response_GetAgents_Agent } from "../wire/generated/master.js";
+import type { AgentInfo, TimeInfo } from "../wire/generated/mesos.js";
 import type { StoredAgent, StoredRecord } from "../wire/generated/registry.js";
 import { NO_PID } from "../wire/libprocess/pid.js";
-import { idleCluster } from "./offline.js";
+import type { AbsentAgent, Survey } from "./survey.js";
 
-/** An agent as Mesos's own registry has it, which is the only place where it lists those that are away. */
-export interface AbsentAgent {
-  readonly id: AgentID;
-  readonly fate: "RECOVERED" | "UNREACHABLE" | "GONE";
-  readonly since?: TimeInfo;
-  readonly drain?: DrainInfo;
-  readonly deactivated?: boolean;
-}
-
-/** No tasks are among it. They change by the second, and agents know them better. */
-export interface Survey {
-  readonly agents: Response_GetAgents;
-  readonly absentAgents: readonly AbsentAgent[];
-  readonly frameworks: Response_GetFrameworks;
-  /** Of frameworks that use the v0 driver, by id. */
-  readonly driverPids: ReadonlyMap<string, string>;
-  /** Frameworks that a Holdfast master is removing. */
-  readonly removingIds: ReadonlySet<string>;
-  readonly quotas: readonly QuotaConfig[];
-  readonly weights: readonly WeightInfo[];
-  readonly schedule: Schedule;
-  readonly downMachines: readonly MachineID[];
-}
-
-/** The survey goes through the core, so that it is checked and stored just as an operator's calls would be. */
+/** The survey goes through the core, so that it is checked and stored just as an operator's calls would be. The result is marked as old. */
 export function importedWrites(survey: Survey, orphanTimeoutMs: number, nowMs: number): readonly Write[] {
   const agents = storedAgents(survey, orphanTimeoutMs, nowMs).map((agent) => ({ agent }));
   const cluster = idleCluster([...agents, ...storedFrameworks(survey, nowMs)], nowMs);
@@ -56,7 +29,29 @@ export function importedWrites(survey: Survey, orphanTimeoutMs: number, nowMs: n
     if ("message" in outcome)
       throw new FatalError(`Cannot import the cluster's settings: ${outcome.message}`);
   }
-  return cluster.endTurn(nowMs).writes.filter(({ record }) => record);
+  return [...cluster.endTurn(nowMs).writes.filter(({ record }) => record), OLD];
+}
+
+const OLD = writeOf(RESTORATION, true);
+
+/** Whether an import may take the place of what it holds: no master has started from that, or one has handed it over. */
+export function isReplaceable(local: LocalRegistry): boolean {
+  return local.isEmpty() || local.has(OLD.key);
+}
+
+/** Those of the writes that are news to the registry, and the deletion of all else in it. */
+export function changesTo(local: LocalRegistry, writes: readonly Write[]): Promise<Write[]> {
+  return local.withView((entries) => {
+    const stored = new Map(Array.from(entries, ([key, value]) => [String(key), value]));
+    const packed = [...unpackBatch(packWrites(writes))];
+    const news = writes.filter((_, index) => {
+      const [key, value] = packed[index] ?? [];
+      const isStored = value && stored.get(String(key))?.equals(value);
+      stored.delete(String(key));
+      return !isStored;
+    });
+    return [...news, ...Array.from(stored.keys(), (key) => ({ key, record: undefined }))];
+  });
 }
 
 function* commandsFor({ quotas, weights, schedule, downMachines }: Survey): Generator<OperatorCommand> {

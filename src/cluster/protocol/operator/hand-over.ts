@@ -1,0 +1,38 @@
+/** While `holdfast export` waits for Mesos to lead. */
+
+import type { OperatorCommand, Outcome, Refusal } from "../../inputs.js";
+import { DONE, refuse } from "../../inputs.js";
+import type { State } from "../../model/state.js";
+import { registryMarkedOld } from "../../model/stored.js";
+
+/** The command repeats itself far sooner, so this is how long the settings stay shut if it is killed. */
+const HAND_OVER_MS = 10_000;
+
+/** What these change, agents tell the next master themselves. */
+const HARMLESS: ReadonlySet<OperatorCommand["type"]> = new Set([
+  "handOver",
+  "operate",
+  "killTask",
+  "dropTombstone",
+]);
+
+/** If this master stops meanwhile, its registry is left marked as old, since the cluster goes on without it. */
+export function handOver(state: State): Outcome {
+  if (!state.handOver) {
+    registryMarkedOld(state, true);
+    state.turn.log("info", "The cluster is being handed over to Mesos, so its settings cannot change");
+  }
+  state.handOver?.cancel();
+  state.handOver = state.timers.at(state.nowMs + HAND_OVER_MS, () => {
+    state.handOver = undefined;
+    registryMarkedOld(state, false);
+    state.turn.log("info", "The hand-over has ended, and this master goes on");
+  });
+  return DONE;
+}
+
+/** A change that came after the command's last look would be acknowledged, and then lost. */
+export function refusalDuringHandOver(state: State, { type }: OperatorCommand): Refusal | undefined {
+  if (!state.handOver || HARMLESS.has(type)) return undefined;
+  return refuse("busy", "holdfast export is handing the cluster over to Mesos. Try again once Mesos leads.");
+}

@@ -1,0 +1,185 @@
+/** Reads all that a running master says of its cluster, but for tasks. It changes nothing. */
+
+import { MasterError } from "../client/errors.js";
+import { readBody, send, understand } from "../client/http.js";
+import { locateMaster } from "../client/leader.js";
+import { Operator } from "../client/operator.js";
+import type { Credential } from "../flags/credentials.js";
+import { FatalError } from "../system/errors.js";
+import type { Schedule } from "../wire/generated/maintenance.js";
+import type { Response_GetAgents, Response_GetFrameworks } from "../wire/generated/master.js";
+import {
+  AgentID,
+  DrainInfo,
+  type MachineID,
+  type MasterInfo,
+  TimeInfo,
+  type WeightInfo,
+} from "../wire/generated/mesos.js";
+import type { QuotaConfig } from "../wire/generated/quota.js";
+import { fromJsonValue, parseJson } from "../wire/json.js";
+
+/** An agent as Mesos's own registry has it, which is the only place where it lists those that are away. */
+export interface AbsentAgent {
+  readonly id: AgentID;
+  readonly fate: "RECOVERED" | "UNREACHABLE" | "GONE";
+  readonly since?: TimeInfo;
+  readonly drain?: DrainInfo;
+  readonly deactivated?: boolean;
+}
+
+/** No tasks are among it. They change by the second, and agents know them better. */
+export interface Survey {
+  readonly master: MasterInfo | undefined;
+  /** The leader's. */
+  readonly url: URL;
+  readonly showsRegistry: boolean;
+  readonly agents: Response_GetAgents;
+  readonly absentAgents: readonly AbsentAgent[];
+  readonly frameworks: Response_GetFrameworks;
+  /** Of frameworks that use the v0 driver, by id. */
+  readonly driverPids: ReadonlyMap<string, string>;
+  /** Frameworks that a Holdfast master is removing. */
+  readonly removingIds: ReadonlySet<string>;
+  readonly quotas: readonly QuotaConfig[];
+  readonly weights: readonly WeightInfo[];
+  readonly schedule: Schedule;
+  readonly downMachines: readonly MachineID[];
+}
+
+/** A master is read again after this long, or if it is slow to answer, after several times as long as it took. */
+export function pauseAfterSurveyMs(tookMs: number): number {
+  return Math.max(100, 4 * tookMs);
+}
+
+export const WITHOUT_REGISTRY =
+  "That master does not show its registry. Agents that are unreachable or gone are not imported, nor is anything that ACLs hide.";
+
+/** @param unseenBefore What the last reading found only in the registry. */
+export async function survey(
+  master: string,
+  credential: Credential | undefined,
+  unseenBefore?: readonly string[],
+): Promise<Survey> {
+  const operator = new Operator({ master, credential });
+  const leader = async () => (await operator.call({ type: "GET_MASTER" })).get_master?.master_info;
+  const info = await leader();
+  const { get_agents: agents = {} } = await operator.call({ type: "GET_AGENTS" });
+  const { get_frameworks: frameworks = {} } = await operator.call({ type: "GET_FRAMEWORKS" });
+  const { get_quota } = await operator.call({ type: "GET_QUOTA" });
+  const { get_weights } = await operator.call({ type: "GET_WEIGHTS" });
+  const { get_maintenance_schedule } = await operator.call({ type: "GET_MAINTENANCE_SCHEDULE" });
+  const { get_maintenance_status } = await operator.call({ type: "GET_MAINTENANCE_STATUS" });
+
+  const quotas = get_quota?.status.configs ?? [];
+  const weights = get_weights?.weight_infos ?? [];
+
+  const summary = await read(new URL("state-summary", await locateMaster(master)), credential, frameworksIn);
+  // A standby does not redirect this one, so it is asked of whoever answered the last.
+  const registry = await readMesosRegistry(summary.url, credential);
+  if ((await leader())?.id !== info?.id)
+    throw new MasterError("Another master took over while it was read", 503);
+  const unseen = [
+    ...unseenOf("quota", registry?.quotaRoles, quotas),
+    ...unseenOf("weight", registry?.weightRoles, weights),
+  ];
+  // The registry is read last, so a setting that only it has may just be new. One that is missed twice is hidden.
+  if (unseen.length > 0 && !unseenBefore) return survey(master, credential, unseen);
+  const hidden = unseen.filter((name) => unseenBefore?.includes(name));
+  if (hidden.length > 0)
+    throw new FatalError(`The master hides ${hidden.join(", ")}. Give a credential that may see every role.`);
+  return {
+    master: info,
+    url: new URL(".", summary.url),
+    showsRegistry: registry !== undefined,
+    agents,
+    absentAgents: registry?.absentAgents ?? [],
+    frameworks,
+    ...summary.value,
+    quotas,
+    weights,
+    schedule: get_maintenance_schedule?.schedule ?? {},
+    downMachines: get_maintenance_status?.status.down_machines ?? [],
+  };
+}
+
+/** What only Mesos's registry shows. No ACL filters it. */
+interface MesosRegistry {
+  readonly absentAgents: readonly AbsentAgent[];
+  readonly quotaRoles: readonly string[];
+  readonly weightRoles: readonly string[];
+}
+
+async function readMesosRegistry(
+  leader: URL,
+  credential: Credential | undefined,
+): Promise<MesosRegistry | undefined> {
+  try {
+    return (await read(new URL("registrar(1)/registry", leader), credential, registryIn)).value;
+  } catch (error) {
+    // Holdfast has no such endpoint, and Mesos's --firewall_rules can forbid it.
+    if (!(error instanceof MasterError) || (error.status !== 404 && error.status !== 403)) throw error;
+    return undefined;
+  }
+}
+
+function unseenOf(
+  setting: string,
+  roles: readonly string[] = [],
+  shown: readonly { role?: string }[] = [],
+): string[] {
+  const shownRoles = new Set(shown.map(({ role }) => role));
+  return roles.filter((role) => !shownRoles.has(role)).map((role) => `the ${setting} of ${role}`);
+}
+
+async function read<T>(
+  url: URL,
+  credential: Credential | undefined,
+  interpret: (json: unknown) => T,
+): Promise<{ url: URL; value: T }> {
+  const reply = await send(url, { credential });
+  const body = await readBody(reply);
+  return { url: reply.url, value: understand(reply.url, () => interpret(parseJson(body.toString()))) };
+}
+
+function frameworksIn(summary: unknown): Pick<Survey, "driverPids" | "removingIds"> {
+  const { frameworks = [] } = summary as { frameworks?: { id: string; pid?: string; state?: string }[] };
+  return {
+    driverPids: new Map(frameworks.flatMap(({ id, pid }) => (pid ? [[id, pid]] : []))),
+    removingIds: new Set(frameworks.filter(({ state }) => state === "REMOVING").map(({ id }) => id)),
+  };
+}
+
+function registryIn(registry: unknown): MesosRegistry {
+  const { quota_configs = [], weights = [] } = registry as {
+    quota_configs?: { role: string }[];
+    weights?: { info: { role: string; weight: number } }[];
+  };
+  return {
+    absentAgents: absentAgentsIn(registry),
+    quotaRoles: quota_configs.map(({ role }) => role),
+    weightRoles: weights.filter(({ info }) => info.weight !== 1).map(({ info }) => info.role),
+  };
+}
+
+interface ListedAgent {
+  readonly id?: unknown;
+  readonly info?: { readonly id?: unknown };
+  readonly timestamp?: unknown;
+  readonly drain_info?: unknown;
+  readonly deactivated?: boolean;
+}
+
+function absentAgentsIn(registry: unknown): AbsentAgent[] {
+  const lists = registry as Record<string, { slaves?: ListedAgent[] } | undefined>;
+  const fates = { slaves: "RECOVERED", unreachable: "UNREACHABLE", gone: "GONE" } as const;
+  return Object.entries(fates).flatMap(([list, fate]) =>
+    (lists[list]?.slaves ?? []).map(({ id, info, timestamp, drain_info, deactivated = false }) => ({
+      id: fromJsonValue(AgentID, id ?? info?.id),
+      fate,
+      since: timestamp ? fromJsonValue(TimeInfo, timestamp) : undefined,
+      drain: drain_info ? fromJsonValue(DrainInfo, drain_info) : undefined,
+      deactivated,
+    })),
+  );
+}
