@@ -54,6 +54,31 @@ describe.skipIf(lacksZooKeeper())("ZooKeeper as people have it", () => {
     return { ensemble, newest, behind };
   }
 
+  test("a copy whose commits a reseed left out does not found the registry after the next loss", async ({
+    cluster,
+  }) => {
+    const { ensemble, newest, behind } = await afterLoss(cluster, "/twice");
+    await behind.master.kill("SIGTERM");
+    await newest.master.start();
+    await expect.poll(() => newest.master.log).toContain("Waiting for");
+    await holdfast("registry reseed", { zk: ensemble.url });
+    await ensemble.leader();
+    for (const role of ["a", "b", "c", "d", "e"]) await setWeight(newest, role);
+    await newest.master.kill("SIGTERM");
+    await deleteAll(ensemble.url);
+    await behind.master.start();
+    await expect.poll(() => behind.master.log.split("Waiting for").length).toBe(3);
+    await holdfast("registry reseed", { zk: ensemble.url });
+    await ensemble.leader();
+    await setWeight(behind, "since");
+    await behind.master.kill("SIGTERM");
+
+    await deleteAll(ensemble.url);
+    await behind.master.start();
+    await newest.master.start().catch(() => {});
+    expect(await rolesOf(await ensemble.leader())).toEqual(["early", "since"]);
+  });
+
   test("a single master carries on when ZooKeeper comes back empty, whether or not it was running", async ({
     cluster,
   }) => {

@@ -37,6 +37,8 @@ interface Roll {
   readonly id: string;
   /** The election in which it last found its cluster. */
   readonly path?: string;
+  /** When an operator last had the cluster go on without some copies. Their later commits count for nothing. */
+  readonly reseededMs?: number;
   readonly masters: readonly { readonly id: string; readonly name: string; readonly seenMs: number }[];
 }
 
@@ -70,7 +72,11 @@ async function readCopies(shared: SharedLog): Promise<Copy[]> {
 }
 
 function furthestFirst(a: Copy, b: Copy): number {
-  return (b.replica?.index ?? 0) - (a.replica?.index ?? 0) || (a.id < b.id ? -1 : 1);
+  return (
+    (b.reseededMs ?? 0) - (a.reseededMs ?? 0) ||
+    (b.replica?.index ?? 0) - (a.replica?.index ?? 0) ||
+    (a.id < b.id ? -1 : 1)
+  );
 }
 
 async function readAll(shared: SharedLog): Promise<Copy[]> {
@@ -123,23 +129,26 @@ export class RollCall {
     return shared.root !== shared.home || (await readAll(shared)).some(({ masterId }) => masterId === id);
   }
 
-  /** Notes which masters are there, and which of the absent they know of. */
+  /** Notes which masters are there, and what they know. Call it only once this copy has caught up. */
   async note(): Promise<void> {
     const { local, shared } = this;
     // Until the registry has moved, releases that answer no roll call may have copies.
     if (shared.root !== shared.home) return;
     const nowMs = Date.now();
     const present = await readAll(shared);
-    if (!present.some(({ id }) => id === this.roll.id))
-      throw new DeposedError("its node in copies/ has been deleted");
+    const own = present.find(({ id }) => id === this.roll.id);
+    if (!own) throw new DeposedError("its node in copies/ has been deleted");
     const sightings = [
       ...present.map(({ id, name }) => ({ id, name, seenMs: nowMs })),
       ...[this.roll, ...present].flatMap(({ masters }) => masters),
     ].filter(({ seenMs }) => nowMs - seenMs < RETIRED_AFTER_MS);
     const newest = new Map(sightings.sort((a, b) => a.seenMs - b.seenMs).map((each) => [each.id, each]));
     const masters = [...newest.values()].sort((a, b) => b.seenMs - a.seenMs).slice(0, MAX_MASTERS);
-    this.roll = { id: this.roll.id, path: shared.address.path, masters };
+    const reseededMs = Math.max(...[this.roll, ...present].map((each) => each.reseededMs ?? 0));
+    this.roll = { id: this.roll.id, path: shared.address.path, reseededMs, masters };
     await writeRoll(local, this.roll);
+    if (reseededMs > (own.reseededMs ?? 0))
+      await shared.session.send(zk.setData(this.node, JSON.stringify({ ...own, reseededMs })));
   }
 
   /** Founds the cluster again if that falls to this master. Returns what it is waited for, if it is lost. */
@@ -159,6 +168,8 @@ export class RollCall {
     let replica = local.replica();
     if (furthest.id !== this.roll.id || !replica) return `The master ${furthest.name} is to found it again`;
     if (doubt) {
+      this.roll = { ...this.roll, reseededMs: Date.now() };
+      await writeRoll(local, this.roll);
       // It may be out of date, so its orders are held, like those of a backup.
       replica = { ...replica, index: replica.index + 1, commitId: randomUUID() };
       await local.write([...unpackBatch(packWrites([writeOf(RESTORATION, true)]))], replica);
