@@ -87,6 +87,7 @@ test("a disabled endpoint is refused under each of its spellings, and on the fas
     "//state/",
     "/state/x",
     "/state.json",
+    "/tasks.json/x",
     "/metrics",
     "/holdfast/tasks",
   ])

@@ -1,5 +1,6 @@
 import { request as httpRequest, type IncomingMessage } from "node:http";
 import { createSecureContext } from "node:tls";
+import { getOrAdd } from "../collections/sets.js";
 import type { Credential } from "../flags/credentials.js";
 import { readBody } from "../wire/request.js";
 import { Attempt, dial } from "../wire/tls/dial.js";
@@ -38,13 +39,11 @@ export class NoAnswerError extends Error {}
 export class AgentHttp {
   /** Where the master asks every caller for a certificate, showing its own lends them nothing. */
   readonly withholdsCertificate: boolean;
-  private readonly anonymousTls: Tls | undefined;
   private readonly underWay = new Set<Attempt>();
 
   constructor(private readonly access: AgentAccess) {
     const { tls } = access;
     this.withholdsCertificate = tls !== undefined && (!tls.verifiesClients || tls.allowsDowngrade);
-    this.anonymousTls = tls && this.withholdsCertificate ? anonymous(tls) : tls;
   }
 
   async request(address: string, { path, headers, body, isSigned }: AgentRequest): Promise<AgentReply> {
@@ -56,7 +55,8 @@ export class AgentHttp {
     const timer = setTimeout(() => attempt.giveUp("it timed out"), ANSWER_TIMEOUT_MS);
     this.underWay.add(attempt);
     try {
-      const tls = isSigned ? this.access.tls : this.anonymousTls;
+      const own = this.access.tls;
+      const tls = own && !isSigned && this.withholdsCertificate ? anonymous(own) : own;
       const { stream } = await dial({ host, port: Number(port || 80) }, tls, attempt);
       const outgoing = httpRequest({
         createConnection: () => stream,
@@ -87,7 +87,12 @@ export class AgentHttp {
   }
 }
 
+/** By the options that they were made from, which a reload replaces. */
+const anonymousByOptions = new WeakMap<object, Tls>();
+
 function anonymous(tls: Tls): Tls {
-  const options = { ...tls.options, key: undefined, cert: undefined };
-  return { ...tls, options, context: createSecureContext(options) };
+  return getOrAdd(anonymousByOptions, tls.options, () => {
+    const options = { ...tls.options, key: undefined, cert: undefined };
+    return { ...tls, options, context: createSecureContext(options) };
+  });
 }

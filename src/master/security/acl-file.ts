@@ -62,7 +62,11 @@ function checkNames(type: MessageType | EnumType, value: unknown, place: string,
     for (const [name, member] of Object.entries(value)) {
       const field = type.fields.find((each) => each.name === name);
       const inner = place === "" ? name : `${place}.${name}`;
-      if (typeof field?.type === "object") checkNames(field.type, member, inner, notices);
+      // Mesos's guide has this rule, and Mesos skips the type.
+      if (name === "type" && member === "admin" && !("values" in value)) {
+        notices.push(`'${inner}' in --acls covers nobody, as in Mesos. Write "values": ["admin"].`);
+        Reflect.deleteProperty(value, name);
+      } else if (typeof field?.type === "object") checkNames(field.type, member, inner, notices);
       else if (field && [member].flat().some(isPadded))
         throw new Error(`'${inner}' has a name with space around it. Remove the space`);
       else if (!field && !COMMENT.test(name)) notices.push(noticeOfRetired(type, value, name, inner));

@@ -30,5 +30,7 @@ export function isDisabled(rules: ReadonlySet<string> | undefined, route: string
   if (!rules) return false;
   const twin =
     route === "/metrics" ? "/metrics/snapshot" : route.startsWith("/holdfast/") ? "/api/v1" : route;
-  return [fullPath(path), route, twin].some((each) => rules.has(each));
+  return [fullPath(path), fullPath(path).replace(/(?<=\.json)\/.*/, ""), route, twin].some((each) =>
+    rules.has(each),
+  );
 }

@@ -207,6 +207,9 @@ test("what Mesos once had in its ACLs is accepted with a notice, and so are comm
     expect.stringMatching(/^'get_weights' .* no effect.*'view_roles'/),
     expect.stringMatching(/^'create_volumes\[0\].volume_types' .* no effect/),
   ]);
+  expect(noticesOf({ run_tasks: [{ principals: { type: "admin" }, users: any }] })).toEqual([
+    expect.stringContaining("covers nobody"),
+  ]);
   expect(() => noticesOf({ get_weight: [rule] })).toThrow("is not a name");
   expect(() => noticesOf({ run_tasks: [{ principals: any, user: any }] })).toThrow("Did you mean 'users'");
 });
