@@ -279,7 +279,10 @@ class Author {
       `${name} decline ${agent}`,
       `${name} SHUTDOWN {agent_id: ${agent}, executor_id: e1}`,
       `${name} MESSAGE {agent_id: ${agent}, executor_id: e1, data: hello}`,
-      name.startsWith("f") && `${name} RECONCILE_OPERATIONS`,
+      name.startsWith("f") &&
+        (() =>
+          this.agents.some(({ mayHavePending }) => mayHavePending) ||
+          this.say(`${name} RECONCILE_OPERATIONS`)),
       isSeeker && `${name} update {name: renamed}`,
     );
   }

@@ -51,8 +51,8 @@ export class Worklist {
 
   /** Has one agent examined, or returns false if none is due. `examine` says whether it made an offer. */
   step(nowMs: number, examine: (agent: Agent) => boolean): boolean {
-    const sweepsTurn = !this.anyChanged || ++this.turns % TURNS_PER_SWEEP_STEP === 0;
-    if (sweepsTurn && this.stepSweep(nowMs, examine)) return true;
+    this.turns = this.anyChanged ? this.turns + 1 : 0;
+    if (this.turns % TURNS_PER_SWEEP_STEP === 0 && this.stepSweep(nowMs, examine)) return true;
     const agent = this.nextChanged();
     if (agent) examine(agent);
     return agent !== undefined;
