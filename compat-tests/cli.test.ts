@@ -120,7 +120,9 @@ describe("holdfast run", () => {
     const pid = await first.says(/pid (\d+)\n/);
     const second = run("--", "echo", "at last");
     const tooLarge = run("--cpus=2", "--", "true");
-    await second.says(/Waiting for an offer of cpus:0.1;mem:64: other frameworks are using/);
+    await second.says(
+      /Waiting for an offer of cpus:0.1;mem:64\. Not enough cpus free, on 1 agent\. In use by holdfast run/,
+    );
     await tooLarge.says(/no agent is that large/);
 
     first.pressCtrlC();

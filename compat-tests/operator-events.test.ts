@@ -116,8 +116,8 @@ test("a subscriber that stops reading is closed at the byte limit (MESOS-7748)",
   const master = await cluster.startMaster();
   const stuck = await openCall(cluster, SUBSCRIBE, MediaType.protobuf);
 
-  for (let sent = 0; sent < 50 && !master.log.includes("furthest behind"); sent++)
-    await cluster.subscribe(ballast(8e6));
+  for (let sent = 0; sent < 200 && !master.log.includes("furthest behind"); sent++)
+    await cluster.subscribe(ballast(2e6));
 
   follow(stuck, MediaType.protobuf);
   await waitFor("the stream's end", () => stuck.closed);

@@ -57,7 +57,7 @@ describe.concurrent("reports", () => {
     ]);
   });
 
-  test("a removed framework is still explained after a restart, with what is reserved in its roles, until its tombstone is dropped", async ({
+  test("a removed framework is still explained after a restart, with what is reserved in its roles, also once its tombstone is dropped", async ({
     cluster,
   }) => {
     const operator = await start(cluster);
@@ -78,7 +78,7 @@ describe.concurrent("reports", () => {
       { role: "db", dynamic: false, resources: { disk: 64 } },
     ]);
     await operator.dropTombstone(framework_id);
-    await expect(operator.why({ framework_id })).rejects.toMatchObject({ status: 404 });
+    expect((await operator.why({ framework_id })).framework.removal).toMatchObject({ has_tombstone: false });
   });
 
   test("pages of tasks join up, and a search or a match picks among them", async ({ cluster }) => {

@@ -44,6 +44,9 @@ function* thingsIn(state: State): Generator<Storable> {
     state.issuers,
   ])
     yield* table.values();
+  yield* state.history.changes;
+  for (const { past } of [...state.frameworks.values(), ...state.frameworks.completed])
+    yield* [...past.runs, ...past.unlisted, ...past.releases, ...(past.removal ? [past.removal] : [])];
   for (const agent of state.agents.values()) {
     yield* [agent, ...agent.operations.values()];
     for (const { tasks, executors } of agent.tenancies.values())

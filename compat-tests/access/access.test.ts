@@ -81,7 +81,9 @@ test("every route and call turns nobody away, refuses or filters for a principal
 }) => {
   const rows = rowsFor(await setScene(cluster));
   // The master does not start with a route that ROUTE_RULES lacks.
-  const everything = [...ROUTE_RULES.keys(), ...typesOf(OperatorCall)];
+  // Signing out takes nobody's password, and the console's tests have it.
+  const routes = [...ROUTE_RULES.keys()].filter((path) => path !== "/holdfast/sign-out");
+  const everything = [...routes, ...typesOf(OperatorCall)];
   expect(new Set(rows.flatMap(({ request }) => namesOf(request)))).toEqual(new Set(everything));
 
   for (const row of rows) await tryRow(cluster.master.port, row);

@@ -46,7 +46,10 @@ export function rowsFor(scene: Scene): Row[] {
     ...changingRoutes(scene),
     ...changingCalls(scene),
     // The last, since it shuts the settings.
-    change({ path: "/holdfast/hand-over", body: "" }, "update_quotas"),
+    {
+      ...change({ path: "/holdfast/hand-over", body: "" }, "update_quotas"),
+      needs: ["update_quotas", "get_quotas", "view_roles"],
+    },
   ];
 }
 
@@ -111,6 +114,28 @@ function reports({ frameworkId }: Scene): Row[] {
     readonly("/holdfast/tasks", { hides: TASKS }),
     readonly("/holdfast/awaited", { hides: { view_frameworks: "leaving", view_tasks: '"tasks":1' } }),
     readonly("/holdfast/held"),
+    readonly("/holdfast/history", {
+      hides: {
+        ...TASKS,
+        ...FRAMEWORKS,
+        get_quotas: "quota of the-role",
+        view_roles: "weight of the-role",
+        get_maintenance_schedules: "the-machine",
+      },
+    }),
+    readonly("/holdfast/maintenance", {
+      hides: { get_maintenance_schedules: "the-machine", get_maintenance_statuses: "is_down" },
+    }),
+    readonly("/holdfast/usage"),
+    readonly(`/holdfast/viewer?framework_id=${frameworkId.value}`, {
+      hides: {
+        drain_agents: '"drain"',
+        teardown_frameworks: '"teardown"',
+        view_frameworks: "teardown",
+        view_tasks: '"hidden":[]',
+      },
+    }),
+    readwrite({ path: "/holdfast/sign-in" }),
     readonly(`/holdfast/reservations?framework_id=${frameworkId.value}`, {
       hides: ROLES,
       conceals: ["view_frameworks"],

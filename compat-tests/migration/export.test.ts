@@ -44,7 +44,9 @@ async function startMesos(cluster, flags = {}) {
 async function clusterWithSettings(cluster) {
   const master = await cluster.startMaster();
   const agent = await cluster.startStockAgent();
-  const machines = [{ hostname: "down" }];
+  const machines = [{ hostname: "down", ip: "192.0.2.1" }];
+  // Mesos refuses to drain an agent once its machine has a window.
+  const machine_ids = [...machines, { hostname: "agent-1", ip: LOOPBACK }];
   const unavailability = { start: { nanoseconds: 4_000_000_000_000_000_001n } };
   for (const call of [
     { type: "DRAIN_AGENT", drain_agent: { agent_id: agent.id, max_grace_period: { seconds: 5 } } },
@@ -63,7 +65,7 @@ async function clusterWithSettings(cluster) {
     },
     {
       type: "UPDATE_MAINTENANCE_SCHEDULE",
-      update_maintenance_schedule: { schedule: { windows: [{ machine_ids: machines, unavailability }] } },
+      update_maintenance_schedule: { schedule: { windows: [{ machine_ids, unavailability }] } },
     },
     { type: "START_MAINTENANCE", start_maintenance: { machines } },
   ])
@@ -92,7 +94,7 @@ test("it shuts the settings, waits for Mesos, calls the agents, and gives Mesos 
   const { status, stdout, stderr } = await exporter.result;
   expect(status, stderr).toBe(0);
   expect(JSON.parse(stdout)).toMatchObject({
-    same: { length: 7 },
+    same: { length: 8 },
     different: [],
     only_in_mesos: [],
     awaited_agents: [],
@@ -143,6 +145,7 @@ test("it refuses while a removal is under way, and shuts nothing", async ({ clus
 
 test("without the saved settings it gives Mesos nothing", async ({ cluster }) => {
   await (await cluster.startMaster()).kill();
+  expect((await startExport(cluster).result).status).toBe(3);
   await startMesos(cluster);
   expect(await startExport(cluster).result).toMatchObject({
     status: 1,

@@ -74,6 +74,8 @@ test("an older agent's own word on its volumes is taken over the import's", asyn
 test.for([
   [{ GET_QUOTA: '{"get_quota":{"status":{}}}' }, "hides the quota of db"],
   [{ GET_WEIGHTS: '{"get_weights":{}}' }, "hides the weight of db"],
+  [{ GET_MAINTENANCE_SCHEDULE: '{"get_maintenance_schedule":{"schedule":{}}}' }, "hides the window of down"],
+  [{ GET_MAINTENANCE_STATUS: '{"get_maintenance_status":{"status":{}}}' }, "hides the shutdown of down"],
   [{ GET_AGENTS: 401 }, "answered 401"],
   [{ [REGISTRY]: 500 }, "answered 500"],
   [{ [REGISTRY]: "<html>" }, "Cannot understand"],
@@ -152,4 +154,14 @@ test("--follow keeps up until Mesos stops, through its own death and Mesos's bad
     stdout: expect.stringContaining("Mesos has stopped"),
   });
   expect(await (await cluster.startMaster()).get("/weights")).toEqual([{ role: "web", weight: 4 }]);
+});
+
+test("an import replaces an earlier one, but not a restored backup of it", async ({ cluster }) => {
+  const flags = await serveMesos(cluster);
+  await command.run(formatFlags(flags));
+  await command.run(formatFlags(flags));
+  const [backup, work_dir] = [join(cluster.dir, "backup.gz"), join(cluster.dir, "restored")];
+  await holdfast("registry backup", { work_dir: flags.work_dir, to: backup });
+  await holdfast("registry restore", { work_dir, from: backup });
+  await expect(command.run(formatFlags({ ...flags, work_dir }))).rejects.toThrow("has records already");
 });

@@ -34,6 +34,11 @@ const GROUPS: Readonly<Record<string, readonly Entry[]>> = {
       "Say why a framework gets no offers, or was removed",
       async () => (await import("./operate/why.js")).why,
     ],
+    [
+      "history",
+      "Show what happened, and on what evidence",
+      async () => (await import("./operate/history.js")).history,
+    ],
     ["logs", "Print a task's output", async () => (await import("./operate/logs.js")).logs],
   ],
   Change: [

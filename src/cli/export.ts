@@ -11,7 +11,7 @@ import { Delivery } from "../migration/delivery.js";
 import type { Saved } from "../migration/saved.js";
 import { readSaved, takeFromHoldfast, writeSaved } from "../migration/saved.js";
 import { plural } from "../reports/format.js";
-import { FatalError } from "../system/errors.js";
+import { describeError, FatalError } from "../system/errors.js";
 import { tell } from "./command.js";
 import type { Access } from "./operate/command.js";
 import { JSON_OUTPUT, operatorCommand } from "./operate/command.js";
@@ -44,7 +44,7 @@ export const command = operatorCommand({
   },
   async run(operator, { file, timeoutMs, json }, _operand, access) {
     const earlier = await readSaved(file);
-    const { fresh, url } = await saveUntilMesosLeads(operator, access, file);
+    const { fresh, url } = await saveUntilMesosLeads(operator, access, file, earlier);
     const saved = fresh ?? earlier;
     if (!saved)
       throw new FatalError(
@@ -75,6 +75,7 @@ async function saveUntilMesosLeads(
   operator: Operator,
   access: Access,
   file: string,
+  earlier: Saved | undefined,
 ): Promise<{ fresh?: Saved; url: URL }> {
   const { master, credential } = access;
   const done = new AbortController();
@@ -103,7 +104,7 @@ async function saveUntilMesosLeads(
         if (!("holdfast_version" in (await getJson<object>(new URL("version", url), { credential, signal }))))
           return { fresh, url };
         if (performance.now() < nextSaveMs) continue;
-        if (!fresh) await requireSettled(operator, master);
+        if (!fresh) await requireSameAddress(operator, master);
         await readBody(
           await send(new URL("holdfast/hand-over", url), { credential, signal, body: new Uint8Array() }),
         );
@@ -114,9 +115,12 @@ async function saveUntilMesosLeads(
           `Saved the settings in ${file}. They cannot change while this waits. ${taken.removing.length > 0 ? "A removal has begun: let it finish." : "Switch the masters now."}`,
         );
       } catch (error) {
+        const status = error instanceof MasterError ? error.status : undefined;
+        if (status === 409) throw new Exit("blocked", describeError(error));
+        const saved = fresh ?? earlier;
         // Between two requests, Mesos may have taken the place of Holdfast.
-        if (!mayPass(error) && !(error instanceof MasterError && error.status === 404)) throw error;
-        say("No master answers. Waiting for Mesos to lead.");
+        if (!saved || (!mayPass(error) && status !== 404)) throw error;
+        say(`No master answers. Waiting for Mesos to lead, with the settings of ${saved.savedAt}.`);
       }
     }
   } finally {
@@ -124,18 +128,7 @@ async function saveUntilMesosLeads(
   }
 }
 
-async function requireSettled(operator: Operator, master: string): Promise<void> {
-  const [removals, held] = await Promise.all([operator.frameworks({ state: "REMOVING" }), operator.held()]);
-  if (removals.total > 0)
-    throw new Exit(
-      "blocked",
-      `Mesos would take the tasks of a framework that is being removed for live ones. Wait until holdfast removals lists nothing.`,
-    );
-  if (held.total > 0)
-    throw new Exit(
-      "blocked",
-      "Mesos would carry out the held orders. Decide on those that holdfast held lists.",
-    );
+async function requireSameAddress(operator: Operator, master: string): Promise<void> {
   const { get_flags } = await operator.call({ type: "GET_FLAGS" });
   const zk = get_flags?.flags?.find(({ name }) => name === "zk")?.value;
   if (zk && !isThroughZooKeeper(master))

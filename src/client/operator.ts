@@ -2,11 +2,15 @@ import type { Credential } from "../flags/credentials.js";
 import type {
   AgentRow,
   AwaitedRow,
+  FrameworkQuery,
   FrameworkRow,
   HeldDecision,
   HeldRow,
+  HistoryQuery,
+  HistoryRow,
   LogPiece,
   LogQuery,
+  MachineRow,
   OfferExplanation,
   Overview,
   Page,
@@ -16,6 +20,8 @@ import type {
   TaskAddress,
   TaskQuery,
   TaskRow,
+  Viewer,
+  WhyQuery,
 } from "../reports/shapes.js";
 import { Call, Response } from "../wire/generated/master.js";
 import { parseMesosJson } from "../wire/json.js";
@@ -80,12 +86,27 @@ export class Operator {
     return this.#report("agents", query);
   }
 
-  frameworks(query: Query = {}): Promise<Page<FrameworkRow>> {
+  frameworks(query: FrameworkQuery = {}): Promise<Page<FrameworkRow>> {
     return this.#report("frameworks", query);
   }
 
   tasks(query: TaskQuery = {}): Promise<Page<TaskRow>> {
     return this.#report("tasks", query);
+  }
+
+  /** The timeline of a task, a framework, an agent or the cluster, the latest first. */
+  history(query: HistoryQuery = {}): Promise<Page<HistoryRow>> {
+    return this.#report("history", query);
+  }
+
+  /** The machines in the maintenance schedule. */
+  maintenance(query: Query = {}): Promise<Page<MachineRow>> {
+    return this.#report("maintenance", query);
+  }
+
+  /** Who the master takes this client for, and what its ACLs allow. */
+  viewer(query: { readonly framework_id?: string } = {}): Promise<Viewer> {
+    return this.#report("viewer", query);
   }
 
   /** The agents that removals are waiting for. */
@@ -104,7 +125,7 @@ export class Operator {
   }
 
   /** What keeps each agent from being offered to a framework. */
-  why(query: { readonly framework_id: string; readonly role?: string }): Promise<OfferExplanation> {
+  why(query: WhyQuery): Promise<OfferExplanation> {
     return this.#report("why", query);
   }
 
@@ -120,8 +141,8 @@ export class Operator {
   }
 
   /** Resolves once the kill is stored. The task ends later, and its framework hears of that as usual. */
-  killTask({ framework_id, task_id, agent_id }: TaskAddress): Promise<void> {
-    return this.#post("tasks/kill", { frameworkId: framework_id, taskId: task_id, agentId: agent_id });
+  killTask({ framework_id, task_id, agent_id, run }: TaskAddress): Promise<void> {
+    return this.#post("tasks/kill", { frameworkId: framework_id, taskId: task_id, agentId: agent_id, run });
   }
 
   /** Lets a removed framework's id be used again. */

@@ -1,8 +1,9 @@
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import type { StoredRecord } from "../wire/generated/registry.js";
-import type { Sight } from "./access/sight.js";
+import { Sight } from "./access/sight.js";
 import type { ClusterConfig } from "./config.js";
 import type { Effect, TurnResult, Write } from "./effects.js";
+import type { OperatorCommand } from "./inputs.js";
 import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
 import type { Agent } from "./model/records.js";
 import { createState, type State } from "./model/state.js";
@@ -16,6 +17,7 @@ import { standInPing } from "./protocol/agents/link.js";
 import { takeInput } from "./protocol/input.js";
 import { makeInverseOffers } from "./protocol/maintenance/inverse-offers.js";
 import { makeOffers } from "./protocol/offers/offers.js";
+import { refusalOfCommand } from "./protocol/operator/permissions.js";
 import { recover } from "./protocol/recovery/start.js";
 import { followUpTurn } from "./protocol/turn-end.js";
 
@@ -98,8 +100,8 @@ export class Cluster {
 
   /** When the next turn is due if no input comes. */
   nextWakeMs(): number {
-    const { timers, agentTimers, allocator, backlog, busyLanes, nowMs } = this.state;
-    if (backlog.size + busyLanes.size > 0) return nowMs;
+    const { timers, agentTimers, allocator, backlog, busyLanes, history, nowMs } = this.state;
+    if (backlog.size + busyLanes.size + history.expired.length > 0) return nowMs;
     return Math.min(
       timers.nextDueMs ?? Infinity,
       agentTimers.nextDueMs ?? Infinity,
@@ -111,6 +113,11 @@ export class Cluster {
   snapshot(sight: Sight): Snapshot {
     this.views.catchUp(this.state);
     return new Snapshot(this.state, this.views, sight, this.events.lastSequence);
+  }
+
+  /** Whether the ACLs let the command's principal give it. */
+  permits(command: OperatorCommand): boolean {
+    return !refusalOfCommand(this.state, command, new Sight(this.state.config.acls, command.principal));
   }
 
   /** A step of its own, so that whoever has a clock can time it. */

@@ -11,12 +11,16 @@ export { type AgentId, agentIdOf, type FrameworkId, frameworkIdOf, taskIdOf } fr
 export type { AgentAnswer, Input, OperatorCommand, Outcome, Question } from "./inputs.js";
 export { isConnected } from "./model/agent.js";
 export { isClaimed } from "./model/claim.js";
+export { isWriteOff } from "./model/evidence.js";
 export { InconsistentRegistryError } from "./model/inconsistency.js";
-export { type Executor, RESTORATION, type Task } from "./model/records.js";
-export { storeAgentsAndFrameworks, writeOf } from "./model/stored.js";
+export { machineKeyAt } from "./model/machine.js";
+export { type Executor, RESTORATION, SUPERSEDED, type Task } from "./model/records.js";
+export { containerOf } from "./model/runs.js";
+export { HISTORY_KEYS, storeAgentsAndFrameworks, writeOf } from "./model/stored.js";
 export { isCondemned } from "./model/task.js";
 export type { Finding } from "./projections/explain.js";
 export type { FrameworkView } from "./projections/frameworks.js";
+export type { MachineView } from "./projections/maintenance.js";
 export { agentReport, outOfReachStatus, standingOf } from "./projections/messages.js";
 export type { MetricsView } from "./projections/metrics/cluster.js";
 export {
@@ -42,6 +46,7 @@ export {
 } from "./projections/snapshot.js";
 export type { AgentView, Holdings } from "./projections/views.js";
 export { visibleEvent } from "./projections/visible.js";
+export type { Silence } from "./projections/waits.js";
 export { HEARTBEAT_INTERVAL_SECONDS } from "./protocol/frameworks/subscription.js";
 export { withoutSecrets } from "./secrets.js";
 export { validateVersion } from "./validation/agent.js";

@@ -24,6 +24,8 @@ export type AgentAnswer = "running" | "completed" | "unknown";
 export type OperatorCommand = Change & {
   /** Who the operator authenticated as, if anyone. */
   readonly principal?: string;
+  /** Where it came from, for the history. */
+  readonly address?: string;
 };
 
 type Change =
@@ -48,6 +50,8 @@ type Change =
       readonly taskId: TaskId;
       /** Needed only if the id is live on several agents. */
       readonly agentId: AgentId | undefined;
+      /** Spares any other run of the id. */
+      readonly run?: number;
     }
   /** Mesos is about to take over. It is repeated for as long as that holds. */
   | { readonly type: "handOver" }
@@ -105,7 +109,14 @@ export interface Refusal {
 }
 
 /** What to tell whoever sent an input, once its turn is durable. A refused input changed nothing. */
-export type Outcome = { readonly status: "accepted" | "done"; readonly ticket?: Ticket } | Refusal;
+export type Outcome =
+  | {
+      readonly status: "accepted" | "done";
+      readonly ticket?: Ticket;
+      /** It is done, but will not have the effect that was probably meant. */
+      readonly notice?: string;
+    }
+  | Refusal;
 
 /** Stands for a call that goes on in later turns. The last of them fills in its real outcome. */
 export interface Ticket {

@@ -23,7 +23,7 @@ describe("a record without its secrets", () => {
     const records = Object.entries(filled(StoredRecord)).map(([kind, value]) => ({ [kind]: value }));
     const holders = (list) =>
       list.filter((each) => JSON.stringify(each).includes("sesame")).flatMap(Object.keys);
-    expect(holders(records)).toEqual(["agent", "task", "executor", "operation"]);
+    expect(holders(records)).toEqual(["agent", "task", "executor", "operation", "history"]);
     expect(holders(records.map(withoutSecrets))).toEqual([]);
   });
 });

@@ -10,7 +10,9 @@ import { equals } from "../wire/protobuf.js";
 
 /** Most records hold none, and are given back as the same object. */
 export function withoutSecrets(record: StoredRecord): StoredRecord {
-  const { task, executor, operation, agent } = record;
+  const { task, executor, operation, agent, history } = record;
+  if (history?.run && (history.run.task.container || history.run.task.health_check))
+    return { history: { ...history, run: { ...history.run, task: publicDescription(history.run.task) } } };
   if (task && (task.queued || task.task.container || task.task.health_check))
     return { task: publicTask(task) };
   if (executor) return { executor: publicExecutor(executor) };
@@ -23,8 +25,11 @@ export function withoutSecrets(record: StoredRecord): StoredRecord {
 
 /** A queued launch passes for one that was sent and got lost. Its agent is asked, and reports it dropped. */
 function publicTask(stored: StoredTask): StoredTask {
-  const container = stored.task.container && publicContainer(stored.task.container);
-  return { ...stored, queued: undefined, task: { ...stored.task, container, health_check: undefined } };
+  return { ...stored, queued: undefined, task: publicDescription(stored.task) };
+}
+
+function publicDescription(task: Task): Task {
+  return { ...task, container: task.container && publicContainer(task.container), health_check: undefined };
 }
 
 /** Whether an agent shows a part of a task that `withoutSecrets` may have taken from the master's description. */

@@ -1,31 +1,35 @@
 /** The newest `limit` things of a kind, oldest first, for display. */
 export class History<T> implements Iterable<T> {
-  /** A ring, once it is full. */
   private items: T[] = [];
-  private oldest = 0;
 
-  constructor(private readonly limit: number) {}
+  constructor(readonly limit: number) {}
 
   get size(): number {
     return this.items.length;
   }
 
-  add(item: T): void {
-    if (this.items.length < this.limit) this.items.push(item);
-    else if (this.limit > 0) {
-      this.items[this.oldest] = item;
-      this.oldest = (this.oldest + 1) % this.limit;
-    }
+  get oldest(): T | undefined {
+    return this.items[0];
+  }
+
+  /** Returns the item that had to make way. */
+  add(item: T): T | undefined {
+    return this.items.push(item) > this.limit ? this.items.shift() : undefined;
+  }
+
+  takeOldest(): T | undefined {
+    return this.items.shift();
   }
 
   /** Removes the items that match, and returns them. */
   take(matches: (item: T) => boolean): T[] {
-    const all = this.inOrder();
-    const taken = all.filter(matches);
-    if (taken.length === 0) return taken;
-    this.items = all.filter((item) => !matches(item));
-    this.oldest = 0;
+    const taken = this.items.filter(matches);
+    if (taken.length > 0) this.items = this.items.filter((item) => !matches(item));
     return taken;
+  }
+
+  findLast(matches: (item: T) => boolean): T | undefined {
+    return this.items.findLast(matches);
   }
 
   [Symbol.iterator](): Iterator<T> {
@@ -33,8 +37,8 @@ export class History<T> implements Iterable<T> {
   }
 
   inOrder(): T[] {
-    return this.items.slice(this.oldest).concat(this.items.slice(0, this.oldest));
+    return this.items.slice();
   }
 }
 
-export type ReadonlyHistory<T> = Omit<History<T>, "add" | "take">;
+export type ReadonlyHistory<T> = Omit<History<T>, "add" | "take" | "takeOldest">;

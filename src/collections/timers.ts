@@ -5,6 +5,11 @@ export interface Timer {
   cancel(): void;
 }
 
+export interface Deadline extends Timer {
+  /** As it was set. */
+  readonly dueMs: number;
+}
+
 interface Entry extends HeapItem {
   readonly dueMs: number;
   /** Timers that are due together fire in the order they were set, so a run can be replayed. */
@@ -27,10 +32,10 @@ export class Timers {
     return first && first.dueMs + this.postponedMs;
   }
 
-  at(dueMs: number, fire: () => void): Timer {
+  at(dueMs: number, fire: () => void): Deadline {
     const entry = { dueMs: dueMs - this.postponedMs, order: this.nextOrder++, fire, heapIndex: -1 };
     this.heap.add(entry);
-    return { cancel: () => this.heap.remove(entry) };
+    return { dueMs, cancel: () => this.heap.remove(entry) };
   }
 
   /** Moves every timer that is set now. */

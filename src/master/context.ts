@@ -5,6 +5,7 @@ import type { Loop } from "./loop.js";
 import type { MeteredCluster } from "./metrics/meters.js";
 import type { PeerCounts } from "./metrics/peers.js";
 import type { Standing } from "./metrics/process.js";
+import type { UsageLog } from "./operator/reports/usage.js";
 import type { EventFeed } from "./operator/v1/event-feed.js";
 import type { Verbosity } from "./operator/verbosity.js";
 import type { Sandboxes } from "./sandboxes.js";
@@ -23,4 +24,5 @@ export interface MasterContext {
   readonly verbosity: Verbosity;
   readonly events: EventFeed;
   readonly sandboxes: Sandboxes;
+  readonly usage: UsageLog;
 }

@@ -192,13 +192,13 @@ const HISTORY_SETTINGS = {
     "max_completed_frameworks",
     integer(),
     "50",
-    "How many removed frameworks are shown.",
+    "How many removed frameworks the history keeps.",
   ),
   maxCompletedTasksPerFramework: flag(
     "max_completed_tasks_per_framework",
     integer(),
     "1000",
-    "How many ended tasks are shown for each framework.",
+    "How many ended tasks it keeps for each framework.",
   ),
   publishPerFrameworkMetrics: flag(
     "publish_per_framework_metrics",

@@ -74,7 +74,7 @@ export async function withRegistry(
 export function countRecords(records: readonly StoredRecord[]): string {
   const counts = new Map<string, number>();
   for (const kind of records
-    .flatMap(({ restoration: _mark, issuer: _issuer, ...record }) => Object.keys(record))
+    .flatMap(({ restoration: _mark, issuer: _issuer, history: _history, ...record }) => Object.keys(record))
     .sort()) {
     counts.set(kind, (counts.get(kind) ?? 0) + 1);
   }

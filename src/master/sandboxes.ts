@@ -1,6 +1,8 @@
+import { createHash } from "node:crypto";
+import { posix } from "node:path";
+import { containerOf } from "../cluster/index.js";
 /** Reads tasks' output from their agents, for operators who can reach only the master. */
 
-import { createHash } from "node:crypto";
 import type { LogFile } from "../reports/shapes.js";
 import { describeError, errorCode } from "../system/errors.js";
 import { asBuffer } from "../wire/bytes.js";
@@ -33,6 +35,7 @@ interface Piece {
 
 /** The parts of an agent's `/state` that lead to a sandbox. It may have sent anything. */
 interface AgentState {
+  readonly flags?: { readonly work_dir?: string };
   readonly frameworks?: readonly ListedFramework[];
   readonly completed_frameworks?: readonly ListedFramework[];
 }
@@ -89,7 +92,7 @@ export class Sandboxes {
   }
 
   private async directoryOf(source: Source, task: Task): Promise<string> {
-    const container = containerOf(task);
+    const container = executorContainerOf(task);
     const key = JSON.stringify([task.agent_id.value, task.framework_id.value, container, task.task_id.value]);
     const known = this.directories.get(key);
     if (known !== undefined) return known;
@@ -156,14 +159,41 @@ function isHangUp(error: unknown): boolean {
   );
 }
 
-const NO_FILE = "The agent has no such log. The task has not started, or its sandbox has been cleaned up.";
+const NO_FILE =
+  "The agent serves no such log. The task has not started, or its sandbox has been cleaned up. A stock agent that has restarted also serves none of a framework that does not checkpoint: the task's row names its sandbox.";
 
-/** Of its executor, which tells apart the runs of an id that is used again. */
-function containerOf({ statuses = [] }: Task): string | undefined {
+function executorContainerOf(task: Task): string | undefined {
   const outermost = ({ value, parent }: ContainerID): string => (parent ? outermost(parent) : value);
-  const id = statuses.findLast((status) => status.container_status?.container_id)?.container_status
-    ?.container_id;
+  const id = containerOf(task);
   return id && outermost(id);
+}
+
+/** Where every agent puts it, under its work directory. Nothing before the task has a container. */
+export function sandboxOf(task: Task): string | undefined {
+  const { agent_id, framework_id, executor_id, task_id } = task;
+  const executor = executor_id?.value || task_id.value;
+  const parts = [
+    "slaves",
+    agent_id.value,
+    "frameworks",
+    framework_id.value,
+    "executors",
+    executor,
+    "runs",
+    executorContainerOf(task) ?? "",
+  ];
+  // Each task of a group has a container inside its executor's.
+  if (containerOf(task)?.parent) parts.push("tasks", task_id.value);
+  // An executor can send any text as its container's id.
+  return parts.some((part) => /^\.{0,2}$|[/\0]/.test(part)) ? undefined : parts.join("/");
+}
+
+/** An agent lists only its latest executors, and after a restart fewer. It may still serve the others' files. */
+function unlistedIn({ flags }: AgentState, task: Task): string | undefined {
+  const sandbox = sandboxOf(task);
+  return (
+    sandbox && (flags?.work_dir ? posix.join(flags.work_dir, sandbox) : sandbox.replace(/^slaves\/[^/]+/, ""))
+  );
 }
 
 function findIn(state: AgentState, task: Task, container: string | undefined): string | undefined {
@@ -179,6 +209,6 @@ function findIn(state: AgentState, task: Task, container: string | undefined): s
     )
     .filter(({ id }) => id === executorId);
   const run = runs.findLast((each) => container === undefined || each.container === container);
-  if (typeof run?.directory !== "string") return undefined;
+  if (typeof run?.directory !== "string") return unlistedIn(state, task);
   return run.type === "DEFAULT" ? `${run.directory}/tasks/${task.task_id.value}` : run.directory;
 }

@@ -14,6 +14,7 @@ import { schedulerShortCut } from "./http/short-cut.js";
 import { StreamQueues } from "./http/stream-queues.js";
 import { Loop } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
+import { UsageLog } from "./operator/reports/usage.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
 import type { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
@@ -38,6 +39,7 @@ export class Service {
   private readonly schedulerApi: SchedulerApi;
   private readonly questions: AgentQuestions;
   private readonly sandboxes: Sandboxes;
+  private readonly usage: UsageLog;
   readonly events: EventFeed;
   private readonly verbosity: Verbosity;
   private readonly log: Logger;
@@ -72,6 +74,7 @@ export class Service {
       log,
       agentAccess,
     );
+    this.usage = new UsageLog(this.loop);
     const queues = new StreamQueues();
     this.schedulerApi = new SchedulerApi(this.loop, log, queues);
     this.shortCutFor = (head, connection) => schedulerShortCut(this.loop, config, head, connection);
@@ -91,6 +94,7 @@ export class Service {
         verbosity: this.verbosity,
         events: this.events,
         sandboxes: this.sandboxes,
+        usage: this.usage,
       },
       this.schedulerApi,
     );
@@ -102,6 +106,7 @@ export class Service {
 
   /** The loop stops first, so that closing sockets is not taken for frameworks and agents going away. */
   async stop(): Promise<void> {
+    this.usage.close();
     await this.loop.stop();
     this.verbosity.revert();
     this.questions.close();

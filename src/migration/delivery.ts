@@ -7,12 +7,12 @@ import type { Credential } from "../flags/credentials.js";
 import { readTls } from "../flags/libprocess-variables.js";
 import { PingSlaveMessage } from "../wire/generated/internal.js";
 import { Links } from "../wire/libprocess/links.js";
-import { addressOf } from "../wire/libprocess/pid.js";
+import { addressOf, parsePid } from "../wire/libprocess/pid.js";
 import { encode } from "../wire/protobuf.js";
 import { CONNECT_TIMEOUT_MS } from "../wire/tls/dial.js";
 import type { Saved } from "./saved.js";
 import type { Setting, Settings } from "./settings.js";
-import { agentOf, inBulk, isSame, settingOfWeight, settingsOf } from "./settings.js";
+import { agentOf, inBulk, isSame, machinesOf, settingOfWeight, settingsOf } from "./settings.js";
 import type { Survey } from "./survey.js";
 import { survey } from "./survey.js";
 
@@ -77,6 +77,7 @@ export class Delivery {
       await chasing;
     }
     await this.applyToAgents(true);
+    await this.applyInBulk(settingsOf(await this.survey()));
     await this.finishRemovals();
     return compare(saved, await this.survey());
   }
@@ -119,7 +120,18 @@ export class Delivery {
   }
 
   private async applyInBulk(own: Settings): Promise<void> {
-    const pending = this.pending.filter(([, setting]) => agentOf(setting) === undefined);
+    // Mesos refuses to drain an agent whose machine has a window, so that waits for the drain.
+    const draining = new Set(
+      this.pending.map(
+        ([, { drain_agent }]) =>
+          parsePid(this.options.saved.agents[drain_agent?.agent_id.value ?? ""] ?? "")?.host,
+      ),
+    );
+    const mustWait = (setting: Setting) =>
+      machinesOf(setting).some(({ ip }) => ip !== undefined && draining.has(ip));
+    const pending = this.pending.filter(
+      ([, setting]) => agentOf(setting) === undefined && !mustWait(setting),
+    );
     // What an operator has set in Mesos meanwhile is newer. What its --weights gave it is not.
     const seeded = await this.seededWeights();
     const mayReplace = (theirs: Setting | undefined) =>

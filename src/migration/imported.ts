@@ -1,8 +1,10 @@
 /** Turns what a running master says of its cluster into a registry. */
 
 import {
+  HISTORY_KEYS,
   type OperatorCommand,
   RESTORATION,
+  SUPERSEDED,
   storeAgentsAndFrameworks,
   type Write,
   writeOf,
@@ -29,17 +31,17 @@ export function importedWrites(survey: Survey, orphanTimeoutMs: number, nowMs: n
     if ("message" in outcome)
       throw new FatalError(`Cannot import the cluster's settings: ${outcome.message}`);
   }
-  return [...cluster.endTurn(nowMs).writes.filter(({ record }) => record), OLD];
+  return [...cluster.endTurn(nowMs).writes.filter(({ record }) => record && !record.history), OLD];
 }
 
-const OLD = writeOf(RESTORATION, true);
+const OLD = writeOf(SUPERSEDED, true);
 
 /** Whether an import may take the place of what it holds: no master has started from that, or one has handed it over. */
 export function isReplaceable(local: LocalRegistry): boolean {
-  return local.isEmpty() || local.has(OLD.key);
+  return local.isEmpty() || (local.has(OLD.key) && !local.has(writeOf(RESTORATION, true).key));
 }
 
-/** Those of the writes that are news to the registry, and the deletion of all else in it. */
+/** Those of the writes that are news to the registry, and the deletion of all else in it but its history. */
 export function changesTo(local: LocalRegistry, writes: readonly Write[]): Promise<Write[]> {
   return local.withView((entries) => {
     const stored = new Map(Array.from(entries, ([key, value]) => [String(key), value]));
@@ -50,7 +52,8 @@ export function changesTo(local: LocalRegistry, writes: readonly Write[]): Promi
       stored.delete(String(key));
       return !isStored;
     });
-    return [...news, ...Array.from(stored.keys(), (key) => ({ key, record: undefined }))];
+    const stale = [...stored.keys()].filter((key) => !key.startsWith(HISTORY_KEYS));
+    return [...news, ...stale.map((key) => ({ key, record: undefined }))];
   });
 }
 

@@ -6,6 +6,7 @@ import { Call } from "../wire/generated/master.js";
 import type { DrainConfig, MachineID, WeightInfo } from "../wire/generated/mesos.js";
 import { equals } from "../wire/protobuf.js";
 import type { Survey } from "./survey.js";
+import { machineNameOf } from "./survey.js";
 
 export type Setting = Call & { readonly type: Exclude<Call["type"], "SUBSCRIBE" | undefined> };
 
@@ -61,13 +62,13 @@ export function settingsOf(survey: Survey, others: readonly Service[] = []): Set
   for (const { machine_ids = [], unavailability } of schedule.windows ?? [])
     for (const machine of machine_ids) {
       const windows = [{ machine_ids: [machine], unavailability }];
-      settings.set(`the window of ${nameOf(machine)}`, {
+      settings.set(`the window of ${machineNameOf(machine)}`, {
         type: "UPDATE_MAINTENANCE_SCHEDULE",
         update_maintenance_schedule: { schedule: { windows } },
       });
     }
   for (const machine of downMachines)
-    settings.set(`the shutdown of ${nameOf(machine)}`, {
+    settings.set(`the shutdown of ${machineNameOf(machine)}`, {
       type: "START_MAINTENANCE",
       start_maintenance: { machines: [machine] },
     });
@@ -78,10 +79,6 @@ export function settingOfWeight(weight: WeightInfo): Setting {
   return { type: "UPDATE_WEIGHTS", update_weights: { weight_infos: [weight] } };
 }
 
-function nameOf({ hostname, ip }: MachineID): string {
-  return [hostname?.toLowerCase(), ip].filter(Boolean).join(" at ");
-}
-
 function drainOf(id: string, { max_grace_period: grace, mark_gone = false }: DrainConfig): Setting {
   const nanoseconds = BigInt(grace?.nanoseconds ?? 0);
   const max_grace_period = grace && {
@@ -89,6 +86,13 @@ function drainOf(id: string, { max_grace_period: grace, mark_gone = false }: Dra
     nanos: Number(nanoseconds % 1_000_000_000n),
   };
   return { type: "DRAIN_AGENT", drain_agent: { agent_id: { value: id }, max_grace_period, mark_gone } };
+}
+
+export function machinesOf({
+  update_maintenance_schedule: update,
+  start_maintenance: start,
+}: Setting): readonly MachineID[] {
+  return update?.schedule.windows?.[0]?.machine_ids ?? start?.machines ?? [];
 }
 
 export function agentOf({ deactivate_agent, drain_agent, mark_agent_gone }: Setting): string | undefined {

@@ -5,6 +5,7 @@ import { readBody, send, understand } from "../client/http.js";
 import { locateMaster } from "../client/leader.js";
 import { Operator } from "../client/operator.js";
 import type { Credential } from "../flags/credentials.js";
+import { formatList } from "../reports/format.js";
 import { FatalError } from "../system/errors.js";
 import type { Schedule } from "../wire/generated/maintenance.js";
 import type { Response_GetAgents, Response_GetFrameworks } from "../wire/generated/master.js";
@@ -79,15 +80,18 @@ export async function survey(
   const registry = await readMesosRegistry(summary.url, credential);
   if ((await leader())?.id !== info?.id)
     throw new MasterError("Another master took over while it was read", 503);
-  const unseen = [
-    ...unseenOf("quota", registry?.quotaRoles, quotas),
-    ...unseenOf("weight", registry?.weightRoles, weights),
-  ];
+  const schedule = get_maintenance_schedule?.schedule ?? {};
+  const downMachines = get_maintenance_status?.status.down_machines ?? [];
+  const scheduled = (schedule.windows ?? []).flatMap(({ machine_ids = [] }) => machine_ids);
+  const shown = new Set(namesOf({ quotas, weights, scheduled, downMachines }));
+  const unseen = (registry?.settings ?? []).filter((name) => !shown.has(name));
   // The registry is read last, so a setting that only it has may just be new. One that is missed twice is hidden.
   if (unseen.length > 0 && !unseenBefore) return survey(master, credential, unseen);
   const hidden = unseen.filter((name) => unseenBefore?.includes(name));
   if (hidden.length > 0)
-    throw new FatalError(`The master hides ${hidden.join(", ")}. Give a credential that may see every role.`);
+    throw new FatalError(
+      `The master hides ${formatList(hidden.slice(0, 10), hidden.length)}. Give a credential that may see everything.`,
+    );
   return {
     master: info,
     url: new URL(".", summary.url),
@@ -98,16 +102,16 @@ export async function survey(
     ...summary.value,
     quotas,
     weights,
-    schedule: get_maintenance_schedule?.schedule ?? {},
-    downMachines: get_maintenance_status?.status.down_machines ?? [],
+    schedule,
+    downMachines,
   };
 }
 
 /** What only Mesos's registry shows. No ACL filters it. */
 interface MesosRegistry {
   readonly absentAgents: readonly AbsentAgent[];
-  readonly quotaRoles: readonly string[];
-  readonly weightRoles: readonly string[];
+  /** Their names. */
+  readonly settings: readonly string[];
 }
 
 async function readMesosRegistry(
@@ -123,13 +127,20 @@ async function readMesosRegistry(
   }
 }
 
-function unseenOf(
-  setting: string,
-  roles: readonly string[] = [],
-  shown: readonly { role?: string }[] = [],
+function namesOf(
+  lists: Record<"quotas" | "weights", readonly { role?: string }[]> &
+    Record<"scheduled" | "downMachines", readonly MachineID[]>,
 ): string[] {
-  const shownRoles = new Set(shown.map(({ role }) => role));
-  return roles.filter((role) => !shownRoles.has(role)).map((role) => `the ${setting} of ${role}`);
+  return [
+    ...lists.quotas.map(({ role }) => `the quota of ${role}`),
+    ...lists.weights.map(({ role }) => `the weight of ${role}`),
+    ...lists.scheduled.map((machine) => `the window of ${machineNameOf(machine)}`),
+    ...lists.downMachines.map((machine) => `the shutdown of ${machineNameOf(machine)}`),
+  ];
+}
+
+export function machineNameOf({ hostname, ip }: MachineID): string {
+  return [hostname?.toLowerCase(), ip].filter(Boolean).join(" at ");
 }
 
 async function read<T>(
@@ -151,14 +162,25 @@ function frameworksIn(summary: unknown): Pick<Survey, "driverPids" | "removingId
 }
 
 function registryIn(registry: unknown): MesosRegistry {
-  const { quota_configs = [], weights = [] } = registry as {
+  const {
+    quota_configs: quotas = [],
+    weights = [],
+    machines = {},
+  } = registry as {
     quota_configs?: { role: string }[];
     weights?: { info: { role: string; weight: number } }[];
+    machines?: { machines?: { info: { id: MachineID; mode?: string } }[] };
   };
+  const machinesIn = (...modes: unknown[]) =>
+    (machines.machines ?? []).flatMap(({ info }) => (modes.includes(info.mode) ? info.id : []));
   return {
     absentAgents: absentAgentsIn(registry),
-    quotaRoles: quota_configs.map(({ role }) => role),
-    weightRoles: weights.filter(({ info }) => info.weight !== 1).map(({ info }) => info.role),
+    settings: namesOf({
+      quotas,
+      weights: weights.map(({ info }) => info).filter(({ weight }) => weight !== 1),
+      scheduled: machinesIn("DRAINING", "DOWN"),
+      downMachines: machinesIn("DOWN"),
+    }),
   };
 }
 

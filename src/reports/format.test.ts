@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { formatAmounts, formatDuration, formatList } from "./format.js";
+import { formatAmounts, formatDuration, formatList, formatShare, shortened } from "./format.js";
 
 test.each([
   [-5, "0s"],
@@ -23,4 +23,13 @@ test("amounts come in the usual order, and sizes in their own unit", () => {
 test("a list says how many it leaves out", () => {
   expect([[], ["a"], ["a", "b", "c"]].map((names) => formatList(names))).toEqual(["", "a", "a, b and c"]);
   expect(formatList(["a", "b"], 1002)).toBe("a, b and 1,000 more");
+});
+
+test("what differs reads differently", () => {
+  expect(formatDuration(24 * 3600 + 45 * 60)).toBe("1d 45m");
+  expect([formatShare("mem", 2030, 2040), formatShare("mem", 2039, 2040)]).toEqual([
+    ["1.98 GB", "1.99 GB"],
+    ["2,039 MB", "2,040 MB"],
+  ]);
+  expect(shortened(`${"a".repeat(60)}-1`)).toMatch(/^a+\.\.\.a+-1$/);
 });

@@ -25,7 +25,25 @@ export function plural(count: number, noun: string): string {
 export function formatAmount(name: string, amount: number): string {
   if (!SIZED.has(name) || amount === 0) return formatCount(amount);
   const step = Math.min(Math.max(0, Math.floor(Math.log2(amount) / 10)), SIZE_UNITS.length - 1);
-  return `${formatCount(amount / 1024 ** step, step === 0 ? 3 : 1)} ${SIZE_UNITS[step]}`;
+  return `${formatCount(amount / 1024 ** step, step === 0 ? 3 : 2)} ${SIZE_UNITS[step]}`;
+}
+
+/** A part and its whole, which read alike only if they are equal. */
+export function formatShare(name: string, part: number, whole: number): [string, string] {
+  const rounded: [string, string] = [formatAmount(name, part), formatAmount(name, whole)];
+  return rounded[0] === rounded[1] && part !== whole && SIZED.has(name)
+    ? [`${formatCount(part)} MB`, `${formatCount(whole)} MB`]
+    : rounded;
+}
+
+/** One long name must not push all else off the screen. Names often differ only at their ends, so the middle goes. */
+export function shortened(name: string, most = 48): string {
+  return name.length > most ? `${name.slice(0, most / 2 - 3)}...${name.slice(-most / 2)}` : name;
+}
+
+/** Enough of an agent's id to tell it from another with its hostname: `a487-S12`. */
+export function shortId(id: string): string {
+  return id.replace(/^([\da-f]{4})[\da-f-]{32}(?=-)/, "$1");
 }
 
 /** The usual resources first, and then the others by name. */
@@ -42,7 +60,7 @@ export function formatAmounts(amounts: Amounts): string {
     .join(", ");
 }
 
-/** The two largest units, as in `3h 5m`. A time that has passed is `0s`. */
+/** Two units, as in `3h 5m` or `1d 45m`. A time that has passed is `0s`. */
 export function formatDuration(seconds: number): string {
   let left = Math.max(0, Math.floor(seconds));
   const parts = TIME_UNITS.map(([unit, size]) => {
@@ -51,7 +69,13 @@ export function formatDuration(seconds: number): string {
     return { count, unit };
   });
   const first = parts.findIndex(({ count }) => count > 0);
-  const shown = first === -1 ? [] : parts.slice(first, first + 2).filter(({ count }) => count > 0);
+  const shown =
+    first === -1
+      ? []
+      : parts
+          .slice(first, first + (first === 0 ? 3 : 2))
+          .filter(({ count }) => count > 0)
+          .slice(0, 2);
   return shown.map(({ count, unit }) => `${count}${unit}`).join(" ") || "0s";
 }
 

@@ -28,7 +28,7 @@ export interface Paging {
 export interface Query extends Paging {
   /** Only the one with this id. */
   readonly id?: string;
-  /** A part of an id or a name, in either case. */
+  /** A part of an id, a name, a role or a principal, in either case. Spaces around it do not count. */
   readonly search?: string;
   /** What a person means by this: an id, or else a name, or else the start of an id. Live ones come first. */
   readonly match?: string;
@@ -36,9 +36,15 @@ export interface Query extends Paging {
   readonly state?: string;
 }
 
+export interface FrameworkQuery extends Query {
+  /** Only those with exactly this role. */
+  readonly role?: string;
+}
+
 export interface TaskQuery extends Query {
   readonly framework_id?: string;
   readonly agent_id?: string;
+  readonly run?: string;
 }
 
 /** The highest `limit`. */
@@ -110,6 +116,11 @@ export interface AgentStanding extends AgentRef {
   readonly since?: number;
   /** When the master will stop waiting for it, if it is unreachable. */
   readonly orphaned_at?: number;
+  /** Set once it has left a ping unanswered for three seconds, until it counts as unreachable. */
+  readonly silence?: { readonly since: number; readonly unreachable_at: number };
+  /** Every live task on it, by whether you may see it. */
+  readonly live_tasks: number;
+  readonly hidden_tasks: number;
   /** How it confirms a shutdown: the bundled agent acknowledges, and a stock one is asked. */
   readonly confirmation: "acknowledgement" | "asking";
   /** The ids of its persistent volumes, which are lost if it is marked gone. */
@@ -124,7 +135,8 @@ export interface AgentRow extends AgentStanding {
   readonly attributes: Readonly<Record<string, number | string>>;
   readonly registered_at: number;
   readonly resources: Splits;
-  readonly live_tasks: number;
+  /** While it drains: those that have yet to acknowledge an end. `framework` is unset if you may not see it. */
+  readonly awaited_schedulers?: readonly { readonly framework?: FrameworkRef; readonly is_away: boolean }[];
 }
 
 export interface Removal {
@@ -134,6 +146,8 @@ export interface Removal {
   readonly began_at: number;
   readonly finished_at?: number;
   readonly awaited_agents: number;
+  /** How many were written off, and so never confirmed. */
+  readonly unconfirmed_agents?: number;
   /** Whether its id is still barred. */
   readonly has_tombstone: boolean;
 }
@@ -151,7 +165,11 @@ export interface FrameworkRow extends FrameworkRef {
   readonly capabilities: readonly string[];
   readonly failover_timeout?: number;
   readonly registered_at?: number;
+  /** When it will be removed, unless its scheduler returns. */
+  readonly removal_due_at?: number;
   readonly live_tasks: number;
+  /** The live ones that you may not see. */
+  readonly hidden_tasks: number;
   readonly offers: number;
   /** A shared volume counts for each of its users. */
   readonly resources: Amounts;
@@ -169,19 +187,29 @@ export interface TaskEvent {
 
 export interface TaskRow {
   readonly id: string;
+  /** Tells it from other uses of its id. */
+  readonly run: string;
   readonly name: string;
   readonly state: TaskState;
+  /** Its launch was answered with an error, and nothing ran. */
+  readonly refused?: true;
   /** Whether it holds its resources. */
   readonly live: boolean;
   /** It is live, and has been told to stop. */
   readonly stopping: boolean;
   readonly framework: FrameworkRef;
-  /** The hostname is empty for an agent that the master has forgotten. */
+  /** The hostname is empty for a launch that named no known agent. */
   readonly agent: AgentRef;
   readonly executor_id?: string;
   readonly user: string;
   readonly role?: string;
   readonly resources: Amounts;
+  /** When the master began and ended its claim, if it had one, and on what evidence. */
+  readonly claimed_at?: number;
+  readonly released_at?: number;
+  readonly evidence?: string;
+  /** Under the agent's work directory, once it has started. */
+  readonly sandbox?: string;
   /** Oldest first. */
   readonly history: readonly TaskEvent[];
 }
@@ -191,6 +219,70 @@ export interface TaskAddress {
   readonly framework_id: string;
   readonly task_id: string;
   readonly agent_id?: string;
+  /** The latest unless given. */
+  readonly run?: string;
+}
+
+export interface HistoryQuery extends Paging, Partial<TaskAddress> {}
+
+/** One moment of a timeline. */
+export interface HistoryRow {
+  readonly at: number;
+  /** A `status` is shown only for one task. A `change` is an operator's. */
+  readonly kind:
+    | "claim"
+    | "status"
+    | "release"
+    | "refusal"
+    | "framework"
+    | "confirmation"
+    | "write-off"
+    | "agent"
+    | "change";
+  readonly text: string;
+  readonly task?: { readonly id: string; readonly run?: string };
+  readonly framework?: FrameworkRef;
+  readonly agent?: AgentRef;
+  /** Who made a change, if they had authenticated, and from where. */
+  readonly principal?: string;
+  readonly address?: string;
+}
+
+export interface MachineRow {
+  readonly hostname?: string;
+  readonly ip?: string;
+  readonly starts_at: number;
+  /** Unset for a window without an end. */
+  readonly ends_at?: number;
+  readonly window: "PAST" | "CURRENT" | "COMING";
+  /** Unset, like the answers, if you may not see the status of maintenance. */
+  readonly is_down?: boolean;
+  readonly agents: readonly AgentRef[];
+  /** Up to five that have its hostname or its ip but not both, and so are not on it. */
+  readonly near_misses: readonly (AgentRef & { readonly ip: string })[];
+  /** Of the frameworks that have work there, and that you may see. */
+  readonly answers?: Readonly<Record<"accepted" | "declined" | "awaited", readonly FrameworkRef[]>>;
+}
+
+export type ViewerAction = "drain" | "reactivate" | "mark_gone" | "teardown" | "drop_tombstone";
+
+/** Who is asking, and what the ACLs allow them. */
+export interface Viewer {
+  readonly principal?: string;
+  /** Whether reads are made as `principal`. Otherwise the ACLs show what they show to anyone. */
+  readonly reads_as_principal: boolean;
+  /** A change would first ask for a password, so `may` is not known, and has everything. */
+  readonly must_sign_in: boolean;
+  /** `teardown` covers killing a task too, and is for the `framework_id` that was given. */
+  readonly may: readonly ViewerAction[];
+  /** The lists of which the ACLs would hide something. */
+  readonly hidden: readonly ("frameworks" | "tasks" | "roles" | "maintenance")[];
+}
+
+/** The last hour under this leader, oldest first. */
+export interface UsageSeries {
+  readonly now: number;
+  readonly points: readonly { readonly at: number; readonly resources: Splits }[];
 }
 
 /** One agent that one removal waits for. */
@@ -221,6 +313,8 @@ export interface HeldRow {
   readonly executors: number;
   /** For a kill, the first five of those. */
   readonly ids?: readonly string[];
+  /** Set if the ACLs refuse you some decision. */
+  readonly refused?: readonly HeldDecision[];
 }
 
 /** A reservation or a volume in one of a framework's roles. */
@@ -232,6 +326,9 @@ export interface ReservationRow {
   readonly principal?: string;
   readonly volume_id?: string;
   readonly resources: Amounts;
+  /** Whether any task or executor uses it, and those of their frameworks that you may see. */
+  readonly in_use: boolean;
+  readonly used_by: readonly FrameworkRef[];
 }
 
 /** What keeps one agent from being offered to a framework in one role. */
@@ -265,11 +362,15 @@ export type OfferReason =
 export interface Holder extends FrameworkRef {
   readonly agent_count: number;
   /** When its oldest such offer was made, or its removal began. */
-  readonly since: number;
+  readonly since?: number;
+  /** How much it holds of the resource that is short. */
+  readonly amount?: number;
 }
 
 export interface OfferCause {
   readonly reason: OfferReason;
+  /** Set if it is only this that is short. */
+  readonly resource?: string;
   readonly agent_count: number;
   /** The first five. */
   readonly agents: readonly AgentRef[];
@@ -281,8 +382,16 @@ export interface OfferCause {
   readonly roles: readonly string[];
 }
 
+export interface WhyQuery {
+  readonly framework_id: string;
+  readonly role?: string;
+  /** What must fit on one agent, such as `cpus:4;mem:8192`. */
+  readonly needs?: string;
+}
+
 export interface OfferExplanation {
   readonly now: number;
+  readonly needs?: Amounts;
   readonly framework: FrameworkRow;
   /** Each agent that is not written off counts under one cause in each role. None for a framework that is removed. */
   readonly roles: readonly { readonly role: string; readonly causes: readonly OfferCause[] }[];
@@ -306,6 +415,6 @@ export interface LogPiece {
   readonly offset: number;
   /** Up to 64 KiB, in base64. */
   readonly data: string;
-  /** Changes when a new task takes the id, and offsets are then of another file. */
+  /** Stands for the file. It changes when a new task takes the id, and offsets are then of another file. */
   readonly run: string;
 }

@@ -1,15 +1,31 @@
 /** The reports in sentences, the same at a terminal and in the console. Names in them come from frameworks. */
 
-import { formatDuration, formatList, plural } from "./format.js";
+import {
+  formatAmounts,
+  formatCount,
+  formatDuration,
+  formatList,
+  formatState,
+  plural,
+  shortened,
+} from "./format.js";
 import type {
+  AgentRow,
   AgentStanding,
+  Amounts,
   AwaitedRow,
+  FrameworkRow,
   HeldRow,
+  HistoryRow,
   Holder,
   OfferCause,
   OfferReason,
   Overview,
   Removal,
+  ReservationRow,
+  TaskEvent,
+  TaskRow,
+  Viewer,
 } from "./shapes.js";
 
 export interface Explanation {
@@ -27,7 +43,7 @@ const CAUSES: Readonly<Record<OfferReason, Words>> = {
   "has-offer": [
     "Offered to it",
     ({ frameworks: [own] }, now) =>
-      own ? `It has had the oldest of these offers for ${formatDuration(now - own.since)}.` : "",
+      own ? `It has had the oldest of these offers for ${formatDuration(now - (own.since ?? now))}.` : "",
   ],
   eligible: ["About to be offered", "Nothing is in the way but its turn."],
   filtered: [
@@ -81,7 +97,49 @@ const CAUSES: Readonly<Record<OfferReason, Words>> = {
 export function explainCause(cause: OfferCause, now: number): Explanation {
   // A newer master may know a reason that this client does not.
   const [title, detail] = Object.hasOwn(CAUSES, cause.reason) ? CAUSES[cause.reason] : [cause.reason, ""];
-  return { title, detail: typeof detail === "string" ? detail : detail(cause, now) };
+  const usual = { title, detail: typeof detail === "string" ? detail : detail(cause, now) };
+  return cause.resource === undefined ? usual : explainShortage(cause, cause.resource, usual);
+}
+
+function explainShortage(
+  { reason, frameworks, roles }: OfferCause,
+  resource: string,
+  usual: Explanation,
+): Explanation {
+  const title = `Not enough ${resource}`;
+  if (reason === "agent-too-small") return { title, detail: "Even empty, the agent has too little." };
+  if (reason === "reserved") return { title, detail: `The rest is reserved for ${roleNames(roles)}.` };
+  if (reason !== "full") return { title: `${title}: ${usual.title.toLowerCase()}`, detail: usual.detail };
+  const named = frameworks.map(
+    ({ name, amount = 0 }) => `${shortened(name)} (${formatAmounts({ [resource]: amount })})`,
+  );
+  return {
+    title: `${title} free`,
+    detail: `In use by ${formatList(named) || "frameworks that you may not see"}.`,
+  };
+}
+
+/** With any of these, what was asked about fits on the agent. */
+const FITTING: ReadonlySet<OfferReason> = new Set([
+  "has-offer",
+  "eligible",
+  "filtered",
+  "suppressed",
+  "not-connected",
+]);
+
+export function fits({ reason }: OfferCause): boolean {
+  return FITTING.has(reason);
+}
+
+/** For an explanation that was asked with needs. */
+export function summarizeFit(needs: Amounts, causes: readonly OfferCause[]): string {
+  const fitting = causes.filter(fits);
+  const count = fitting.reduce((sum, { agent_count }) => sum + agent_count, 0);
+  const names = fitting
+    .flatMap(({ agents }) => agents.map(({ hostname }) => shortened(hostname)))
+    .slice(0, 5);
+  return `A task with ${formatAmounts(needs)} fits on ${count === 0 ? "no agent" : `${plural(count, "agent")}: ${formatList(names, count)}`}.`;
 }
 
 function filterEnds(until: OfferCause["until"], now: number): string {
@@ -92,7 +150,7 @@ function filterEnds(until: OfferCause["until"], now: number): string {
 /** ACLs may have left none to name. */
 function holders(frameworks: readonly Holder[], now: number): string {
   const named = frameworks.map(
-    ({ name, agent_count, since }) =>
+    ({ name, agent_count, since = now }) =>
       `${name} (${plural(agent_count, "agent")}, for ${formatDuration(now - since)})`,
   );
   return formatList(named) || "another framework";
@@ -143,7 +201,7 @@ export function describeHeld({ kind, agent, framework, ids, tasks, executors }: 
 }
 
 /** Who or what began a removal: `Torn down by the operator ops`. */
-export function explainRemoval({ reason, principal }: Removal): string {
+export function explainRemoval({ reason, principal }: Pick<Removal, "reason" | "principal">): string {
   switch (reason) {
     case "TEARDOWN":
       return `Torn down by its own scheduler${principal ? `, as ${principal}` : ""}`;
@@ -154,6 +212,60 @@ export function explainRemoval({ reason, principal }: Removal): string {
   }
 }
 
+/** `Failed: Command exited with status 1` */
+export function describeStatus({ state, message, reason, healthy }: Omit<TaskEvent, "at">): string {
+  const name = formatState(state).replace(/^./, (first) => first.toUpperCase());
+  const health = healthy === undefined ? "" : healthy ? ", healthy" : ", unhealthy";
+  return `${name}${health}${message ? `: ${shortened(message, 1000)}` : ""}${reason ? ` (${formatState(reason)})` : ""}`;
+}
+
+/** Nothing if every agent confirmed. */
+export function explainUnconfirmed({ unconfirmed_agents: count }: Removal): string | undefined {
+  if (!count) return undefined;
+  return `${plural(count, "agent")} ${count === 1 ? "was" : "were"} written off, and never confirmed that its tasks had stopped.`;
+}
+
+/** Nothing unless its scheduler is away and has a deadline. */
+export function explainDeadline({ removal_due_at: due }: FrameworkRow, now: number): string | undefined {
+  if (due === undefined) return undefined;
+  return `Unless its scheduler returns, it will be removed in ${formatDuration(due - now)}, and its tasks killed.`;
+}
+
+/** Nothing for an agent that answers. */
+export function explainSilence({ silence }: AgentStanding, now: number): Explanation | undefined {
+  return (
+    silence && {
+      title: `Not answering for ${formatDuration(now - silence.since)}`,
+      detail: `It will count as unreachable in ${formatDuration(silence.unreachable_at - now)}.`,
+    }
+  );
+}
+
+/** Nothing unless a drain waits for a scheduler that is away. */
+export function explainDrainWait({ awaited_schedulers = [] }: AgentRow): string | undefined {
+  const away = awaited_schedulers.filter(({ is_away }) => is_away);
+  if (away.length === 0) return undefined;
+  const names = away.map(({ framework }) => shortened(framework?.name ?? "a framework that you may not see"));
+  return `The drain waits for ${formatList(names)} to acknowledge what has ended. Bring the scheduler back, or tear its framework down.`;
+}
+
+/** `5 tasks, 3 of them hidden from you` */
+export function allTasks({
+  live_tasks,
+  hidden_tasks = 0,
+}: Pick<AgentStanding, "live_tasks" | "hidden_tasks">): string {
+  return `${plural(live_tasks + hidden_tasks, "task")}${hidden_tasks > 0 ? `, ${formatCount(hidden_tasks)} of them hidden from you` : ""}`;
+}
+
+/** What to say in place of "there are none", if that may not be so. */
+export function explainHidden(viewer: Viewer, list: Viewer["hidden"][number]): string | undefined {
+  if (!viewer.hidden.includes(list)) return undefined;
+  const why = viewer.reads_as_principal
+    ? `from ${viewer.principal}`
+    : "from callers who have no principal, and without --authenticate_http_readonly no reader has one";
+  return `Nothing that you may see. The master's --acls hide ${list === "maintenance" ? list : `some ${list}`} ${why}.`;
+}
+
 export interface Wait extends Explanation {
   /** Whether marking the agent gone is the way out, should its machine be dead. */
   readonly mayBeDead: boolean;
@@ -162,6 +274,9 @@ export interface Wait extends Explanation {
 /** Why a removal still waits for this agent, and the way out. */
 export function explainWait({ agent, held }: Pick<AwaitedRow, "agent" | "held">, now: number): Wait {
   const { state, since, orphaned_at } = agent;
+  const cure = "Bring the agent back, or mark it gone if its machine is off for good.";
+  const silence = explainSilence(agent, now);
+  if (silence) return { title: silence.title, detail: `${silence.detail} ${cure}`, mayBeDead: true };
   if (state === "CONNECTED" && held) {
     return {
       title: "Held",
@@ -178,7 +293,6 @@ export function explainWait({ agent, held }: Pick<AwaitedRow, "agent" | "held">,
       mayBeDead: false,
     };
   }
-  const cure = "Bring the agent back, or mark it gone if its machine is off for good.";
   const deadline =
     orphaned_at === undefined ? "" : ` The master stops waiting in ${formatDuration(orphaned_at - now)}.`;
   const titles: Partial<Record<typeof state, string>> = {
@@ -197,13 +311,35 @@ export function lostVolumes({ volumes }: AgentStanding): string {
   return ` Its ${volumes.length === 1 ? "volume" : "volumes"} ${names} will be lost.`;
 }
 
+export function killWarning({ executor_id }: TaskRow): string {
+  const group = executor_id === undefined ? "" : " If it is one of a task group, the others are killed too.";
+  return `Its framework is told, and may start another.${group}`;
+}
+
 /** What an operator agrees to. */
 export const WARNINGS = {
   teardown: "Its tasks are stopped, and it can never subscribe with this id again.",
-  kill: "Its framework is told, and may start another.",
   drain: "Its tasks are killed, and it gets no more until it is reactivated.",
   gone: "Its resources are released without proof that its tasks have stopped, and it is turned away if it returns. Do this only if the machine is off.",
   "carry-out": "What runs there now is stopped, even if it was started after the backup or the import.",
   discard: "Nothing is stopped. An agent is offered again, and a framework may subscribe again.",
   dropTombstone: "A scheduler could then subscribe with its id again, and its tasks be adopted.",
 } as const;
+
+export function usersOf({ in_use, used_by }: ReservationRow): string {
+  return in_use
+    ? formatList(used_by.map(({ name }) => shortened(name))) || "a framework that you may not see"
+    : "nothing";
+}
+
+/** Why it ended, unless it is live or has finished well. */
+export function causeOf({ live, state, history }: TaskRow): string | undefined {
+  const last =
+    live || state === "TASK_FINISHED" ? undefined : history.findLast((event) => event.state === state);
+  return last?.message || (last?.reason && formatState(last.reason));
+}
+
+/** To follow the text of an operator's change. */
+export function byWhom({ principal, address }: HistoryRow): string {
+  return `${principal === undefined ? "" : `, by ${principal}`}${address === undefined ? "" : `, from ${address}`}`;
+}

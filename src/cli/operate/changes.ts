@@ -1,9 +1,10 @@
 /** `holdfast kill`, `tombstone drop`, and `agent drain`, `reactivate` and `gone`. */
+
 import { flag, optional } from "../../flags/table.js";
 import { boolean, duration } from "../../flags/values.js";
-import { plural } from "../../reports/format.js";
+import { shortened } from "../../reports/format.js";
 import type { AgentRow } from "../../reports/shapes.js";
-import { lostVolumes, WARNINGS } from "../../reports/words.js";
+import { allTasks, killWarning, lostVolumes, WARNINGS } from "../../reports/words.js";
 import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
 import { confirm, YES } from "./confirm.js";
 import { Exit } from "./exit.js";
@@ -15,7 +16,7 @@ import {
   findTaskToKill,
   TASK_SCOPE,
 } from "./find.js";
-import { print, printJson, shortened } from "./print.js";
+import { print, printJson } from "./print.js";
 
 const CONFIRMED = { yes: YES, json: JSON_OUTPUT };
 
@@ -26,7 +27,7 @@ function report({ json }: { json: boolean }, ids: object, sentence: string): voi
 
 const agentName = ({ hostname, id }: AgentRow) => `the agent ${shortened(hostname)} (${id})`;
 const withTasks = (agent: AgentRow) =>
-  `${agentName(agent)}, which is ${agent.state} and has ${plural(agent.live_tasks, "task")}`;
+  `${agentName(agent)}, which is ${agent.state} and has ${allTasks(agent)}`;
 
 export const kill = operatorCommand({
   name: "kill",
@@ -38,8 +39,8 @@ export const kill = operatorCommand({
     const task = await findTaskToKill(operator, match, config);
     const name = `the task ${task.id} of ${shortened(task.framework.name)} on ${shortened(task.agent.hostname)}`;
     if (!task.live) throw new Exit("notFound", `There is nothing to kill: ${name} is ${task.state}.`);
-    await confirm(config, `Kill ${name}?`, WARNINGS.kill);
-    await change(operator.killTask(addressOf(task)));
+    await confirm(config, `Kill ${name}?`, killWarning(task));
+    await change(operator.killTask({ ...addressOf(task), run: task.run }));
     report(config, addressOf(task), `Killing ${name}.`);
   },
 });

@@ -89,6 +89,17 @@ export async function findTask(operator: Operator, match: string, scope: TaskSco
   return theTask(page, match);
 }
 
+/** An id that one framework has used on several agents is one task here. */
+export async function findTaskAnywhere(
+  operator: Operator,
+  match: string,
+  scope: TaskQuery,
+): Promise<TaskRow> {
+  const { rows } = await operator.tasks({ ...scope, match, limit: MAX_PREDECESSORS });
+  const distinct = [...new Map(rows.map((row) => [`${row.framework.id} ${row.id}`, row])).values()];
+  return theTask({ total: distinct.length, rows: distinct.slice(0, MAX_CANDIDATES) }, match);
+}
+
 function theTask(found: Found<TaskRow>, match: string): TaskRow {
   return theOne(found, "task", match, describeTask, "Give its id, --framework or --agent.");
 }

@@ -1,15 +1,20 @@
+import type { Operator } from "../../client/operator.js";
+import { addTo } from "../../collections/sets.js";
+import { formatShare, shortened, shortId } from "../../reports/format.js";
+import type { AgentRef, Viewer } from "../../reports/shapes.js";
+import { causeOf, explainDrainWait, explainHidden, explainSilence } from "../../reports/words.js";
 /** `holdfast agents`, `frameworks`, `tasks` and `removals`. */
 
 import { flag, optional, type ValuesOf } from "../../flags/table.js";
 import { boolean, integer, text } from "../../flags/values.js";
-import { formatAmount, formatAmounts, formatCount, formatDuration } from "../../reports/format.js";
+import { formatAmounts, formatCount, formatDuration } from "../../reports/format.js";
 import type { AgentRow, AwaitedRow, Page, Query } from "../../reports/shapes.js";
 import { EVERY_ROW } from "../../reports/shapes.js";
 import { explainWait } from "../../reports/words.js";
 import { tell } from "../command.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { queryFor, TASK_SCOPE } from "./find.js";
-import { type Columns, print, printJson, printTable, shortened } from "./print.js";
+import { type Columns, print, printJson, printTable } from "./print.js";
 
 const TABLE_ROWS = 100;
 
@@ -52,6 +57,31 @@ export function show<Row>(
     tell(`These are the first ${formatCount(rows.length)} of ${formatCount(total)}. --limit shows more.`);
 }
 
+/** What to say of an empty list, which the ACLs may have made so. */
+export async function noneOf(
+  operator: Operator,
+  { total }: Page<unknown>,
+  list: Viewer["hidden"][number],
+  usual: string,
+): Promise<string> {
+  return (total === 0 && explainHidden(await operator.viewer(), list)) || usual;
+}
+
+/** A hostname, with a short id if several of these agents have it. */
+export function agentNamesIn(
+  rows: readonly { agent?: AgentRef }[],
+): (row: { agent?: AgentRef }) => string | undefined {
+  const ids = new Map<string, Set<string>>();
+  for (const { agent } of rows) if (agent) addTo(ids, agent.hostname, agent.id);
+  return ({ agent }) =>
+    agent &&
+    shortened(
+      ids.get(agent.hostname)?.size === 1 && agent.hostname
+        ? agent.hostname
+        : `${agent.hostname} ${shortId(agent.id)}`.trim(),
+    );
+}
+
 const ageOf = (now: number, time: number | undefined) =>
   time === undefined ? "" : formatDuration(now - time);
 
@@ -59,7 +89,7 @@ const claimedOf =
   (name: string) =>
   ({ resources }: AgentRow) => {
     const split = resources[name];
-    return split && `${formatAmount(name, split.used + split.held)} / ${formatAmount(name, split.total)}`;
+    return split && formatShare(name, split.used + split.held, split.total).join(" / ");
   };
 
 export const agents = operatorCommand({
@@ -71,14 +101,21 @@ export const agents = operatorCommand({
     const page = await operator.agents(queryOf(config));
     show(page, config, "No agents.", {
       HOSTNAME: ({ hostname }) => shortened(hostname),
-      STATE: ({ state, since, service }) =>
-        [state, since !== undefined && `for ${ageOf(page.now, since)}`, service].filter(Boolean).join(" "),
+      STATE: ({ state, since, service, silence }) =>
+        [state, since !== undefined && `for ${ageOf(page.now, since)}`, service, silence && "(not answering)"]
+          .filter(Boolean)
+          .join(" "),
       TASKS: ({ live_tasks }) => formatCount(live_tasks),
       CPUS: claimedOf("cpus"),
       MEM: claimedOf("mem"),
       ADDRESS: ({ address }) => address,
       ID: ({ id }) => id,
     });
+    for (const agent of config.json ? [] : page.rows) {
+      const silence = explainSilence(agent, page.now);
+      for (const note of [silence && `${silence.title}. ${silence.detail}`, explainDrainWait(agent)])
+        if (note) print("", `${shortened(agent.hostname)}: ${note}`);
+    }
   },
 });
 
@@ -88,9 +125,11 @@ export const frameworks = operatorCommand({
   example: "holdfast frameworks --all --search=spark",
   settings: { ...CHOICE, ...OUTPUT },
   async run(operator, config) {
-    show(await operator.frameworks(queryOf(config)), config, "No frameworks.", {
+    const page = await operator.frameworks(queryOf(config));
+    show(page, config, await noneOf(operator, page, "frameworks", "No frameworks."), {
       NAME: ({ name }) => shortened(name),
-      STATE: ({ state }) => state,
+      STATE: ({ state, removal_due_at: due }) =>
+        due === undefined ? state : `${state}, removed in ${formatDuration(due - page.now)}`,
       ROLES: ({ roles }) => shortened(roles.join(",")),
       TASKS: ({ live_tasks }) => formatCount(live_tasks),
       OFFERS: ({ offers }) => formatCount(offers),
@@ -109,14 +148,18 @@ export const tasks = operatorCommand({
     const query = { ...queryOf(config), ...(await queryFor(operator, config)) };
     const state = query.state?.replace(/^(?!TASK_|LIVE$|ENDED$)/, "TASK_");
     const page = await operator.tasks({ ...query, state });
-    show(page, config, state === "LIVE" ? "No live tasks. --all shows those that have ended." : "No tasks.", {
+    const none = state === "LIVE" ? "No live tasks. --all shows those that have ended." : "No tasks.";
+    const agentName = agentNamesIn(page.rows);
+    show(page, config, await noneOf(operator, page, "tasks", none), {
       ID: ({ id }) => id,
       NAME: ({ name }) => shortened(name),
-      STATE: ({ state, stopping }) => `${state.replace("TASK_", "")}${stopping ? " (stopping)" : ""}`,
+      STATE: ({ state, stopping, refused }) =>
+        `${state.replace("TASK_", "")}${stopping ? " (stopping)" : ""}${refused ? " (refused)" : ""}`,
       AGE: ({ history }) => ageOf(page.now, history[0]?.at),
       FRAMEWORK: ({ framework }) => shortened(framework.name),
-      AGENT: ({ agent }) => shortened(agent.hostname || agent.id),
+      AGENT: agentName,
       RESOURCES: ({ resources }) => formatAmounts(resources),
+      CAUSE: (task) => shortened(causeOf(task) ?? "", 100),
     });
   },
 });
@@ -128,16 +171,21 @@ export const removals = operatorCommand({
   settings: OUTPUT,
   async run(operator, config) {
     const page = await operator.awaited({ limit: limitOf(config) });
-    show(page, config, "No removal is waiting for anything.", awaitedColumns(page.now));
+    show(
+      page,
+      config,
+      await noneOf(operator, page, "frameworks", "No removal is waiting for anything."),
+      awaitedColumns(page),
+    );
     if (!config.json) printWaysOut(page);
   },
 });
 
-export function awaitedColumns(now: number): Columns<AwaitedRow> {
+export function awaitedColumns({ now, rows }: Page<AwaitedRow>): Columns<AwaitedRow> {
   return {
     FRAMEWORK: ({ framework }) => shortened(framework.name),
     WAITING: ({ began_at }) => ageOf(now, began_at),
-    AGENT: ({ agent }) => shortened(agent.hostname),
+    AGENT: agentNamesIn(rows),
     WHY: (row) => explainWait(row, now).title,
     TASKS: ({ tasks }) => formatCount(tasks),
     HOLDING: ({ resources }) => formatAmounts(resources),

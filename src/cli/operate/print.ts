@@ -1,9 +1,6 @@
 /** Everything that these commands print goes through here, so that no name can carry an escape to the terminal. */
 import { printable } from "../../log/readable.js";
 
-/** One long name must not push every other column off the screen. */
-const MAX_NAME_CHARS = 48;
-
 export function print(...lines: readonly string[]): void {
   printLines(lines);
 }
@@ -28,8 +25,4 @@ export function printTable<Row>(columns: Columns<Row>, rows: readonly Row[]): vo
   const lineAt = (index: number) =>
     filled.map((cells, column) => (cells[index] || "-").padEnd(widths[column] ?? 0)).join("  ");
   printLines(Array.from({ length: rows.length + 1 }, (_, index) => lineAt(index).trimEnd()));
-}
-
-export function shortened(name: string): string {
-  return name.length > MAX_NAME_CHARS ? `${name.slice(0, MAX_NAME_CHARS - 3)}...` : name;
 }

@@ -1,8 +1,8 @@
-import { formatAmount, formatCounts, formatDuration, inUsualOrder } from "../../reports/format.js";
+import { formatAmount, formatCounts, formatDuration, inUsualOrder, shortened } from "../../reports/format.js";
 import type { Split } from "../../reports/shapes.js";
 import { AWAITED_DETAIL, summarizeAwaited, summarizeHeld, summarizeRemovals } from "../../reports/words.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
-import { print, printJson, printTable, shortened } from "./print.js";
+import { print, printJson, printTable } from "./print.js";
 
 const part =
   (key: keyof Split) =>

@@ -1,10 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { MasterError } from "../../client/errors.js";
 import type { Operator } from "../../client/operator.js";
 import { flag, optional } from "../../flags/table.js";
 import { boolean, duration, refine } from "../../flags/values.js";
-import { formatList, plural } from "../../reports/format.js";
+import { formatList, plural, shortened } from "../../reports/format.js";
 import type { AwaitedRow, FrameworkRow } from "../../reports/shapes.js";
-import { WARNINGS } from "../../reports/words.js";
+import { EVERY_ROW } from "../../reports/shapes.js";
+import { allTasks, explainUnconfirmed, WARNINGS } from "../../reports/words.js";
 import { FatalError } from "../../system/errors.js";
 import { tell } from "../command.js";
 import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
@@ -12,7 +14,7 @@ import { confirm, YES } from "./confirm.js";
 import { Exit } from "./exit.js";
 import { findFrameworkToTearDown } from "./find.js";
 import { poll } from "./polling.js";
-import { print, printJson, shortened } from "./print.js";
+import { print, printJson } from "./print.js";
 
 const MAX_NAMED = 5;
 
@@ -37,11 +39,7 @@ export const teardown = operatorCommand({
     const found = await findFrameworkToTearDown(operator, match);
     const name = `${shortened(found.name)} (${found.id})`;
     if (!found.removal) {
-      await confirm(
-        { yes },
-        `Tear down ${name}, which has ${plural(found.live_tasks, "task")}?`,
-        WARNINGS.teardown,
-      );
+      await confirm({ yes }, `Tear down ${name}, which has ${allTasks(found)}?`, WARNINGS.teardown);
       await change(operator.teardown(found.id));
     }
 
@@ -51,7 +49,7 @@ export const teardown = operatorCommand({
       ? looking
       : Promise.race([looking, giveUpAfter(timeoutMs, name)]));
     if (json) printJson(now);
-    else if (now.state === "REMOVED") print(`${name} is REMOVED, and its resources are free.`);
+    else if (now.state === "REMOVED") print(await describeEnd(operator, name, now));
     else
       print(
         `${name} is REMOVING, and waits for ${plural(now.removal?.awaited_agents ?? 0, "agent")}. See holdfast removals.`,
@@ -59,7 +57,27 @@ export const teardown = operatorCommand({
   },
 });
 
-/** One that has been forgotten, since its tombstone was dropped, is removed. */
+async function describeEnd(operator: Operator, name: string, { id, removal }: FrameworkRow): Promise<string> {
+  const { rows } = await operator.reservations({ framework_id: id, limit: EVERY_ROW }).catch(unlessForgotten);
+  const left = rows.filter(({ dynamic, volume_id }) => dynamic || volume_id !== undefined);
+  const volumes = left.filter(({ volume_id }) => volume_id !== undefined).length;
+  const kept = [
+    left.length > volumes && plural(left.length - volumes, "reservation"),
+    volumes > 0 && plural(volumes, "volume"),
+  ].filter(Boolean);
+  const end =
+    left.length === 0
+      ? `${name} is REMOVED, and its resources are free.`
+      : `${name} is REMOVED, and its tasks hold nothing. Its roles still have ${kept.join(" and ")}: see holdfast why.`;
+  return [end, removal && explainUnconfirmed(removal)].filter(Boolean).join(" ");
+}
+
+function unlessForgotten(error: unknown) {
+  if (error instanceof MasterError && error.status === 404) return { rows: [] };
+  throw error;
+}
+
+/** One that has been forgotten is removed. */
 async function lookUp(operator: Operator, before: FrameworkRow): Promise<FrameworkRow> {
   const [framework] = (await operator.frameworks({ id: before.id })).rows;
   // Its id was freed and taken again, or the master lost its registry.
@@ -88,6 +106,8 @@ async function waitForRemoval(operator: Operator, before: FrameworkRow): Promise
   return framework;
 }
 
-function describe({ agent: { hostname, state } }: AwaitedRow): string {
-  return state === "CONNECTED" ? shortened(hostname) : `${shortened(hostname)} (${state})`;
+function describe({ agent: { hostname, state, silence } }: AwaitedRow): string {
+  return state === "CONNECTED" && !silence
+    ? shortened(hostname)
+    : `${shortened(hostname)} (${silence ? "not answering" : state})`;
 }

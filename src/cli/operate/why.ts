@@ -1,13 +1,27 @@
 import type { Operator } from "../../client/operator.js";
 import { optional } from "../../flags/table.js";
 import { text } from "../../flags/values.js";
-import { formatAmounts, formatDuration, formatList, formatTime, plural } from "../../reports/format.js";
+import {
+  formatAmounts,
+  formatDuration,
+  formatList,
+  formatTime,
+  plural,
+  shortened,
+} from "../../reports/format.js";
 import type { OfferExplanation, Page, Removal, ReservationRow } from "../../reports/shapes.js";
-import { explainCause, explainRemoval } from "../../reports/words.js";
+import {
+  explainCause,
+  explainDeadline,
+  explainRemoval,
+  explainUnconfirmed,
+  summarizeFit,
+  usersOf,
+} from "../../reports/words.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { findFramework } from "./find.js";
 import { awaitedColumns, printWaysOut } from "./lists.js";
-import { print, printJson, printTable, shortened } from "./print.js";
+import { print, printJson, printTable } from "./print.js";
 
 export const why = operatorCommand({
   name: "why",
@@ -17,10 +31,18 @@ export const why = operatorCommand({
     "Of a removed one, it says why, when and by whom, and what is still reserved in its roles.",
   ].join("\n"),
   example: "holdfast why marathon",
-  settings: { role: optional("role", text, "Explain only this role."), json: JSON_OUTPUT },
-  async run(operator, { role, json }, match) {
+  settings: {
+    role: optional("role", text, "Explain only this role."),
+    needs: optional(
+      "needs",
+      { ...text, placeholder: "AMOUNTS" },
+      "Say where this would fit, such as cpus:4;mem:8192.",
+    ),
+    json: JSON_OUTPUT,
+  },
+  async run(operator, { role, needs, json }, match) {
     const { id: framework_id } = await findFramework(operator, match);
-    const explanation = await operator.why({ framework_id, role });
+    const explanation = await operator.why({ framework_id, role, needs });
     const { name, state, removal } = explanation.framework;
     const reservations = removal && (await operator.reservations({ framework_id }));
     if (json) {
@@ -28,6 +50,8 @@ export const why = operatorCommand({
       return;
     }
     print(`${shortened(name)} (${framework_id}) is ${state}.`);
+    const deadline = explainDeadline(explanation.framework, explanation.now);
+    if (deadline) print(deadline);
     if (!removal || !reservations) {
       printCauses(explanation);
       return;
@@ -37,11 +61,12 @@ export const why = operatorCommand({
   },
 });
 
-function printCauses({ now, roles, omitted_roles, held_by_removals }: OfferExplanation): void {
+function printCauses({ now, needs, roles, omitted_roles, held_by_removals }: OfferExplanation): void {
   if (roles.length === 0) print("It subscribed with no roles, so nothing can be offered to it.");
   for (const { role, causes } of roles) {
     print("", `In the role ${role}:`);
     if (causes.length === 0) print("  The cluster has no agents.");
+    else if (needs) print(`  ${summarizeFit(needs, causes)}`);
     for (const cause of causes) {
       const { title, detail } = explainCause(cause, now);
       const examples = formatList(
@@ -60,6 +85,8 @@ function printCauses({ now, roles, omitted_roles, held_by_removals }: OfferExpla
 async function printRemoval(operator: Operator, { now, framework }: OfferExplanation, removal: Removal) {
   const { began_at, finished_at, has_tombstone } = removal;
   print(`${explainRemoval(removal)}, ${formatDuration(now - began_at)} ago (${formatTime(began_at)}).`);
+  const unconfirmed = explainUnconfirmed(removal);
+  if (unconfirmed) print(`${unconfirmed} See holdfast history.`);
   if (finished_at !== undefined) {
     print(`The removal took ${formatDuration(finished_at - began_at)}.`);
     if (has_tombstone) print("Its id is barred, unless `holdfast tombstone drop` frees it.");
@@ -68,7 +95,7 @@ async function printRemoval(operator: Operator, { now, framework }: OfferExplana
   const awaited = await operator.awaited({ framework_id: framework.id, limit: 20 });
   if (awaited.total === 0) return;
   print("", `It is waiting for ${plural(awaited.total, "agent")}:`);
-  printTable(awaitedColumns(now), awaited.rows);
+  printTable(awaitedColumns(awaited), awaited.rows);
   printWaysOut(awaited);
 }
 
@@ -77,7 +104,7 @@ function printReservations({ rows, total }: Page<ReservationRow>): void {
     print("", "Nothing is reserved in its roles.");
     return;
   }
-  print("", `Left in its roles${total > rows.length ? `, the first ${rows.length} of ${total}` : ""}:`);
+  print("", `Reserved in its roles${total > rows.length ? `, the first ${rows.length} of ${total}` : ""}:`);
   printTable<ReservationRow>(
     {
       AGENT: ({ agent }) => shortened(agent.hostname),
@@ -86,6 +113,7 @@ function printReservations({ rows, total }: Page<ReservationRow>): void {
       PRINCIPAL: ({ principal }) => principal,
       VOLUME: ({ volume_id }) => volume_id,
       RESOURCES: ({ resources }) => formatAmounts(resources),
+      "IN USE BY": (row) => usersOf(row),
     },
     rows,
   );

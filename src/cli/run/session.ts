@@ -38,7 +38,7 @@ export class Session {
 
   /** Gives the task's last status once its output is copied, or nothing if abandoned. Removes the framework. */
   async run(): Promise<TaskStatus | undefined> {
-    void explainWait(this.config, this.#waiting.signal);
+    void explainWait(this.config, this.scheduler.frameworkId.value, this.#waiting.signal);
     try {
       return await Promise.race([
         this.#followEvents(),

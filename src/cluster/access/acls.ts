@@ -73,6 +73,11 @@ export function allows(
   return rule.principals?.type !== "NONE" && rule[field]?.type !== "NONE";
 }
 
+export function objectsNamedIn(acls: ACLs | undefined, action: Action): string[] {
+  const rules: readonly Rule[] = acls?.[action] ?? [];
+  return rules.flatMap((rule) => rule[OBJECT_FIELDS[action]]?.values ?? []);
+}
+
 /** Among roles, `a/%` stands for every role below `a`, and not for `a` itself. */
 function covers(entity: ACL_Entity | undefined, name: string | undefined, isRole: boolean): boolean {
   const { type = "SOME", values = [] } = entity ?? {};

@@ -11,7 +11,7 @@ import type {
 import type { RoleView } from "../allocator/types.js";
 import { type HeldOrder, heldWorkOf } from "../model/held-orders.js";
 import type { Work } from "../model/records.js";
-import { type Action, allows } from "./acls.js";
+import { type Action, allows, objectsNamedIn } from "./acls.js";
 
 /** What one principal may see. */
 export class Sight {
@@ -27,6 +27,11 @@ export class Sight {
 
   may(action: Action, object?: string): boolean {
     return allows(this.acls, this.principal, { action, object });
+  }
+
+  /** Whether there is anything, be it in the cluster or not, that this list refuses. */
+  isRefusedAny(action: Action): boolean {
+    return [undefined, ...objectsNamedIn(this.acls, action)].some((object) => !this.may(action, object));
   }
 
   framework({ user }: FrameworkInfo): boolean {
@@ -80,8 +85,12 @@ export class Sight {
 
 /** Mesos goes only by what it consumes, and so shows the role that a RESERVE is for. */
 export function seesOperation(sight: Sight, { info }: { info: Offer_Operation }): boolean {
-  if (sight.isComplete) return true;
-  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume, create_disk, destroy_disk } = info;
+  return sight.isComplete || resourcesNamedBy(info).every(sight.resource);
+}
+
+export function resourcesNamedBy(operation: Offer_Operation): Resource[] {
+  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume, create_disk, destroy_disk } =
+    operation;
   const lists = [
     reserve?.resources,
     reserve?.source,
@@ -90,5 +99,5 @@ export function seesOperation(sight: Sight, { info }: { info: Offer_Operation })
     destroy?.volumes,
   ];
   const singles = [grow_volume?.volume, shrink_volume?.volume, create_disk?.source, destroy_disk?.source];
-  return [...lists, ...singles].flatMap((named) => named ?? []).every(sight.resource);
+  return [...lists, ...singles].flatMap((named) => named ?? []);
 }

@@ -15,6 +15,7 @@ import type {
   Books,
   FrameworkSettings,
   Obstacle,
+  Portions,
   Quota,
   RoleView,
 } from "./types.js";
@@ -255,6 +256,10 @@ export class Allocator {
     const agent = this.agents.get(agentId);
     if (!agent) return { reason: "agent-not-offerable" };
     return this.checks.explain(agent, this.frameworks.get(frameworkId), role);
+  }
+
+  appraise(agentId: AgentId, frameworkId: FrameworkId, role: string): Obstacle | Portions {
+    return this.checks.appraise(this.knownAgent(agentId), this.frameworks.get(frameworkId), role);
   }
 
   /** Whether the framework's minimum would be met, by what the role may have of the agent, if these claims ended. */

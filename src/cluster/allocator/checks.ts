@@ -5,7 +5,7 @@ import type { Agent } from "./agent.js";
 import type { Filters } from "./filters.js";
 import { type Quotas, ration, scopeOf } from "./quotas.js";
 import type { Account, Framework, Role } from "./role.js";
-import type { AllocatorOptions, Obstacle } from "./types.js";
+import type { AllocatorOptions, Obstacle, Portions } from "./types.js";
 
 /** Too little is left to be worth an offer. Working out why is left to `explain`. */
 const TOO_LITTLE = { reason: "too-little" } as const;
@@ -64,6 +64,25 @@ export class Checks {
       this.judge(agent, account, framework, this.portionFor(agent, account.role));
     if (verdict.reason === undefined) return undefined;
     return verdict.reason === "too-little" ? this.explainShortage(agent, account, framework) : verdict;
+  }
+
+  /** For a framework that wants offers or not, and whatever it has declined. */
+  appraise(agent: Agent, framework: Framework | undefined, role: string): Obstacle | Portions {
+    const account = framework?.accounts.get(role);
+    if (!framework || !account) return { reason: "not-subscribed" };
+    const obstacle = this.agentObstacle(agent) ?? this.mismatch(agent, framework, role);
+    if (obstacle) return obstacle;
+    const own = agent.offeredTo(account);
+    const available = agent.available.allocatableTo(role);
+    const usable = usableBy(framework, available);
+    const underLimit = ration(usable, (name) => this.quotas.roomUnderLimit(scopeOf(account.role), name));
+    const granted = usableBy(framework, this.portionFor(agent, account.role));
+    return {
+      available: own.plus(available),
+      usable: own.plus(usable),
+      underLimit: own.plus(underLimit),
+      granted: own.plus(granted),
+    };
   }
 
   /** Whether the claims, less those that have `ended`, leave the framework's minimum in a part of the agent. */

@@ -105,3 +105,14 @@ export type Obstacle =
         | "quota-limit"
         | "quota-headroom";
     };
+
+/** What a framework has been offered of an agent, with what is free for its role, narrowed step by step. */
+export interface Portions {
+  readonly reason?: undefined;
+  readonly available: Resources;
+  /** Of the kinds that it has said it understands. */
+  readonly usable: Resources;
+  readonly underLimit: Resources;
+  /** Less what is kept for other roles' guarantees. */
+  readonly granted: Resources;
+}

@@ -1,8 +1,10 @@
 /** What the protocol remembers of its exchanges with an agent. It writes these itself, and none is stored. */
 
+import type { Deadline } from "../../collections/timers.js";
 import { Backoff, type Timer } from "../../collections/timers.js";
 import type { ToAgent } from "../agent-protocol.js";
 import type { Link } from "../effects.js";
+import type { Confirmation } from "./evidence.js";
 
 const LONGEST_INVENTORY_GAP_MS = 60_000;
 
@@ -45,6 +47,8 @@ export class Contact {
   lastAnsweredPing = 0;
   /** When it last answered a ping, or registered. */
   heardMs = 0;
+  /** When the oldest ping was sent that has had no pong since. */
+  unansweredSinceMs: number | undefined;
   pongDue = false;
   missedPings = 0;
   /** Set from a ping that makes the agent re-register until it has. Meanwhile it ignores most messages. */
@@ -53,9 +57,9 @@ export class Contact {
   /** Those that a drain has told to exit since the agent last registered. */
   dismissedExecutors: WeakSet<object> | undefined;
 
-  pingTimer: Timer | undefined;
+  pingTimer: Deadline | undefined;
   /** Runs while the agent is away, and marks it unreachable, or later orphans it. */
-  absenceTimer: Timer | undefined;
+  absenceTimer: Deadline | undefined;
   readonly inventory = new InventoryRequest();
   /** When the master last had to do without the exit of one of its executors, or may have. */
   exitMissedMs = Number.NEGATIVE_INFINITY;
@@ -88,6 +92,8 @@ export class TenancyContact {
   windowTimer: Timer | undefined;
   hasLaunched = false;
   shutdown: Shutdown | undefined;
+  /** Set if its claims ended together. */
+  confirmation: Confirmation | undefined;
 }
 
 type ShutdownStep =

@@ -10,3 +10,19 @@ export type Evidence =
   | "shutdown confirmed"
   | "launch never left"
   | "agent written off";
+
+/** How a removal learnt that its framework has nothing left on an agent. These words, and those above, are stored. */
+export type Confirmation =
+  | "acknowledgement"
+  | "GET_FRAMEWORKS"
+  | "inventory"
+  /** Each claim ended on evidence of its own. */
+  | "each claim"
+  /** It did not: the agent was written off. */
+  | "ORPHANED"
+  | "LEFT"
+  | "GONE";
+
+export function isWriteOff(confirmation: string): boolean {
+  return confirmation === "ORPHANED" || confirmation === "LEFT" || confirmation === "GONE";
+}

@@ -6,7 +6,6 @@
  *   REMOVED                                        a tombstone is left. If its work turns up, it is REMOVING again
  */
 
-import { History } from "../../collections/history.js";
 import { addTo, deleteFrom } from "../../collections/sets.js";
 import type { FrameworkInfo } from "../../wire/generated/mesos.js";
 import type { RemovalCause, StoredFramework, StoredTombstone } from "../../wire/generated/registry.js";
@@ -14,6 +13,8 @@ import type { OfferConstraints } from "../../wire/generated/scheduler.js";
 import { addressOf } from "../../wire/libprocess/pid.js";
 import { type FrameworkId, frameworkIdOf } from "../ids.js";
 import type { Caller, SchedulerLink } from "../inputs.js";
+import { isWriteOff } from "./evidence.js";
+import { completedTaken, newPast, removalRecorded } from "./history.js";
 import { required } from "./inconsistency.js";
 import { SchedulerContact } from "./lane.js";
 import type { Agent, Framework, FrameworkState, Tombstone } from "./records.js";
@@ -27,7 +28,18 @@ export function frameworkAdded(
   info: FrameworkInfo,
   predatesRegistry = false,
 ): Framework {
-  const framework: Framework = {
+  const framework = newFramework(state, id, info, predatesRegistry);
+  writable(state.frameworks).byId.set(id, framework);
+  return store(state, framework);
+}
+
+function newFramework(
+  state: State,
+  id: FrameworkId,
+  info: FrameworkInfo,
+  predatesRegistry: boolean,
+): Framework {
+  return {
     kind: "framework",
     id,
     wireId: { value: id },
@@ -44,11 +56,21 @@ export function frameworkAdded(
     tenancies: new Map(),
     tasks: new Map(),
     undelivered: new Set(),
-    completedTasks: new History(state.config.maxCompletedTasksPerFramework),
+    past: newPast(state),
     contact: new SchedulerContact(),
   };
-  writable(state.frameworks).byId.set(id, framework);
-  return store(state, framework);
+}
+
+/** From the history. */
+export function completedFramework(state: State, stored: StoredFramework, removedMs: number): Framework {
+  const id = frameworkIdOf(required(stored.info.id, "a removed framework has no id"));
+  const cause = required(stored.removal, "a removed framework has no cause");
+  return {
+    ...newFramework(state, id, stored.info, false),
+    state: { name: "REMOVED", cause, removedMs },
+    registeredMs: stored.registered_ms,
+    constraints: stored.constraints,
+  };
 }
 
 export function frameworkRecovered(state: State, stored: StoredFramework): Framework {
@@ -129,31 +151,58 @@ export function removalCalledOff(state: State, framework: Framework): void {
 export function removalFinished(state: State, framework: Framework, cause: RemovalCause): void {
   setState(state, framework, { name: "REMOVED", cause, removedMs: state.nowMs });
   writable(state.frameworks).byId.delete(framework.id);
-  writable(state.frameworks).completed.add(framework);
   erase(state, framework);
+  const { constraints, registeredMs: registered_ms } = framework;
+  const unconfirmed = unconfirmedCount(framework);
+  removalRecorded(state, framework, { info: framework.info, registered_ms, constraints, removal: cause });
   // A cluster can see very many short frameworks, so their labels and the like are let go.
-  const { id, name, user, principal, role, roles, capabilities, checkpoint } = framework.info;
-  const info = { id, name, user, principal, role, roles, capabilities, checkpoint };
-  setTombstone(state, { kind: "tombstone", id: framework.id, info, cause, removedMs: state.nowMs });
+  const {
+    id,
+    name,
+    user,
+    principal,
+    role,
+    roles,
+    capabilities,
+    checkpoint,
+    failover_timeout = 0,
+  } = framework.info;
+  const info = { id, name, user, principal, role, roles, capabilities, checkpoint, failover_timeout };
+  setTombstone(state, {
+    kind: "tombstone",
+    id: framework.id,
+    info,
+    cause,
+    removedMs: state.nowMs,
+    unconfirmed,
+  });
   state.audience?.frameworkChanged(framework, "removed");
+}
+
+/** How many agents its removal has written off. */
+export function unconfirmedCount({ past }: Framework): number {
+  return past.releases.inOrder().filter(({ record }) => isWriteOff(record.release.confirmation)).length;
 }
 
 export function removalReopened(state: State, tombstone: Tombstone): Framework {
   tombstoneExpired(state, tombstone);
-  const [earlier] = writable(state.frameworks).completed.take(({ id }) => id === tombstone.id);
+  const earlier = completedTaken(state, tombstone.id);
   const framework = writable(frameworkAdded(state, tombstone.id, earlier?.info ?? tombstone.info));
   if (earlier) {
     framework.registeredMs = earlier.registeredMs;
-    framework.completedTasks = writable(earlier).completedTasks;
+    framework.past = earlier.past;
   }
   removalBegan(state, framework, tombstone.cause);
   state.audience?.frameworkChanged(framework, "added");
   return framework;
 }
 
-export function tombstoneRecovered(state: State, { info, removal, removed_ms }: StoredTombstone): void {
+export function tombstoneRecovered(
+  state: State,
+  { info, removal, removed_ms, unconfirmed }: StoredTombstone,
+): void {
   const id = frameworkIdOf(required(info.id, "a tombstone has no id"));
-  setTombstone(state, { kind: "tombstone", id, info, cause: removal, removedMs: removed_ms });
+  setTombstone(state, { kind: "tombstone", id, info, cause: removal, removedMs: removed_ms, unconfirmed });
 }
 
 export function tombstoneRestored(state: State, tombstone: Tombstone): void {
@@ -163,12 +212,6 @@ export function tombstoneRestored(state: State, tombstone: Tombstone): void {
 export function tombstoneExpired(state: State, tombstone: Tombstone): void {
   writable(state).tombstones.delete(tombstone.id);
   erase(state, tombstone);
-}
-
-/** An operator frees the id for a new framework. */
-export function tombstoneDropped(state: State, tombstone: Tombstone): void {
-  tombstoneExpired(state, tombstone);
-  writable(state.frameworks).completed.take(({ id }) => id === tombstone.id);
 }
 
 function setTombstone(state: State, tombstone: Tombstone): void {

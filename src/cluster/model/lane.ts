@@ -1,6 +1,6 @@
 /** The work of one scheduler, or of the operators: done in order, and a share in each turn, so that it stalls nobody. */
 
-import type { Timer } from "../../collections/timers.js";
+import type { Deadline } from "../../collections/timers.js";
 import type { Outcome, Ticket } from "../inputs.js";
 
 /** Work that yields when it has used up its share of a turn. */
@@ -36,7 +36,7 @@ export class Lane {
 /** What the protocol remembers of its exchanges with a scheduler. None of it is stored. */
 export class SchedulerContact {
   /** Runs while the framework is away, and removes it. */
-  absenceTimer: Timer | undefined;
+  absenceTimer: Deadline | undefined;
   /** When its agents were last sent new settings. */
   announcedMs = Number.NEGATIVE_INFINITY;
   readonly calls = new Lane();

@@ -21,7 +21,12 @@ import type {
   Operation as WireOperation,
   Task as WireTask,
 } from "../../wire/generated/mesos.js";
-import type { RemovalCause, StoredAgent_Drain, StoredMachine } from "../../wire/generated/registry.js";
+import type {
+  RemovalCause,
+  StoredAgent_Drain,
+  StoredHistory,
+  StoredMachine,
+} from "../../wire/generated/registry.js";
 import type { OfferConstraints } from "../../wire/generated/scheduler.js";
 import type { ToAgent } from "../agent-protocol.js";
 import type { Allocation, Quota } from "../allocator/types.js";
@@ -153,8 +158,28 @@ export interface Framework {
   readonly tasks: ReadonlyMap<TaskId, readonly Task[]>;
   /** Ended tasks whose agents may no longer have the last update, so that the master must deliver it. */
   readonly undelivered: ReadonlySet<Task>;
-  readonly completedTasks: ReadonlyHistory<WireTask>;
+  readonly past: Past;
   readonly contact: SchedulerContact;
+}
+
+/** One record of the history. It never changes, and has one of the fields of `StoredHistory`. */
+export type HistoryEntry<Field extends keyof StoredHistory = "serial"> = {
+  readonly kind: "history";
+  readonly record: StoredHistory & Required<Pick<StoredHistory, Field>>;
+  /** About the bytes that it takes in the registry. */
+  readonly size: number;
+};
+
+/** A framework's part of the history. */
+export interface Past {
+  /** Mesos's completed tasks. */
+  readonly runs: ReadonlyHistory<HistoryEntry<"run">>;
+  /** Those that Mesos would not list: refused launches, and write-offs of tasks that came back. */
+  readonly unlisted: ReadonlyHistory<HistoryEntry<"run">>;
+  readonly releases: ReadonlyHistory<HistoryEntry<"release">>;
+  /** Set while it is REMOVED. */
+  readonly removal: HistoryEntry<"framework"> | undefined;
+  readonly size: number;
 }
 
 /** What is remembered of a removed framework, to refuse its scheduler and to recognise its work. */
@@ -164,6 +189,8 @@ export interface Tombstone {
   readonly info: FrameworkInfo;
   readonly cause: RemovalCause;
   readonly removedMs: number;
+  /** How many agents were written off while its removal waited for them. */
+  readonly unconfirmed: number | undefined;
 }
 
 /** What one framework has on one agent. A removal waits for each of its tenancies separately. */
@@ -222,6 +249,10 @@ export interface Task extends Claim {
   readonly kind: "task";
   readonly id: TaskId;
   readonly tenancy: Tenancy;
+  /** The history's serial when its record began. With its id, it names this run. */
+  readonly run: number;
+  /** When its claim ended. */
+  readonly endedMs: number | undefined;
   /** As it was launched, or as an inventory corrects that. Its `state` and `statuses` are not kept up. */
   readonly description: WireTask;
   /** As the agent last reported it, which can be ahead of the update being delivered. */
@@ -319,8 +350,11 @@ export interface Issuer {
   readonly forgottenBelow: number;
 }
 
-/** Stands among records that come from a backup or an import, or that were handed over to Mesos, until a master has started from them. */
-export const RESTORATION = { kind: "restoration" } as const;
+/** Stands among records that may be out of date, such as a backup's, until a master has started from them. */
+export const RESTORATION = { kind: "restoration", name: "pending" } as const;
+
+/** The same for an import, or for records that were handed over to Mesos. Only these may be replaced by an import. */
+export const SUPERSEDED = { kind: "restoration", name: "superseded" } as const;
 
 /** Each of these is one record of the registry. */
 export type Storable =
@@ -333,4 +367,6 @@ export type Storable =
   | RoleQuota
   | RoleWeight
   | Issuer
-  | typeof RESTORATION;
+  | HistoryEntry
+  | typeof RESTORATION
+  | typeof SUPERSEDED;

@@ -1,3 +1,4 @@
+import type { ReadonlyHistory } from "../../collections/history.js";
 import { History } from "../../collections/history.js";
 import { type Timer, Timers } from "../../collections/timers.js";
 import type { InverseOffer, MasterInfo, TaskStatus } from "../../wire/generated/mesos.js";
@@ -10,6 +11,7 @@ import { Lane } from "./lane.js";
 import type {
   Agent,
   Framework,
+  HistoryEntry,
   Issuer,
   Machine,
   Offer,
@@ -40,6 +42,7 @@ export interface State {
   readonly weights: ReadonlyMap<string, RoleWeight>;
   readonly machines: ReadonlyMap<string, Machine>;
   readonly issuers: ReadonlyMap<string, Issuer>;
+  readonly history: Archive;
   /** Only claim.ts may book resources and free them. */
   readonly allocator: Omit<Allocator, "claim" | "release">;
 
@@ -67,6 +70,18 @@ export interface State {
   readonly agentTimers: Timers;
   readonly unreachableQueue: UnreachableQueue;
   readonly notices: Notices;
+}
+
+const MAX_CHANGES = 10_000;
+
+/** The history, apart from what each framework has of it. */
+interface Archive {
+  readonly lastSerial: number;
+  /** Of all that frameworks have. */
+  readonly size: number;
+  readonly changes: ReadonlyHistory<HistoryEntry<"change">>;
+  /** Forgotten, and yet to be erased from the registry. */
+  readonly expired: readonly HistoryEntry[];
 }
 
 /** Hears of changes as they are made, while anyone is subscribed to the operator API's events. */
@@ -136,6 +151,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     weights: new Map(),
     machines: new Map(),
     issuers: new Map(),
+    history: { lastSerial: 0, size: 0, changes: new History(MAX_CHANGES), expired: [] },
     allocator,
     nowMs,
     turn: new Turn(0),

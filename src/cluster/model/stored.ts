@@ -16,12 +16,15 @@ import {
   type Framework,
   RESTORATION,
   type Storable,
+  SUPERSEDED,
   type Task,
 } from "./records.js";
 import { quotaConfigOf } from "./role.js";
 import type { State } from "./state.js";
 import { reportedTask } from "./task.js";
 import { erase, store, writable } from "./writable.js";
+
+export const HISTORY_KEYS = "history/";
 
 export function writeOf(thing: Storable, exists: boolean): Write {
   return { key: keyOf(thing), record: exists ? recordOf(thing) : undefined };
@@ -47,8 +50,10 @@ function keyOf(thing: Storable): string {
       return `${thing.kind}/${thing.role}`;
     case "issuer":
       return `issuer/${thing.masterId}`;
+    case "history":
+      return `${HISTORY_KEYS}${String(thing.record.serial).padStart(16, "0")}`;
     case "restoration":
-      return "restoration/pending";
+      return `restoration/${thing.name}`;
   }
 }
 
@@ -57,7 +62,14 @@ function recordOf(thing: Storable): StoredRecord {
     case "framework":
       return { framework: storedFramework(thing) };
     case "tombstone":
-      return { tombstone: { info: thing.info, removal: thing.cause, removed_ms: thing.removedMs } };
+      return {
+        tombstone: {
+          info: thing.info,
+          removal: thing.cause,
+          removed_ms: thing.removedMs,
+          unconfirmed: thing.unconfirmed,
+        },
+      };
     case "agent":
       return { agent: storedAgent(thing) };
     case "machine":
@@ -74,6 +86,8 @@ function recordOf(thing: Storable): StoredRecord {
       return { weight: { role: thing.role, weight: thing.weight } };
     case "issuer":
       return { issuer: { master_id: thing.masterId, forgotten_below: thing.forgottenBelow } };
+    case "history":
+      return { history: thing.record };
     case "restoration":
       return { restoration: {} };
   }
@@ -148,6 +162,8 @@ function storedTask(task: Task): StoredTask {
     told: task.loss?.status,
     condemned: task.loss?.isCondemned || undefined,
     kill: task.kill && { policy: task.kill.policy },
+    run: task.run,
+    ended_ms: task.endedMs,
   };
 }
 
@@ -174,12 +190,12 @@ function storedExecutor({ info, allocation, stage, isCondemned, isPartial }: Exe
 /** All that has changed so far came from the registry, so none of it needs writing. */
 export function recoveryFinished(state: State, isFromBackup: boolean): void {
   writable(state.turn).changed.clear();
-  if (isFromBackup) erase(state, RESTORATION);
+  for (const mark of isFromBackup ? [RESTORATION, SUPERSEDED] : []) erase(state, mark);
 }
 
 export function registryMarkedOld(state: State, isOld: boolean): void {
-  if (isOld) store(state, RESTORATION);
-  else erase(state, RESTORATION);
+  if (isOld) store(state, SUPERSEDED);
+  else erase(state, SUPERSEDED);
 }
 
 /** For records that were recovered from somewhere other than the registry. */

@@ -61,6 +61,12 @@ export class FrameworkTable {
     return this.byId.values();
   }
 
+  /** Those that Mesos would list. Once a tombstone is dropped, a later framework can have the same id. */
+  latestCompleted(): Framework[] {
+    const latest = new Map(Array.from(this.completed, (framework) => [framework.id, framework]));
+    return [...latest.values()].filter(({ id }) => !this.byId.has(id));
+  }
+
   driversAt(address: string): Framework[] {
     return [...(this.byDriverAddress.get(address) ?? [])];
   }

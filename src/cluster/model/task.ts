@@ -9,19 +9,20 @@
  */
 
 import { sameBytes } from "../../collections/sets.js";
-import { amended } from "../../resources/amended.js";
 import type { KillPolicy, TaskState, TaskStatus, Task as WireTask } from "../../wire/generated/mesos.js";
 import type { StoredTask } from "../../wire/generated/registry.js";
 import { hasCapability, isTerminal } from "../../wire/meanings.js";
 import { isUuid } from "../../wire/uuid.js";
-import { type ExecutorId, frameworkIdOf, type TaskId, taskIdOf } from "../ids.js";
+import { type ExecutorId, taskIdOf } from "../ids.js";
 import { isWithheldFrom } from "../secrets.js";
 import { acknowledgedIdReused } from "./acknowledgements.js";
 import { correctClaim, endClaim, isClaimed, openClaim } from "./claim.js";
 import { cloneTask } from "./clones.js";
 import { compactDescription, compactStatuses, compactUuid, statusesWith } from "./compact.js";
 import type { Evidence } from "./evidence.js";
-import type { Agent, Launch, Progress, Task, Tenancy, Work } from "./records.js";
+import { nextSerial, serialSeen } from "./history.js";
+import type { Launch, Progress, Task, Tenancy, Work } from "./records.js";
+import { runEnded } from "./runs.js";
 import type { State } from "./state.js";
 import { writtenOffIdsReused } from "./stop-lists.js";
 import { addToOutbox, allocationIn } from "./tenancy.js";
@@ -31,7 +32,7 @@ const SEEN: Progress = { stage: "seen" };
 
 /** From a launch, an inventory or the end of a task that was not known. It has a claim unless it has ended. */
 export function taskAdded(state: State, tenancy: Tenancy, role: string, reported: WireTask): Task {
-  const task = newTask(tenancy, role, reported);
+  const task = newTask(tenancy, role, reported, nextSerial(state));
   if (isClaimed(task)) openClaim(state, task);
   store(state, task);
   state.audience?.taskAdded(task);
@@ -39,10 +40,12 @@ export function taskAdded(state: State, tenancy: Tenancy, role: string, reported
 }
 
 /** From the registry. `openRecoveredClaims` books it. */
-export function taskRecovered(tenancy: Tenancy, stored: StoredTask): Task {
-  const { status_update_state: state, status_update_uuid: uuid } = stored.task;
-  const task = writable(newTask(tenancy, stored.role, stored.task));
-  if (state && uuid) task.delivering = { state, uuid, listed: false };
+export function taskRecovered(state: State, tenancy: Tenancy, stored: StoredTask): Task {
+  const { status_update_state: delivered, status_update_uuid: uuid } = stored.task;
+  const task = writable(newTask(tenancy, stored.role, stored.task, stored.run ?? 0));
+  serialSeen(state, task.run);
+  task.endedMs = stored.ended_ms;
+  if (delivered && uuid) task.delivering = { state: delivered, uuid, listed: false };
   // The last master's launch may yet reach the agent, after it has taken its inventory for this one.
   if (task.state === "TASK_STAGING")
     task.progress = { stage: "asked", nextPing: tenancy.agent.contact.nextPing };
@@ -51,7 +54,7 @@ export function taskRecovered(tenancy: Tenancy, stored: StoredTask): Task {
   return task;
 }
 
-function newTask(tenancy: Tenancy, role: string, reported: WireTask): Task {
+function newTask(tenancy: Tenancy, role: string, reported: WireTask, run: number): Task {
   const description = compactDescription(tenancy, role, reported);
   const task: Task = {
     kind: "task",
@@ -59,6 +62,8 @@ function newTask(tenancy: Tenancy, role: string, reported: WireTask): Task {
     tenancy,
     allocation: allocationIn(tenancy, role, description.resources),
     endedBy: isTerminal(reported.state) ? "agent reported the end" : undefined,
+    run,
+    endedMs: undefined,
     description,
     state: reported.state,
     statuses: compactStatuses(tenancy.agent, description, reported.statuses),
@@ -190,8 +195,16 @@ function takeState(state: State, task: Task, reported: TaskState): void {
   const last = isTerminal(reported) ? task.statuses.at(-1) : undefined;
   state.counters.countTaskEnd(task, last?.state === reported ? last : { state: reported });
   writable(task).state = reported;
-  if (isTerminal(reported)) endClaim(state, task, "agent reported the end");
-  else if (!isClaimed(task)) openClaim(state, task);
+  if (isTerminal(reported)) release(state, task, "agent reported the end");
+  else if (!isClaimed(task)) {
+    writable(task).endedMs = undefined;
+    openClaim(state, task);
+  }
+}
+
+function release(state: State, task: Task, evidence: Evidence): void {
+  if (isClaimed(task)) writable(task).endedMs = state.nowMs;
+  endClaim(state, task, evidence);
 }
 
 /** The master tells the framework that the task is out of reach. Its claim stays. */
@@ -230,7 +243,7 @@ export function taskEnded(state: State, task: Task, status: TaskStatus, evidence
   state.counters.countTaskEnd(task, status);
   writable(task).state = status.state;
   writable(task).statuses = statusesWith(task, status);
-  endClaim(state, task, evidence);
+  release(state, task, evidence);
   state.audience?.taskUpdated(task, status);
   taskRetired(state, task);
 }
@@ -245,23 +258,9 @@ export function taskRetired(state: State, task: Task): void {
   else framework.tasks.delete(id);
   framework.undelivered.delete(task);
   // One without resources was known only from the end of a task that was not known, and there is nothing to show of it.
-  if (!task.allocation.resources.isEmpty) framework.completedTasks.add(reportedTask(task));
+  if (!task.allocation.resources.isEmpty) runEnded(state, task, reportedTask(task));
   erase(state, task);
   state.turn.tenanciesToCheck.add(tenancy);
-}
-
-/** The history of ended tasks is not stored, so a master that has just started learns it from its agents. */
-export function historyReported(state: State, agent: Agent, task: WireTask): void {
-  const framework = state.frameworks.get(frameworkIdOf(task.framework_id));
-  const statuses = compactStatuses(agent, task, task.statuses);
-  if (framework) writable(framework).completedTasks.add(amended(task, { statuses }));
-}
-
-/** Written-off tasks have turned up again, and will return to the history when they end. */
-export function historyReopened({ agent, framework }: Tenancy, ids: Pick<ReadonlySet<TaskId>, "has">): void {
-  writable(framework).completedTasks.take(
-    ({ task_id, agent_id }) => agent_id.value === agent.id && ids.has(taskIdOf(task_id)),
-  );
 }
 
 export function isCondemned(work: Work): boolean {

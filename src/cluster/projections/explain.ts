@@ -1,5 +1,6 @@
 /** Why an agent is not offered to a framework: the allocator's own verdict, and who or what is behind it. */
 
+import { Quantities } from "../../resources/quantities.js";
 import { Resources } from "../../resources/resources.js";
 import { ancestorsOf } from "../../resources/roles.js";
 import type { Books, Obstacle } from "../allocator/types.js";
@@ -7,7 +8,7 @@ import { isConnected, isDependable } from "../model/agent.js";
 import { claimsOf } from "../model/claim.js";
 import { isHeldDown } from "../model/machine.js";
 import { hasMostExecutors } from "../model/offer.js";
-import type { Agent, Framework, Offer } from "../model/records.js";
+import type { Agent, Framework, Offer, Tenancy } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { workIn } from "../model/tenancy.js";
 
@@ -34,19 +35,39 @@ export interface Finding {
     /** What stands in for a cause that the reader may not see. */
     | "hidden";
   readonly untilMs?: number;
-  readonly holders?: readonly { readonly framework: Framework; readonly sinceMs: number }[];
+  /** Set if it is only this that is short. */
+  readonly resource?: string;
+  readonly holders?: readonly Holder[];
   readonly roles?: readonly string[];
 }
 
-/** Returns a function that judges one agent, and that holds only until the cluster next changes. */
-export function offerJudge(state: State, framework: Framework, role: string): (agent: Agent) => Finding {
+interface Holder {
+  readonly framework: Framework;
+  readonly sinceMs?: number;
+  /** Thousandths of the resource that is short. */
+  readonly amount?: number;
+}
+
+/** Nearly every task needs both, so an offer that lacks either is of no use. These are Mesos's own minimums. */
+const USUAL_NEEDS = Quantities.parse("cpus:0.01;mem:32");
+
+/** With any of these, the agent has something for the framework. */
+const ROOMY: ReadonlySet<Finding["reason"]> = new Set(["has-offer", "eligible", "filtered"]);
+
+/**
+ * Returns a function that judges one agent, and that holds only until the cluster next changes.
+ * @param needs What must fit. Without them, whatever is worth an offer and has both cpus and memory.
+ */
+export function offerJudge(
+  state: State,
+  framework: Framework,
+  role: string,
+  needs?: Quantities,
+): (agent: Agent) => Finding {
   const topRole = [role, ...ancestorsOf(role)].find((name) => !name.includes("/")) ?? role;
   const owedRoles = state.allocator.rolesOwedQuota().filter((name) => name !== topRole);
-  return (agent) => {
-    const offers = [...agent.offers];
-    const own = offers.filter((offer) => offer.framework === framework && offer.allocation.role === role);
-    if (own.length > 0) return { reason: "has-offer", holders: own.map(holderOf) };
-    const obstacle = state.allocator.explain(agent.id, framework.id, role);
+
+  const findingFor = (agent: Agent, obstacle: Obstacle | undefined): Finding => {
     switch (obstacle?.reason) {
       case undefined:
         return { reason: "eligible" };
@@ -69,12 +90,86 @@ export function offerJudge(state: State, framework: Framework, role: string): (a
         return { reason: "quota-limit", roles: [topRole] };
       case "quota-headroom":
         return { reason: "quota-guarantee", roles: owedRoles };
-      case "filtered":
-        return { reason: "filtered", untilMs: obstacle.untilMs };
       default:
         return obstacle as Finding;
     }
   };
+
+  const shortfall = (agent: Agent): Finding | undefined => {
+    const portions = state.allocator.appraise(agent.id, framework.id, role);
+    if (portions.reason) return findingFor(agent, portions);
+    const books = state.allocator.books(agent.id);
+    const lacks = [...(needs ?? USUAL_NEEDS).entries()].filter(
+      ([name, amount]) => portions.granted.quantityOf(name) < amount,
+    );
+    const isTooSmall = ([name, amount]: [string, number]) => books.total.quantityOf(name) < amount;
+    // An agent that is too small stays so, whatever else is in the way.
+    const [resource, amount = 0] =
+      (needs ? (lacks.find(isTooSmall) ?? lacks[0]) : lacks.find((lack) => !isTooSmall(lack))) ?? [];
+    if (resource === undefined) return undefined;
+    const isShort = (resources: Resources) => resources.quantityOf(resource) < amount;
+    if (isShort(books.total)) return { reason: "agent-too-small", resource };
+    if (isShort(portions.available))
+      return { resource, ...whoHas(agent, books, framework, role, resource, amount) };
+    if (isShort(portions.usable)) return { reason: "framework-lacks-capability", resource };
+    return {
+      resource,
+      ...findingFor(agent, { reason: isShort(portions.underLimit) ? "quota-limit" : "quota-headroom" }),
+    };
+  };
+
+  return (agent) => {
+    const own = [...agent.offers].filter(
+      (offer) => offer.framework === framework && offer.allocation.role === role,
+    );
+    const finding: Finding =
+      own.length > 0
+        ? { reason: "has-offer", holders: own.map(holderOf) }
+        : findingFor(agent, state.allocator.explain(agent.id, framework.id, role));
+    return ((needs || ROOMY.has(finding.reason)) && shortfall(agent)) || finding;
+  };
+}
+
+/** Why too little of one resource is left for the role, on an agent that is large enough. */
+function whoHas(
+  agent: Agent,
+  books: Books,
+  seeker: Framework,
+  role: string,
+  name: string,
+  needed: number,
+): Finding {
+  const amountIn = (resources: Resources) => resources.allocatableTo(role).quantityOf(name);
+  if (amountIn(books.total) < needed) {
+    const others = books.total
+      .minus(books.total.allocatableTo(role))
+      .filterKinds((kind) => kind.name === name);
+    return { reason: "reserved", roles: [...others.reservations().keys()] };
+  }
+  const unclaimed = amountIn(books.total) - amountIn(books.claimed);
+  if (unclaimed >= needed) {
+    const others = [...agent.offers].filter(
+      ({ framework, allocation }) => framework !== seeker || allocation.role !== role,
+    );
+    return {
+      reason: "offered-elsewhere",
+      holders: others.filter(({ allocation }) => amountIn(allocation.resources) > 0).map(holderOf),
+    };
+  }
+  const holders = Array.from(agent.tenancies.values(), (tenancy) => {
+    const { framework } = tenancy;
+    const sinceMs = framework.state.name === "REMOVING" ? framework.state.cause.began_ms : undefined;
+    return { framework, sinceMs, amount: amountIn(heldIn(tenancy)) };
+  }).filter(({ amount }) => amount > 0);
+  const removals = holders.filter(({ sinceMs }) => sinceMs !== undefined);
+  const afterRemovals = removals.reduce((sum, { amount }) => sum + amount, unclaimed);
+  return afterRemovals >= needed
+    ? { reason: "held-by-removal", holders: removals }
+    : { reason: "full", holders };
+}
+
+function heldIn(tenancy: Tenancy): Resources {
+  return Resources.sum(claimsOf(workIn([tenancy])).map(({ resources }) => resources));
 }
 
 function holderOf({ framework, madeMs }: Offer) {
@@ -100,7 +195,7 @@ function whoStandsBetween(state: State, agent: Agent, seeker: Framework, role: s
   const removals = [...agent.tenancies.values()].flatMap((tenancy) => {
     const { framework } = tenancy;
     if (framework.state.name !== "REMOVING") return [];
-    const held = Resources.sum(claimsOf(workIn([tenancy])).map(({ resources }) => resources));
+    const held = heldIn(tenancy);
     return isOfUse(held) ? { held, holder: { framework, sinceMs: framework.state.cause.began_ms } } : [];
   });
   if (removals.length === 0 || !makesRoom(Resources.sum(removals.map(({ held }) => held)))) return undefined;

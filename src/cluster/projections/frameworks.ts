@@ -5,14 +5,25 @@ import type {
   Offer as WireOffer,
   Task as WireTask,
 } from "../../wire/generated/mesos.js";
-import type { RemovalCause } from "../../wire/generated/registry.js";
+import type { RemovalCause, StoredHistory_Run } from "../../wire/generated/registry.js";
 import type { OfferConstraints } from "../../wire/generated/scheduler.js";
 import type { Sight } from "../access/sight.js";
 import type { FrameworkId } from "../ids.js";
-import { isRemoving } from "../model/framework.js";
+import { isClaimed } from "../model/claim.js";
+import { isRemoving, isTornDown, unconfirmedCount } from "../model/framework.js";
 import { wireOffer } from "../model/offer.js";
 import { operationsOf } from "../model/operation.js";
-import type { Agent, Executor, Framework, FrameworkState, Task, Tombstone, Work } from "../model/records.js";
+import type {
+  Agent,
+  Executor,
+  Framework,
+  FrameworkState,
+  HistoryEntry,
+  Past,
+  Task,
+  Tombstone,
+  Work,
+} from "../model/records.js";
 import type { State } from "../model/state.js";
 import { reportedTask } from "../model/task.js";
 import { shownTask } from "./messages.js";
@@ -33,6 +44,10 @@ export interface FrameworkView extends Holdings {
   readonly reregisteredMs?: number;
   readonly cause?: RemovalCause;
   readonly removedMs?: number;
+  /** When it will be removed, unless its scheduler returns. */
+  readonly removalDueMs?: number;
+  /** How many agents its removal has written off. */
+  readonly unconfirmed?: number;
   readonly hasTombstone: boolean;
   /** No scheduler has come for it yet. */
   readonly isAwaited?: boolean;
@@ -44,6 +59,11 @@ export interface FrameworkView extends Holdings {
   readonly tasks: Iterable<WireTask>;
   readonly unreachableTasks: Iterable<WireTask>;
   readonly completedTasks: Iterable<WireTask>;
+  /** Those that hold a claim and that the reader may not see. */
+  readonly hiddenTasks: Iterable<unknown>;
+  /** Its history, which has more runs than `completedTasks`. */
+  readonly runs: Iterable<StoredHistory_Run>;
+  readonly releases: Iterable<HistoryEntry<"release">["record"]>;
   readonly executors: Iterable<Executor>;
   readonly offers: Iterable<WireOffer>;
   readonly offerCount: number;
@@ -69,6 +89,12 @@ export function frameworkView(
   const currentTasks = visible(joined(reachable, outOfReach), seesTask);
   // A removal waits for its work wherever that is, so none of it is set apart, or left out.
   const removing = isRemoving(framework);
+  const runsIn = (list: Past["runs"]) =>
+    visible(
+      mapped(list.inOrder(), ({ record }) => record.run),
+      ({ task }) => sight.task(task, info),
+    );
+  const runs = runsIn(framework.past.runs);
   const apart = removing ? [] : newestOf(outOfReach, state.config.maxUnreachableTasksPerFramework);
   return {
     id,
@@ -82,6 +108,8 @@ export function frameworkView(
     reregisteredMs: phase.name === "RECOVERED" ? undefined : framework.reregisteredMs,
     cause: "cause" in phase ? phase.cause : undefined,
     removedMs: phase.name === "REMOVED" ? phase.removedMs : undefined,
+    removalDueMs: framework.contact.absenceTimer?.dueMs,
+    unconfirmed: isTornDown(framework) ? unconfirmedCount(framework) : undefined,
     hasTombstone: state.tombstones.has(id),
     isAwaited: phase.name === "RECOVERED" && !framework.hasSubscribed,
     awaitedAgentCount: removing ? awaitedAgentCount(state, framework) : 0,
@@ -89,7 +117,12 @@ export function frameworkView(
     currentTasks,
     tasks: mapped(removing ? currentTasks : visible(reachable, seesTask), reportedTask),
     unreachableTasks: mapped(visible(apart, seesTask), shownTask),
-    completedTasks: visible(framework.completedTasks.inOrder(), (task) => sight.task(task, info)),
+    completedTasks: mapped(runs, ({ task }) => task),
+    hiddenTasks: sight.isComplete
+      ? []
+      : filtered(joined(reachable, outOfReach), (task) => isClaimed(task) && !seesTask(task)),
+    runs: joined(runs, runsIn(framework.past.unlisted)),
+    releases: mapped(framework.past.releases.inOrder(), ({ record }) => record),
     executors: filtered(
       executors,
       (each) => (removing || isCounted(each)) && sight.executor(each.info, info),
@@ -118,8 +151,16 @@ function newestOf(tasks: Iterable<Task>, most: number): Iterable<Task> {
 
 const NO_TASKS = { currentTasks: [], tasks: [], unreachableTasks: [], completedTasks: [], executors: [] };
 const NO_OFFERS = { offers: [], offered: [], offerCount: 0, inverseOffers: [] };
-const NOTHING = { ...NO_TASKS, ...NO_OFFERS, claimed: [], claimedAmounts: [], awaitedAgentCount: 0 };
+const NO_PAST = { hiddenTasks: [], runs: [], releases: [] };
+const NOTHING = {
+  ...NO_PAST,
+  ...NO_TASKS,
+  ...NO_OFFERS,
+  claimed: [],
+  claimedAmounts: [],
+  awaitedAgentCount: 0,
+};
 
-export function tombstoneView({ id, info, cause, removedMs }: Tombstone): FrameworkView {
-  return { id, info, state: "REMOVED", cause, removedMs, hasTombstone: true, ...NOTHING };
+export function tombstoneView({ id, info, cause, removedMs, unconfirmed }: Tombstone): FrameworkView {
+  return { id, info, state: "REMOVED", cause, removedMs, unconfirmed, hasTombstone: true, ...NOTHING };
 }

@@ -1,6 +1,6 @@
 import type { ClusterStatus, Schedule } from "../../wire/generated/maintenance.js";
 import { type MachineID, Unavailability } from "../../wire/generated/mesos.js";
-import type { StoredMachine } from "../../wire/generated/registry.js";
+import type { StoredMachine, StoredMachine_Answer } from "../../wire/generated/registry.js";
 import { equals } from "../../wire/protobuf.js";
 import { standingAnswers } from "../model/machine.js";
 import type { State } from "../model/state.js";
@@ -36,4 +36,23 @@ export function maintenanceStatus(state: State): ClusterStatus {
       })),
     down_machines: machines.filter(({ down }) => down).map(({ id }) => id),
   };
+}
+
+export interface MachineView {
+  readonly key: string;
+  readonly id: MachineID;
+  readonly unavailability: Unavailability;
+  /** Unset, like the answers, for a reader who may not see the status. */
+  readonly isDown: boolean | undefined;
+  readonly answers: readonly StoredMachine_Answer[] | undefined;
+}
+
+export function machineViews(state: State, seesStatus: boolean): MachineView[] {
+  return Array.from(state.machines.values(), ({ key, record }) => ({
+    key,
+    id: record.id,
+    unavailability: record.unavailability,
+    isDown: seesStatus ? !!record.down : undefined,
+    answers: seesStatus ? standingAnswers(state, record) : undefined,
+  }));
 }

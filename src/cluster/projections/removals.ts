@@ -10,9 +10,11 @@ import type { Allocation } from "../allocator/types.js";
 import type { FrameworkId } from "../ids.js";
 import { isRemoving } from "../model/framework.js";
 import { isPending, operationsOf, ownerOf } from "../model/operation.js";
-import type { Agent, Executor, Framework, Operation, Task } from "../model/records.js";
+import type { Agent, Executor, Framework, Operation, Task, Work } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { type AgentView, claimsIn, type Views } from "./views.js";
+import type { Silence } from "./waits.js";
+import { silenceOf } from "./waits.js";
 
 export interface RemovalView {
   readonly id: FrameworkId;
@@ -23,6 +25,9 @@ export interface RemovalView {
 
 /** An agent that a removal waits for, and what the framework has there. */
 export interface AwaitedAgentView extends Pick<Agent, "id" | "profile" | "state" | "total"> {
+  readonly silence: Silence | undefined;
+  /** Everyone's, so only its sums may be shown. */
+  readonly work: Iterable<Work>;
   readonly tasks: Iterable<Task>;
   readonly executors: Iterable<Executor>;
   readonly operations: readonly WireOperation[];
@@ -46,6 +51,8 @@ export function removalViews(state: State, views: Views, sight: Sight): RemovalV
         profile: agent.profile,
         state: agent.state,
         total: agent.total,
+        silence: silenceOf(state, agent),
+        work: views.agents.get(agent)?.work ?? [],
         tasks: filtered(visible, ({ kind }) => kind === "task") as Iterable<Task>,
         executors: filtered(visible, ({ kind }) => kind === "executor") as Iterable<Executor>,
         operations: Array.from(operations, ({ record }) => record).filter((each) =>

@@ -1,5 +1,6 @@
 import { filtered, joined, mapped } from "../../collections/iterables.js";
 import type { AgentRef, HeldRow } from "../../reports/shapes.js";
+import type { Quantities } from "../../resources/quantities.js";
 import { ancestorsOf, DEFAULT_ROLE } from "../../resources/roles.js";
 import type { ClusterStatus, Schedule } from "../../wire/generated/maintenance.js";
 import type {
@@ -9,6 +10,7 @@ import type {
   Task as WireTask,
 } from "../../wire/generated/mesos.js";
 import type { QuotaConfig } from "../../wire/generated/quota.js";
+import type { Action } from "../access/acls.js";
 import type { Sight } from "../access/sight.js";
 import { seesOperation } from "../access/sight.js";
 import type { Allocation, Books, RoleView } from "../allocator/types.js";
@@ -16,19 +18,22 @@ import { type AgentId, agentIdOf, type FrameworkId, type TaskId } from "../ids.j
 import { isUnreachable, isWrittenOff } from "../model/agent.js";
 import { heldOrders } from "../model/held-orders.js";
 import { isOfferable } from "../model/offer.js";
-import type { AgentState, Framework } from "../model/records.js";
+import type { AgentState, Framework, HistoryEntry } from "../model/records.js";
 import { quotaConfigOf } from "../model/role.js";
 import type { State } from "../model/state.js";
 import { reportedTask } from "../model/task.js";
 import { type Finding, offerJudge } from "./explain.js";
 import { type FrameworkView, frameworkView, tombstoneView } from "./frameworks.js";
 import { agentRef, heldRow } from "./held.js";
-import { maintenanceSchedule, maintenanceStatus } from "./maintenance.js";
+import type { MachineView } from "./maintenance.js";
+import { machineViews, maintenanceSchedule, maintenanceStatus } from "./maintenance.js";
 import { factsOf } from "./messages.js";
 import { type MetricsView, metricsView } from "./metrics/cluster.js";
 import { heldByRemovals, type RemovalView, removalViews } from "./removals.js";
 import type { AgentView, Views } from "./views.js";
 import { visibleAgent, visibleAgentInfo, visibleFinding } from "./visible.js";
+import type { Silence, Unacknowledging } from "./waits.js";
+import { silenceOf, unacknowledgingOn } from "./waits.js";
 
 export interface AgentsView {
   readonly registered: Iterable<AgentView>;
@@ -56,6 +61,8 @@ export interface AgentBooks {
   readonly books: Books | undefined;
   readonly isOffered: boolean;
   readonly heldByRemovals: Iterable<Allocation> | undefined;
+  readonly silence: Silence | undefined;
+  readonly unacknowledging: readonly Unacknowledging[] | undefined;
 }
 
 /**
@@ -107,6 +114,8 @@ export class Snapshot {
         books,
         isOffered: isOfferable(state, agent),
         heldByRemovals: heldByRemovals(state, agent, view),
+        silence: silenceOf(state, agent),
+        unacknowledging: unacknowledgingOn(state, agent, this.sight),
       };
     });
   }
@@ -116,17 +125,29 @@ export class Snapshot {
     this.state.agents.get(id as AgentId)?.profile.info.hostname ?? "";
 
   /** All frameworks whose tasks the master has, or only the one with this id. */
-  frameworks(id?: string): FrameworksView {
+  frameworks(id?: string, completed = this.state.frameworks.latestCompleted()): FrameworksView {
     const { state, views, sight } = this;
     const unreachable = new Set(state.agents.inState("UNREACHABLE"));
     const viewsOf = (frameworks: Iterable<Framework>) =>
       [...frameworks]
         .filter((framework) => (id === undefined || framework.id === id) && sight.framework(framework.info))
         .map((framework) => frameworkView(state, views, sight, unreachable, framework));
-    return { current: viewsOf(state.frameworks.values()), completed: viewsOf(state.frameworks.completed) };
+    return { current: viewsOf(state.frameworks.values()), completed: viewsOf(completed) };
   }
 
-  /** The same, and then those of which only a tombstone is left. There can be very many, so they are lazy. */
+  /** The same, with those whose id has since been used again. */
+  frameworksWithHistory(id?: string): FrameworkView[] {
+    return allOf(this.frameworks(id, this.state.frameworks.completed.inOrder()));
+  }
+
+  changes(): Iterable<HistoryEntry<"change">["record"]> {
+    const all = mapped(this.state.history.changes.inOrder(), ({ record }) => record);
+    return filtered(all, ({ change: { needs = [] } }) =>
+      needs.every(({ action, object }) => this.sight.may(action as Action, object)),
+    );
+  }
+
+  /** Those of `frameworks`, and then those of which only a tombstone is left. There can be very many, so they are lazy. */
   frameworksEver(id?: string): Iterable<FrameworkView> {
     const { tombstones } = this.state;
     const known = allOf(this.frameworks(id));
@@ -136,21 +157,29 @@ export class Snapshot {
     return joined(known, mapped(others, tombstoneView));
   }
 
-  /** The newest task with this id, the user that it runs as, and its agent. */
-  task(frameworkId: string, taskId: string, agentId?: string) {
+  /** That run of the id, or else its newest, with the user that it runs as and its agent. */
+  task(frameworkId: string, taskId: string, agentId?: string, run?: number) {
     const { frameworks, agents } = this.state;
-    const framework =
-      frameworks.get(frameworkId as FrameworkId) ??
-      [...frameworks.completed].find(({ id }) => id === frameworkId);
-    if (!framework || !this.sight.framework(framework.info)) return undefined;
-    const current = (framework.tasks.get(taskId as TaskId) ?? []).map(reportedTask);
-    const task = [...framework.completedTasks, ...current].findLast(
-      ({ task_id, agent_id }) =>
-        task_id.value === taskId && (agentId === undefined || agent_id.value === agentId),
-    );
-    if (!task || !this.sight.task(task, framework.info)) return undefined;
+    const owners = [...frameworks.completed, ...listOf(frameworks.get(frameworkId as FrameworkId))];
+    const found = owners
+      .filter(({ id }) => id === frameworkId)
+      .flatMap(({ info, past, tasks }) => [
+        ...Array.from(past.runs, ({ record }) => ({ info, task: record.run.task, run: record.run.run })),
+        ...(tasks.get(taskId as TaskId) ?? []).map((task) => ({
+          info,
+          task: reportedTask(task),
+          run: task.run,
+        })),
+      ])
+      .findLast(
+        ({ task: { task_id, agent_id }, run: own }) =>
+          task_id.value === taskId && agent_id.value === (agentId ?? agent_id.value) && own === (run ?? own),
+      );
+    if (!found || !this.sight.framework(found.info) || !this.sight.task(found.task, found.info))
+      return undefined;
+    const { task, info } = found;
     const agent = agents.get(agentIdOf(task.agent_id));
-    return { task, user: task.user ?? framework.info.user, agent: agent && factsOf(agent) };
+    return { task, user: task.user ?? info.user, agent: agent && factsOf(agent) };
   }
 
   operations(): WireOperation[] {
@@ -186,6 +215,13 @@ export class Snapshot {
     return this.sight.may("get_maintenance_statuses") ? maintenanceStatus(this.state) : {};
   }
 
+  machines(): MachineView[] {
+    const { state, sight } = this;
+    return sight.may("get_maintenance_schedules")
+      ? machineViews(state, sight.may("get_maintenance_statuses"))
+      : [];
+  }
+
   removals(): RemovalView[] {
     return removalViews(this.state, this.views, this.sight);
   }
@@ -196,10 +232,15 @@ export class Snapshot {
   }
 
   /** For each of these agents that is still in the cluster, what keeps it from the framework. */
-  findings(id: FrameworkId, role: string, agentIds: readonly AgentId[]): [AgentRef, Finding][] {
+  findings(
+    id: FrameworkId,
+    role: string,
+    agentIds: readonly AgentId[],
+    needs?: Quantities,
+  ): [AgentRef, Finding][] {
     const framework = this.state.frameworks.get(id);
     if (!framework) return [];
-    const judge = offerJudge(this.state, framework, role);
+    const judge = offerJudge(this.state, framework, role, needs);
     return agentIds
       .flatMap((agentId) => this.state.agents.get(agentId) ?? [])
       .filter((agent) => !isWrittenOff(agent))

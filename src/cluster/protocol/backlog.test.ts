@@ -96,7 +96,7 @@ describe("a teardown on many agents", () => {
       return agents.flatMap((agent) => agent.heard()).length;
     };
     world.gather(() => app.teardown());
-    expect([toldInOneTurn(), toldInOneTurn(), toldInOneTurn()]).toEqual([2, 5, 5]);
+    expect([toldInOneTurn(), toldInOneTurn(), toldInOneTurn()]).toEqual([2, 4, 4]);
   });
 
   it("reaches the rest after a restart", () => {

@@ -222,7 +222,8 @@ it("an inventory's history is taken over several turns", () => {
     framework_id: { value: app.id },
     state: "TASK_FINISHED",
   }));
-  world.restart();
+  world.restart({ emptyRegistry: true });
+  app.subscribe();
   world.gather(() => agent.reregister({ completed_frameworks: [{ framework_info: app.info, tasks }] }));
   expect(shownTasks({ world, app }).length).toBeLessThan(COUNT / 2);
   world.advance(0);

@@ -1,5 +1,6 @@
 import { isListening } from "../model/agent.js";
 import { isRemoving } from "../model/framework.js";
+import { historyTrimmed, releaseRecorded } from "../model/history.js";
 import { isOfferable } from "../model/offer.js";
 import type { Tenancy } from "../model/records.js";
 import type { State } from "../model/state.js";
@@ -23,6 +24,7 @@ export function followUpTurn(state: State): void {
     advanceDrain(state, agent);
   }
   for (const framework of turn.removalsToCheck) finishRemovalIfDone(state, framework);
+  historyTrimmed(state);
 }
 
 /** Sends what the tenancy's window allows, and drops the tenancy if nothing is left. */
@@ -38,6 +40,8 @@ function advanceTenancy(state: State, tenancy: Tenancy): void {
     finishJobOf(state, tenancy);
     // No scheduler is left to acknowledge their last updates.
     for (const task of tenancy.tasks.values()) taskRetired(state, task);
+    if (agent.tenancies.get(framework.id) === tenancy)
+      releaseRecorded(state, tenancy, tenancy.contact.confirmation ?? "each claim");
     state.turn.removalsToCheck.add(framework);
   }
   if (tenancy.tasks.size === 0) tenancyEnded(tenancy);

@@ -1,6 +1,7 @@
 import { sameBytes } from "../../collections/sets.js";
 import { parseResources } from "../../resources/parse.js";
 import type { ApplyOperationMessage, ReregisterSlaveMessage } from "../../wire/generated/internal.js";
+import type { TaskStatus_Reason } from "../../wire/generated/mesos.js";
 import {
   type AgentInfo,
   AgentInfo_Capability_Type,
@@ -38,6 +39,7 @@ export interface UpdateOptions {
   readonly latest?: TaskState;
   readonly source?: TaskStatus_Source;
   readonly container?: ContainerStatus;
+  readonly reason?: TaskStatus_Reason;
 }
 
 /** An agent that remembers its launches and answers pings, and otherwise does only what a test says. */
@@ -152,7 +154,13 @@ export class PuppetAgent extends Transcript implements Peer {
     const update = {
       framework_id: { value: framework.id },
       slave_id: { value: this.id },
-      status: { task_id: { value: id }, state, source, container_status: options.container },
+      status: {
+        task_id: { value: id },
+        state,
+        source,
+        reason: options.reason,
+        container_status: options.container,
+      },
       timestamp: this.world.nowMs / 1000,
       uuid,
       latest_state: latest,

@@ -77,6 +77,15 @@ export function durableFacts(state: State): string[] {
       `machine ${key} at ${window}.${position} down=${down} held=${held} ${answers.map(({ status }) => status.status)}`,
     );
   }
+  for (const { id, state: phase, past } of [...state.frameworks.values(), ...state.frameworks.completed]) {
+    const serials = [past.runs, past.unlisted, past.releases].map((list) =>
+      list.inOrder().map(({ record }) => record.serial),
+    );
+    facts.push(
+      `history of ${id} ${phase.name === "REMOVED" && past.removal?.record.serial}: ${serials.join(" | ")}`,
+    );
+  }
+  for (const { record } of state.history.changes) facts.push(`change ${record.serial}`);
   for (const agent of state.agents.values()) {
     for (const fact of agentFacts(agent)) facts.push(`${agent.id}: ${fact}`);
   }

@@ -71,8 +71,8 @@ export function shownTasks({ world, app }: Pick<Scene, "world" | "app">): string
   const { frameworks } = world.state;
   const framework = frameworks.get(app.id) ?? [...frameworks.completed].find(({ id }) => id === app.id);
   const current = [...(framework?.tasks.values() ?? [])].flat().map(shownTask);
-  return [...current, ...(framework?.completedTasks ?? [])].map(({ task_id, state, statuses }) =>
-    [task_id.value, state, statuses?.at(-1)?.reason].join(" ").trim(),
+  return [...current, ...Array.from(framework?.past.runs ?? [], ({ record }) => record.run.task)].map(
+    ({ task_id, state, statuses }) => [task_id.value, state, statuses?.at(-1)?.reason].join(" ").trim(),
   );
 }
 

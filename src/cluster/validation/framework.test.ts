@@ -1,7 +1,6 @@
 import { describe, expect, test } from "vitest";
 import type { FrameworkInfo } from "../../wire/generated/mesos.js";
 import {
-  preserveImmutableFields,
   rolesOf,
   sameFrameworkInfo,
   validateConstraintRoles,
@@ -85,16 +84,6 @@ describe("an update", () => {
       "'offer_constraints.role_constraints' may name only",
     ],
   ]);
-});
-
-test("a new subscription keeps the stored user and checkpoint, and changes the rest", () => {
-  const next = info({ user: "bob", name: "g", principal: "p" });
-  expect(preserveImmutableFields(info({ checkpoint: true }), next)).toEqual({
-    ...next,
-    user: "root",
-    checkpoint: true,
-  });
-  expect(preserveImmutableFields(info({ checkpoint: false }), info())).toStrictEqual(info());
 });
 
 test("the MULTI_ROLE capability decides where the roles are read", () => {

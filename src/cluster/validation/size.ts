@@ -20,12 +20,12 @@ export const MAX_SIZE = {
 export const SIZE_PER_EFFORT = 8 * 1024;
 
 /** The bytes of its strings, and more for each value. It counts no further once it is past `most`. */
-export function sizeOf(value: unknown, most = MAX_SIZE.whole): number {
-  if (typeof value === "string" || value instanceof Uint8Array) return BYTES_PER_VALUE + value.length;
-  if (typeof value !== "object") return value === undefined ? 0 : BYTES_PER_VALUE;
-  let size = BYTES_PER_VALUE;
+export function sizeOf(value: unknown, most = MAX_SIZE.whole, perValue = BYTES_PER_VALUE): number {
+  if (typeof value === "string" || value instanceof Uint8Array) return perValue + value.length;
+  if (typeof value !== "object") return value === undefined ? 0 : perValue;
+  let size = perValue;
   for (const part of Array.isArray(value) || value instanceof Map ? value : Object.values(value ?? {})) {
-    size += sizeOf(part, most - size);
+    if (part !== undefined) size += sizeOf(part, most - size, perValue);
     if (size > most) break;
   }
   return size;

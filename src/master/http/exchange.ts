@@ -79,6 +79,12 @@ export function answerTo(outcome: Outcome): Answer {
 
 export function respondWithOutcome(exchange: Exchange, outcome: Outcome): Response {
   const { status, text } = answerTo(outcome);
+  if ("notice" in outcome && outcome.notice !== undefined) {
+    // The API's clients take a body for a message to decode. A header holds only ASCII.
+    const headers = { "Holdfast-Notice": outcome.notice.replace(/[^ -~]/g, "?") };
+    if (exchange.req.path.endsWith("/api/v1")) return respond(exchange, status, headers);
+    return respondWithText(exchange, status, outcome.notice, headers);
+  }
   return text === undefined ? respond(exchange, status) : respondWithText(exchange, status, text);
 }
 

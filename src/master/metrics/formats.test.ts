@@ -6,11 +6,13 @@ import { processFamilies } from "./process.js";
 const snapshotOf = (families) => JSON.parse([...snapshotJson(families)].join(""));
 
 it("shows a standby as not elected, with only the process's own metrics", () => {
-  const families = processFamilies(Date.now(), "standby");
+  const families = processFamilies(Date.now(), { leads: false, hasRecovered: true, masterCount: 3 });
   const metrics = snapshotOf(families);
   expect(metrics["master/elected"]).toBe(0);
   expect(Object.keys(metrics).filter((name) => !name.startsWith("system/"))).toEqual([
     "master/elected",
+    "registrar/log/recovered",
+    "registrar/log/ensemble_size",
     "master/uptime_secs",
   ]);
   expect([...prometheusText(families)]).toContain("holdfast_elected 0\n");

@@ -1,7 +1,10 @@
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type OperatorCommand, Sight, type Snapshot } from "../../cluster/index.js";
+import { lastHeader } from "../../wire/request.js";
+import { connectionOf } from "../../wire/server.js";
 import type { MasterContext } from "../context.js";
 import { type Exchange, respondWithOutcome } from "../http/exchange.js";
+import { identify } from "../security/gate.js";
 import type { Pacer } from "./output/pacer.js";
 import type { Output, Reads } from "./output/reads.js";
 
@@ -31,10 +34,32 @@ export class Visit {
     return new Sight(this.master.config.acls, this.exchange.get("principal"));
   }
 
+  /** Who a change from this caller would be made as. Nothing if it would first be asked for a password. */
+  get changer(): { readonly principal?: string } | undefined {
+    const { incoming } = this.exchange.env;
+    return identify(
+      this.master.config,
+      "readwrite",
+      connectionOf(incoming),
+      lastHeader(incoming, "authorization"),
+    );
+  }
+
+  /** For each, false if the ACLs are known to refuse it to this caller. */
+  async permits(commands: readonly OperatorCommand[]): Promise<boolean[]> {
+    const { changer, master } = this;
+    if (!changer || !master.config.acls) return commands.map(() => true);
+    return master.loop.read((cluster) =>
+      commands.map((command) => cluster.permits({ ...command, ...changer })),
+    );
+  }
+
   async command(requested: OperatorCommand): Promise<Response> {
-    const command = { ...requested, principal: this.exchange.get("principal") };
-    const input = { type: "operator", command, bytes: this.exchange.get("bodyBytes") } as const;
-    return respondWithOutcome(this.exchange, await this.master.loop.submit(input));
+    const { exchange } = this;
+    const address = connectionOf(exchange.env.incoming).remoteAddress;
+    const command = { ...requested, principal: exchange.get("principal"), address };
+    const input = { type: "operator", command, bytes: exchange.get("bodyBytes") } as const;
+    return respondWithOutcome(exchange, await this.master.loop.submit(input));
   }
 
   /** The first step of a read, alone. It takes no place among the large reads. */

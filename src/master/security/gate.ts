@@ -6,7 +6,7 @@ import { untrusted } from "../../wire/networks.js";
 import { type Connection, connectionOf, lastHeader } from "../../wire/server.js";
 import type { MasterContext } from "../context.js";
 import type { MasterConfig } from "../flags.js";
-import { type Exchange, HttpError, parametersOf } from "../http/exchange.js";
+import { type Exchange, HttpError, parametersOf, requireMethod } from "../http/exchange.js";
 import { basicPrincipal } from "./basic.js";
 import { aclsForLog } from "./log-access.js";
 import { isFromForeignPage } from "./origin.js";
@@ -82,6 +82,23 @@ function authenticate({ config, log }: Guarded, { env }: Exchange, realm: Guarde
   log.warn({ remoteAddress }, `Refused a request: ${outside}`);
   const cure = config.credentials ? ", or authenticate with one of its --credentials" : "";
   throw new HttpError(403, `${outside}. Add its network there${cure}.`);
+}
+
+/**
+ * A browser keeps a password until another is accepted in its realm. So this asks for one, and accepts only that of
+ * nobody, which opens nothing else.
+ */
+export function signOut(master: Guarded, exchange: Exchange, realm: string | null): void {
+  const { authenticateHttpReadonly, authenticateHttpReadwrite } = master.config;
+  if (!authenticateHttpReadonly && !authenticateHttpReadwrite) authenticate(master, exchange, "public");
+  requireMethod(exchange, "POST");
+  refuseForeignName(master, exchange);
+  refuseForeignPage(master, exchange);
+  if (lastHeader(exchange.env.incoming, "authorization") === `Basic ${btoa("signed-out:signed-out")}`) return;
+  const { name } = REALMS[realm === "readonly" ? realm : "readwrite"];
+  throw new HttpError(401, "Send signed-out as the principal and as its secret.", {
+    "WWW-Authenticate": `Basic realm="${name}"`,
+  });
 }
 
 function ownPages({ config: { trustedOrigins = [], corsOrigins = [] }, info }: Guarded): OwnPages {

@@ -44,7 +44,7 @@ export function frameworkFamilies(state: State): Family[] {
 }
 
 export function perFrameworkFamilies(state: State, views: Views, sight: Sight): Family[] {
-  const all = [...state.frameworks.values(), ...state.frameworks.completed].filter(({ info }) =>
+  const all = [...state.frameworks.values(), ...state.frameworks.latestCompleted()].filter(({ info }) =>
     sight.framework(info),
   );
   const published = all

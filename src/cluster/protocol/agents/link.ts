@@ -38,6 +38,7 @@ export function releaseHeld(state: State, agent: Agent): void {
  */
 export function ping(state: State, agent: Agent): void {
   if (!state.agents.ownsPid(agent)) return;
+  agent.contact.unansweredSinceMs ??= state.nowMs;
   state.turn.emit({
     type: "message",
     to: agent.pid,

@@ -21,6 +21,7 @@ export function startPinging(state: State, agent: Agent): void {
   if (contact.pingTimer) ping(state, agent);
   else {
     contact.missedPings = 0;
+    contact.unansweredSinceMs = undefined;
     pingRound(state, agent);
   }
 }
@@ -45,6 +46,7 @@ export function takePong(state: State, agent: Agent, actor: string): void {
   const { contact } = agent;
   const { waiting } = state.unreachableQueue;
   contact.pongDue = false;
+  contact.unansweredSinceMs = undefined;
   contact.missedPings = 0;
   if (isListening(agent) && mayHaveTimedOut(state, agent)) {
     contact.inventory.startAfresh();

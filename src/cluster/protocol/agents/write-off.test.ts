@@ -1,6 +1,6 @@
 import { describe, expect, it } from "vitest";
 import type { AgentId } from "../../ids.js";
-import { addAgent, idle, run, running } from "../../testing/scenes.js";
+import { addAgent, idle, running } from "../../testing/scenes.js";
 import { HOUR, MINUTE, type World } from "../../testing/world.js";
 
 const GONE = "t1 TASK_GONE_BY_OPERATOR REASON_AGENT_REMOVED_BY_OPERATOR";
@@ -213,7 +213,11 @@ describe("a task id on two agents", () => {
     agent.becomeUnreachable();
     world.restart();
     const other = addAgent(world);
-    run(app.subscribe(), other, "t1");
+    other.tasks = agent.tasks.map((task) => ({ ...task, agent_id: { value: other.id } }));
+    other.frameworks.set(app.id, agent.frameworks.get(app.id));
+    other.reregister();
+    other.heard();
+    app.subscribe();
     agent.reregister();
     agent.heard();
     return { agent, other, app };

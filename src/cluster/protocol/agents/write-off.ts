@@ -9,7 +9,7 @@ import type { Agent, Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { forgetHeldKills, forgetWrittenOff, workWrittenOff } from "../../model/stop-lists.js";
 import { isCondemned, taskEnded, taskRetired } from "../../model/task.js";
-import { hasLaunchInFlight } from "../../model/tenancy.js";
+import { hasLaunchInFlight, hasWork } from "../../model/tenancy.js";
 import { tell, tellStatus } from "../frameworks/tell.js";
 import { announceOperationsOutOfReach } from "../operations/feedback.js";
 import { cancelLaunches } from "../tasks/outbox.js";
@@ -68,6 +68,7 @@ function writeOff(state: State, agent: Agent, fate: Fate, cause: string): void {
 function writeOffTenancy(state: State, tenancy: Tenancy, fate: Fate, message: string): void {
   const { agent, framework, tasks, executors } = tenancy;
   const verdict = writeOffVerdict(tenancy, fate, message);
+  if (hasWork(tenancy)) tenancy.contact.confirmation = fate;
   cancelLaunches(state, tenancy, verdict);
   workWrittenOff(agent, framework.id, tasks.keys(), executors.keys(), hasLaunchInFlight(tenancy));
 

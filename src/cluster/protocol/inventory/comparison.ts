@@ -1,3 +1,7 @@
+import { filtered } from "../../../collections/iterables.js";
+import type { Task as WireTask } from "../../../wire/generated/mesos.js";
+import { frameworkIdOf } from "../../ids.js";
+import { runReported } from "../../model/runs.js";
 /** Compares an agent's inventory with the master's records, both ways. */
 
 import { some } from "../../../collections/sets.js";
@@ -10,7 +14,7 @@ import { isRemoving } from "../../model/framework.js";
 import type { Agent, Framework, Task, Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { forgetWrittenOff } from "../../model/stop-lists.js";
-import { historyReported, taskUnlisted } from "../../model/task.js";
+import { taskUnlisted } from "../../model/task.js";
 import { hasLaunchInFlight, tenancyOf } from "../../model/tenancy.js";
 import { rescindUnbackedOffers } from "../agents/availability.js";
 import {
@@ -59,8 +63,7 @@ export function takeInventory(
   }
   releaseWrittenOff(state, agent);
   rescindUnbackedOffers(state, agent);
-  if (before === "UNKNOWN" || before === "RECOVERED")
-    eachSoon(state, inventory.history, (task) => historyReported(state, agent, task));
+  if (before === "UNKNOWN" || before === "RECOVERED") takeHistory(state, agent, inventory, before);
 
   const questions: ReconcileTasksMessage[] = [];
   for (const tenancy of agent.tenancies.values()) {
@@ -73,6 +76,16 @@ export function takeInventory(
     endUnlistedExecutors(state, tenancy, listed);
   }
   return questions;
+}
+
+/** Only an agent can tell of what ended while this registry was not the cluster's. */
+function takeHistory(state: State, agent: Agent, { history }: Inventory, before: Before): void {
+  const ownerOf = ({ framework_id }: WireTask) => state.frameworks.get(frameworkIdOf(framework_id));
+  const news = filtered(history, (task) => before === "UNKNOWN" || !!ownerOf(task)?.predatesRegistry);
+  eachSoon(state, news, (task) => {
+    const framework = ownerOf(task);
+    if (framework) runReported(state, agent, framework, task);
+  });
 }
 
 function frameworkOf(state: State, id: FrameworkId, listed: ListedFramework): Framework | undefined {

@@ -10,9 +10,10 @@ import { workUnaccounted } from "../../model/agent.js";
 import { isClaimed } from "../../model/claim.js";
 import { executorAdded, executorListed, executorOf } from "../../model/executor.js";
 import type { Agent, AgentState, Task, Tenancy } from "../../model/records.js";
+import { runsReturned } from "../../model/runs.js";
 import type { State } from "../../model/state.js";
 import { isWrittenOffThere } from "../../model/stop-lists.js";
-import { historyReopened, isCondemned, taskAdded, taskListed, taskReportedLost } from "../../model/task.js";
+import { isCondemned, taskAdded, taskListed, taskReportedLost } from "../../model/task.js";
 import { rescindUnbackedOffers } from "../agents/availability.js";
 import { drainedState, mustNotHearOfMarkGone } from "../agents/quirks.js";
 import { writeOffVerdict } from "../agents/write-off.js";
@@ -33,7 +34,7 @@ export function takeListed(state: State, tenancy: Tenancy, listed: ListedFramewo
     const executor = tenancy.executors.get(id) ?? executorAdded(state, tenancy, role, info);
     executorListed(state, executor, info, role, writtenOff?.executors.has(id) ?? false);
   }
-  if (writtenOff) historyReopened(tenancy, listed.tasks);
+  if (writtenOff) runsReturned(state, tenancy, listed.tasks);
   const confirmed = [];
   for (const { task, role } of listed.tasks.values())
     if (!wasAcknowledged(state, agent, task))

@@ -63,13 +63,17 @@ export function* updateSchedule(state: State, schedule: Schedule): Steps<Outcome
     askAgainAbout(state, agent);
   });
   state.turn.log("info", "Maintenance schedule updated", { machines: records.size });
-  return DONE;
+  return doneFor(
+    state,
+    Array.from(records.values(), ({ id }) => id),
+  );
 }
 
 /** The operator's word that a machine is down is evidence: its agents' claims end. */
 export function* takeMachinesDown(state: State, ids: readonly MachineID[]): Steps<Outcome> {
   const machines = yield* findMachines(state, ids, "up");
   if ("message" in machines) return machines;
+  const outcome = doneFor(state, ids);
   let agents = agentsByMachine(state);
   for (const { key, record } of machines) {
     setMachine(state, { ...record, down: true, held: undefined, answers: undefined });
@@ -79,7 +83,18 @@ export function* takeMachinesDown(state: State, ids: readonly MachineID[]): Step
     yield;
     agents = agentsByMachine(state);
   }
-  return DONE;
+  return outcome;
+}
+
+/** As in Mesos, an agent is on a machine only if both its hostname and its ip are the machine's. */
+function doneFor(state: State, ids: readonly MachineID[]): Outcome {
+  const missing = ids.filter(({ hostname, ip }) => !hostname || !ip);
+  const [first] = missing;
+  if (!first) return DONE;
+  const others = missing.length > 1 ? `, and nor do ${missing.length - 1} more` : "";
+  const notice = `${machineName(first)} matches no agent${others}. Give both the hostname and the ip that its agent has`;
+  state.turn.log("warn", notice);
+  return { status: "done", notice };
 }
 
 function takeAgentDown(state: State, agent: Agent): void {

@@ -6,6 +6,7 @@ import type {
   Offer_Operation,
   OfferID,
   TaskInfo,
+  TaskStatus,
   Task as WireTask,
 } from "../../../wire/generated/mesos.js";
 import type { Call_Accept } from "../../../wire/generated/scheduler.js";
@@ -20,6 +21,7 @@ import type { Steps } from "../../model/lane.js";
 import { offerEnded, offerSetAside, openOffer } from "../../model/offer.js";
 import { isConversion } from "../../model/operation.js";
 import type { Agent, Framework, Offer } from "../../model/records.js";
+import { launchRefused } from "../../model/runs.js";
 import type { State } from "../../model/state.js";
 import { launchQueued, taskAdded } from "../../model/task.js";
 import { tenancyOf } from "../../model/tenancy.js";
@@ -199,8 +201,7 @@ function mayRun(
   const { acls } = state.config;
   const message = acls && denial(acls, framework.info.principal, needsOfTasks(tasks, framework.info));
   if (message === undefined) return true;
-  for (const task of tasks)
-    tellStatus(state, framework, statusAbout(state, task, { state: "TASK_ERROR", reason, message }));
+  for (const task of tasks) tellRefusal(state, framework, task, { state: "TASK_ERROR", reason, message });
   return false;
 }
 
@@ -318,7 +319,12 @@ function* reject(state: State, framework: Framework, operation: Offer_Operation,
 }
 
 function refuseTask(state: State, framework: Framework, task: TaskInfo, verdict: Verdict): void {
+  state.counters.countRefusedTask(tellRefusal(state, framework, task, verdict));
+}
+
+function tellRefusal(state: State, framework: Framework, task: TaskInfo, verdict: Verdict): TaskStatus {
   const status = statusAbout(state, task, verdict);
-  state.counters.countRefusedTask(status);
+  launchRefused(state, framework, task, status);
   tellStatus(state, framework, status);
+  return status;
 }

@@ -3,6 +3,7 @@
 import { Sight } from "../../access/sight.js";
 import { DONE, type OperatorCommand, type Outcome, refuse } from "../../inputs.js";
 import { findHeldOrder } from "../../model/held-orders.js";
+import { changeRecorded } from "../../model/history.js";
 import type { Steps } from "../../model/lane.js";
 import type { State } from "../../model/state.js";
 import { MAX_SIZE, validateSize } from "../../validation/size.js";
@@ -12,6 +13,7 @@ import { bringMachinesUp, takeMachinesDown, updateSchedule } from "../maintenanc
 import { operate } from "../operations/by-operator.js";
 import { beginRemoval, dropTombstone } from "../removal/removal.js";
 import { killForOperator } from "../tasks/kill.js";
+import { describeChange } from "./changes.js";
 import { handOver, refusalDuringHandOver } from "./hand-over.js";
 import { callOffRemoval, decideHeldKills, type HeldDecision, usualCommandFor } from "./held-orders.js";
 import { refusalOfCommand } from "./permissions.js";
@@ -24,9 +26,25 @@ export function* takeOperatorCommand(state: State, command: OperatorCommand): St
   const refusal = tooLarge
     ? refuse("invalid", tooLarge)
     : (refusalOfCommand(state, command, sight) ?? refusalDuringHandOver(state, command));
-  if (refusal === undefined) return yield* carryOut(state, command, sight);
-  state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
-  return refusal;
+  if (refusal) {
+    state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
+    return refusal;
+  }
+  // First, since the command may take away what it names.
+  const change = describeChange(state, command);
+  const outcome = yield* carryOut(state, command, sight);
+  if (change && !("message" in outcome)) {
+    const { principal, address } = command;
+    changeRecorded(state, { ...change, principal, address });
+    state.turn.log("info", "An operator made a change", {
+      change: change.summary,
+      framework: change.framework_id,
+      agent: change.agent_ids?.[0],
+      principal,
+      address,
+    });
+  }
+  return outcome;
 }
 
 function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<Outcome> {
@@ -81,11 +99,9 @@ function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<
 }
 
 function* decideHeld(state: State, command: HeldDecision, sight: Sight): Steps<Outcome> {
-  const { kind, decision, agentId, frameworkId, principal } = command;
+  const { kind, decision } = command;
   const order = findHeldOrder(state, command);
   if (!order) return refuse("notFound", `No such ${kind} is held. It may be settled. See holdfast held.`);
-  const fields = { kind, decision, agent: agentId, framework: frameworkId, principal };
-  state.turn.log("info", "An operator decided on a held order", fields);
   const usual = usualCommandFor(state, command);
   if (usual) return yield* carryOut(state, usual, sight);
   if (order.kind === "kill") decideHeldKills(state, order.tenancy, decision);

@@ -85,6 +85,12 @@ export function needsOfCommand(state: State, command: OperatorCommand): Need[] {
         { action: "update_maintenance_schedules" },
         { action: "drain_agents" },
         { action: "teardown_frameworks" },
+        // What its caller cannot see would be left behind.
+        ...Array.from(state.quotas.keys(), (object) => ({ action: "get_quotas", object }) as const),
+        ...Array.from(state.weights.keys(), (object) => ({ action: "view_roles", object }) as const),
+        ...(state.machines.size > 0
+          ? ([{ action: "get_maintenance_schedules" }, { action: "get_maintenance_statuses" }] as const)
+          : []),
       ];
     case "operate":
       return needsOfOperation(command.operation, state.agents.get(command.agentId)?.total);

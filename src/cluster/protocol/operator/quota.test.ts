@@ -34,7 +34,11 @@ describe("UPDATE_QUOTA", () => {
     const { world, agent, app } = idle(inRoles(["dev"]));
     world.writes = [];
     update(world, [quota("dev", "", "cpus:1"), quota("prod", "cpus:2")]);
-    expect(world.writes.map(({ key }) => key)).toEqual(["quota/dev", "quota/prod"]);
+    expect(world.writes.map(({ key }) => key)).toEqual([
+      "quota/dev",
+      "quota/prod",
+      expect.stringMatching(/^history/),
+    ]);
     world.restart();
     agent.reregister();
     expect([app.subscribe().offeredCpus, addScheduler(world).offeredCpus]).toEqual([1, 1]);

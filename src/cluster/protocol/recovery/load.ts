@@ -12,7 +12,13 @@ import { agentRecovered, assignRecoveredPids, isWrittenOff } from "../../model/a
 import { openRecoveredClaims } from "../../model/claim.js";
 import { executorRecovered } from "../../model/executor.js";
 import { setIssuer } from "../../model/forgotten-agents.js";
-import { frameworkRecovered, isRemoving, tombstoneRecovered } from "../../model/framework.js";
+import {
+  completedFramework,
+  frameworkRecovered,
+  isRemoving,
+  tombstoneRecovered,
+} from "../../model/framework.js";
+import { historyRecovered } from "../../model/history.js";
 import { required } from "../../model/inconsistency.js";
 import { setMachine } from "../../model/machine.js";
 import { operationAdded } from "../../model/operation.js";
@@ -48,12 +54,24 @@ export function load(state: State, stored: Iterable<StoredRecord>, onProgress: (
       executorRecovered(state, tenancyFor(state, executor.agent_id, executor.framework_id), executor);
     if (operation) operationAdded(state, agentInBooks(state, operation.agent_id?.value), operation);
     if (task)
-      loadTask(tenancyFor(state, task.task.agent_id.value, task.task.framework_id.value), task, queued);
+      loadTask(
+        state,
+        tenancyFor(state, task.task.agent_id.value, task.task.framework_id.value),
+        task,
+        queued,
+      );
   }
   for (const { tenancies } of state.agents.values()) {
     onProgress();
     for (const tenancy of tenancies.values()) openRecoveredClaims(state, tenancy);
   }
+  const history = others.flatMap((record) => record.history ?? []);
+  historyRecovered(
+    state,
+    history,
+    (stored, removedMs) => completedFramework(state, stored, removedMs),
+    onProgress,
+  );
   const isFromBackup = others.some(({ restoration }) => restoration);
   // A backup's queued launches may have left long ago. Their agents are asked, as about those that did.
   if (!isFromBackup) requeue(state, queued);
@@ -88,7 +106,7 @@ function loadBulk(
       const { agent_id, framework_id } = task.task;
       if (tenancy?.agent.id !== agent_id.value || tenancy.framework.id !== framework_id.value)
         tenancy = tenancyIfKnown(state, agent_id.value, framework_id.value);
-      if (tenancy) loadTask(tenancy, task, queued);
+      if (tenancy) loadTask(state, tenancy, task, queued);
       else others.push(record);
     } else others.push(record);
   }
@@ -109,8 +127,8 @@ function loadFramework(state: State, stored: StoredFramework): void {
   else reachDormantDriver(state, framework, framework.pid);
 }
 
-function loadTask(tenancy: Tenancy, stored: StoredTask, queued: Queued[]): void {
-  const task = taskRecovered(tenancy, stored);
+function loadTask(state: State, tenancy: Tenancy, stored: StoredTask, queued: Queued[]): void {
+  const task = taskRecovered(state, tenancy, stored);
   if (stored.queued) queued.push({ task, queued: stored.queued });
 }
 

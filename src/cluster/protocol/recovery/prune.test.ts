@@ -3,7 +3,12 @@ import { PuppetAgent } from "../../testing/agent.js";
 import { addAgent, run, running } from "../../testing/scenes.js";
 import { HOUR } from "../../testing/world.js";
 
-const kindsIn = (world) => [...world.registry.keys()].map((key) => key.split("/")[0]).sort();
+/** The history has bounds of its own. */
+const kindsIn = (world) =>
+  [...world.registry.keys()]
+    .map((key) => key.split("/")[0])
+    .filter((kind) => kind !== "history")
+    .sort();
 
 function forgotten() {
   const scene = running();

@@ -5,7 +5,11 @@ import { durableFacts } from "../../testing/invariants.js";
 import { addAgent, DRIVER_PID, idle, numbered, running, shownTasks } from "../../testing/scenes.js";
 import { HOUR, MINUTE, World } from "../../testing/world.js";
 
-const kindsOf = (keys: Iterable<string>) => Array.from(keys, (key) => key.split("/")[0]).sort();
+/** The history has bounds of its own. */
+const kindsOf = (keys: Iterable<string>) =>
+  Array.from(keys, (key) => key.split("/")[0])
+    .filter((kind) => kind !== "history")
+    .sort();
 
 describe("after a restart", () => {
   it("the order of the records makes no difference", () => {
@@ -141,7 +145,7 @@ describe("the registry", () => {
     expect(kindsWrittenBy(() => agent.reregister())).toEqual([]);
   });
 
-  it("keeps nothing of work that has ended", () => {
+  it("keeps nothing but the history of work that has ended", () => {
     const { world, agent, app } = running({ executor: "e1" });
     app.teardown();
     agent.answer("completed");

@@ -9,7 +9,7 @@ import {
   removalBegan,
   removalFinished,
   removalReopened,
-  tombstoneDropped,
+  tombstoneExpired,
 } from "../../model/framework.js";
 import { isPending, operationsOf } from "../../model/operation.js";
 import type { Framework, Tenancy } from "../../model/records.js";
@@ -92,7 +92,7 @@ export function dropTombstone(state: State, id: FrameworkId): Outcome {
       ? refuse("conflict", `Framework ${id} has no tombstone until its removal has finished`)
       : refuse("notFound", `Framework ${id} has no tombstone, so its id is free already`);
   }
-  tombstoneDropped(state, tombstone);
+  tombstoneExpired(state, tombstone);
   state.turn.log("info", "Tombstone dropped", { framework: id });
   return DONE;
 }

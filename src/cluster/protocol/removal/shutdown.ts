@@ -27,8 +27,11 @@ export function startShutdown(state: State, tenancy: Tenancy): void {
   shutdown.pause();
   if (!isListening(agent)) return;
   if (!isRemovalHeld(tenancy.framework)) sendRepeatedly(state, tenancy, shutdown);
-  if (!stopsFrameworksSilently(agent)) shutdown.step = { name: "acknowledgement" };
-  else if (hasWork(tenancy)) {
+  if (!stopsFrameworksSilently(agent)) {
+    shutdown.step = { name: "acknowledgement" };
+    // Its pong shows operators whether it is stopping the tasks, or has itself stopped.
+    if (hasWork(tenancy)) ping(state, agent);
+  } else if (hasWork(tenancy)) {
     shutdown.step = { name: "pong", ping: agent.contact.nextPing };
     ping(state, agent);
     shutdown.stepTimer = state.agentTimers.at(state.nowMs + state.config.agentPingTimeoutMs, () =>
@@ -118,6 +121,7 @@ export function confirmShutdown(
 ): void {
   const { agent, framework } = tenancy;
   tenancy.contact.shutdown?.pause();
+  tenancy.contact.confirmation = by;
   // The removal may not have come to this agent yet.
   cancelLaunches(state, tenancy, KILLED_DURING_LAUNCH);
   for (const task of tenancy.tasks.values()) {

@@ -29,13 +29,16 @@ export function kill(state: State, framework: Framework, call: Call_Kill): void 
 /** As if its framework had asked, which hears of the end from the agent like any other. */
 export function killForOperator(
   state: State,
-  { frameworkId, taskId, agentId, principal }: Extract<OperatorCommand, { type: "killTask" }>,
+  { frameworkId, taskId, agentId, run }: Extract<OperatorCommand, { type: "killTask" }>,
   sight: Sight,
 ): Outcome {
   const withId = state.frameworks.get(frameworkId)?.tasks.get(taskId) ?? [];
   const [task, another] = withId.filter(
     (each) =>
-      sight.work(each) && isClaimed(each) && (agentId === undefined || each.tenancy.agent.id === agentId),
+      sight.work(each) &&
+      isClaimed(each) &&
+      (agentId === undefined || each.tenancy.agent.id === agentId) &&
+      (run === undefined || each.run === run),
   );
   if (!task) {
     const where = agentId === undefined ? "" : ` on agent ${agentId}`;
@@ -47,8 +50,6 @@ export function killForOperator(
   if (another) return refuse("conflict", `Task ${taskId} is live on several agents. Name one with agentId.`);
   // A grace period that the framework chose for its own kill stands.
   killTask(state, task, task.kill?.policy);
-  const fields = { framework: frameworkId, task: taskId, principal };
-  state.turn.log("info", "An operator is killing a task", fields);
   return ACCEPTED;
 }
 

@@ -1,6 +1,6 @@
 /** `/holdfast/agents` */
 
-import { type AgentBooks, type AgentView, isClaimed, type Sight } from "../../../cluster/index.js";
+import type { AgentBooks, AgentView, Sight } from "../../../cluster/index.js";
 import { AGENT_SERVICES, AGENT_STATES, type AgentRow, type AgentService } from "../../../reports/shapes.js";
 import { summarizeAttributes } from "../../../resources/summary.js";
 import { addressOf } from "../../../wire/libprocess/pid.js";
@@ -8,7 +8,7 @@ import type { Pacer } from "../output/pacer.js";
 import type { Read } from "../visit.js";
 import { keyFor, type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
 import { splitOf } from "./split.js";
-import { secondsOf, standingOf } from "./values.js";
+import { isLong, secondsOf, standingOf } from "./values.js";
 
 const AGENTS: Listing<AgentBooks> = {
   states: [...AGENT_STATES, ...AGENT_SERVICES, "OUT_OF_SERVICE"],
@@ -36,27 +36,26 @@ export function agentsReport(
 }
 
 /** Those in trouble come first, and those that are written off last. */
-function keyOf({ agent: { state, profile }, books }: AgentBooks): string {
+function keyOf({ agent: { state, profile }, books, silence }: AgentBooks): string {
   if (!books) return keyFor(2, profile.info.hostname);
-  return keyFor(state.name === "CONNECTED" ? 1 : 0, profile.info.hostname);
+  return keyFor(state.name === "CONNECTED" && !isLong(silence) ? 1 : 0, profile.info.hostname);
 }
 
 async function agentRow(books: AgentBooks, pacer: Pacer, sight: Sight): Promise<AgentRow> {
   const { agent } = books;
   const { pid, profile, registeredMs } = agent;
-  let liveTasks = 0;
-  await pacer.each(agent.work, (work) => {
-    if (work.kind === "task" && isClaimed(work) && (sight.isComplete || sight.work(work))) liveTasks++;
-  });
   return {
-    ...standingOf(agent, sight),
+    ...(await standingOf(agent, books.silence, sight, pacer)),
     address: addressOf(pid),
     service: serviceOf(agent),
     version: profile.version,
     attributes: summarizeAttributes(profile.info.attributes),
     registered_at: secondsOf(registeredMs),
     resources: await splitOf(pacer, [books]),
-    live_tasks: liveTasks,
+    awaited_schedulers: books.unacknowledging?.map(({ framework, isAway }) => ({
+      framework,
+      is_away: isAway,
+    })),
   };
 }
 

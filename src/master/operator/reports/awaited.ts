@@ -6,7 +6,7 @@ import type { Pacer } from "../output/pacer.js";
 import { Usage } from "../view/usage.js";
 import type { Read } from "../visit.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
-import { amountsIn, secondsOf, standingOf } from "./values.js";
+import { amountsIn, isLong, secondsOf, standingOf } from "./values.js";
 
 interface Wait {
   readonly removal: RemovalView;
@@ -28,8 +28,8 @@ export function awaitedReport(
 }
 
 /** The oldest removal first, and in each the agents that are least likely to answer. */
-function keyOf({ removal, agent: { state, profile } }: Wait): string {
-  const rank = state.name === "UNREACHABLE" ? 0 : state.name === "CONNECTED" ? 2 : 1;
+function keyOf({ removal, agent: { state, profile, silence } }: Wait): string {
+  const rank = state.name === "UNREACHABLE" ? 0 : state.name === "CONNECTED" && !isLong(silence) ? 2 : 1;
   return `${Math.round(removal.cause.began_ms)} ${removal.id} ${keyFor(rank, profile.info.hostname)}`;
 }
 
@@ -38,7 +38,7 @@ async function awaitedRow({ removal, agent }: Wait, pacer: Pacer, sight: Sight):
     framework: { id: removal.id, name: removal.info.name },
     began_at: secondsOf(removal.cause.began_ms),
     held: removal.cause.held || undefined,
-    agent: standingOf(agent, sight),
+    agent: await standingOf(agent, agent.silence, sight, pacer),
     tasks: [...agent.tasks].length,
     executors: [...agent.executors].length,
     operations: agent.operations.length,

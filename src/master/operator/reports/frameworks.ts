@@ -15,18 +15,24 @@ const FRAMEWORKS: Listing<FrameworkView> = {
   hasState: ({ state }, name) => state === name,
   isLive: ({ state }) => state !== "REMOVED",
   mentions: ({ info }, pattern) =>
-    [info.name, info.user, ...rolesOf(info)].some((text) => pattern.test(text)),
+    [info.name, info.user, info.principal ?? "", ...rolesOf(info)].some((text) => pattern.test(text)),
 };
 
 export function frameworksReport(
   parameters: URLSearchParams,
 ): Read<Iterable<FrameworkView>, LazyPage<FrameworkRow>> {
   const [query, paging] = [queryIn(parameters, FRAMEWORKS), pagingIn(parameters)];
+  const role = parameters.get("role");
+  const isWanted = ({ info }: FrameworkView) => role === null || rolesOf(info).includes(role);
   return {
     take: (snapshot) => snapshot.frameworksEver(query.id),
     show: async (frameworks, pacer) =>
-      pageOf(pacer, await select(pacer, frameworks, FRAMEWORKS, query), paging, keyOf, (framework) =>
-        frameworkRow(framework, pacer),
+      pageOf(
+        pacer,
+        await select(pacer, frameworks, FRAMEWORKS, query, isWanted),
+        paging,
+        keyOf,
+        (framework) => frameworkRow(framework, pacer),
       ),
   };
 }
@@ -46,10 +52,14 @@ function keyOf({ info, cause, removedMs }: FrameworkView): string {
 
 export async function frameworkRow(framework: FrameworkView, pacer: Pacer): Promise<FrameworkRow> {
   const { id, info, state, cause } = framework;
+  // A tombstone that lacks it may never have had it copied.
+  const timeout = info.failover_timeout ?? (framework.knownSinceMs === undefined ? undefined : 0);
   let liveTasks = 0;
   await pacer.each(framework.currentTasks, (task) => {
     if (isClaimed(task)) liveTasks++;
   });
+  let hiddenTasks = 0;
+  await pacer.each(framework.hiddenTasks, () => void hiddenTasks++);
   return {
     id,
     name: info.name,
@@ -61,9 +71,11 @@ export async function frameworkRow(framework: FrameworkView, pacer: Pacer): Prom
     hostname: info.hostname,
     webui_url: info.webui_url,
     capabilities: (info.capabilities ?? []).flatMap(({ type }) => type ?? []),
-    failover_timeout: Number.isFinite(info.failover_timeout) ? info.failover_timeout : undefined,
+    failover_timeout: Number.isFinite(timeout) ? timeout : undefined,
     registered_at: secondsOf(framework.knownSinceMs),
+    removal_due_at: secondsOf(framework.removalDueMs),
     live_tasks: liveTasks,
+    hidden_tasks: hiddenTasks,
     offers: framework.offerCount,
     resources: amountsOf(framework.claimedAmounts),
     removal: cause && {
@@ -72,6 +84,7 @@ export async function frameworkRow(framework: FrameworkView, pacer: Pacer): Prom
       began_at: secondsOf(cause.began_ms),
       finished_at: secondsOf(framework.removedMs),
       awaited_agents: framework.awaitedAgentCount,
+      unconfirmed_agents: framework.unconfirmed,
       has_tombstone: framework.hasTombstone,
     },
   };

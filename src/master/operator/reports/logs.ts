@@ -1,4 +1,5 @@
 /** `/holdfast/logs`: a piece of a task's output, fetched from its agent. */
+
 import { allows, Sight } from "../../../cluster/index.js";
 import type { LogPiece } from "../../../reports/shapes.js";
 import { addressOf } from "../../../wire/libprocess/pid.js";
@@ -7,6 +8,7 @@ import { HttpError } from "../../http/exchange.js";
 import { enforce } from "../../security/gate.js";
 import { requiredValue } from "../endpoints/forms.js";
 import type { Visit } from "../visit.js";
+import { runIn } from "./runs.js";
 
 export async function readLog(parameters: URLSearchParams, visit: Visit): Promise<LogPiece> {
   const [frameworkId, taskId] = [
@@ -21,12 +23,13 @@ export async function readLog(parameters: URLSearchParams, visit: Visit): Promis
   const { master, exchange } = visit;
   const { remoteAddress } = connectionOf(exchange.env.incoming);
   const streamId = lastHeader(exchange.env.incoming, "mesos-stream-id");
+  const run = runIn(parameters);
   const { task, user, agent, isOwner } = await master.loop.read((cluster) => {
     // Only its scheduler knows the id of a framework's stream. No ACL hides a framework's tasks from itself.
     const isOwner =
       streamId !== undefined && cluster.state.frameworks.byStream.get(streamId)?.id === frameworkId;
     const snapshot = cluster.snapshot(isOwner ? new Sight(undefined, undefined) : visit.sight);
-    return { ...snapshot.task(frameworkId, taskId, parameters.get("agent_id") ?? undefined), isOwner };
+    return { ...snapshot.task(frameworkId, taskId, parameters.get("agent_id") ?? undefined, run), isOwner };
   });
   if (!task)
     throw new HttpError(

@@ -12,8 +12,8 @@ import { addressOf } from "../../../wire/libprocess/pid.js";
 import type { MasterContext } from "../../context.js";
 import type { Pacer } from "../output/pacer.js";
 import type { Read } from "../visit.js";
+import { currentRunsOf } from "./runs.js";
 import { splitOf } from "./split.js";
-import { currentEntriesOf } from "./tasks.js";
 import { secondsOf } from "./values.js";
 
 export function overviewReport({
@@ -45,7 +45,7 @@ export function overviewReport({
         resources: await splitOf(pacer, agents),
         agents: await countBy(pacer, agents, ({ agent }) => agent.state.name),
         frameworks: await countBy(pacer, frameworks, ({ state }) => state),
-        tasks: await countBy(pacer, flatMapped(frameworks, currentEntriesOf), ({ isLive, state }) =>
+        tasks: await countBy(pacer, flatMapped(frameworks, currentRunsOf), ({ isLive, state }) =>
           isLive ? state : undefined,
         ),
         oldest_removal_began_at: secondsOf(removalsMs[0]),

@@ -1,3 +1,7 @@
+import type { Task } from "../../../cluster/index.js";
+import { isClaimed } from "../../../cluster/index.js";
+import { filtered } from "../../../collections/iterables.js";
+import { addTo } from "../../../collections/sets.js";
 /** `/holdfast/reservations`: what is reserved for a framework's roles, which its removal does not undo. */
 
 import { type AgentBooks, type AgentView, rolesOf, type Sight } from "../../../cluster/index.js";
@@ -26,7 +30,7 @@ export function reservationsReport(
       await pacer.each(agents, ({ agent, books }) => {
         if (!books) return;
         const reserved = agent.total.filterKinds(({ role }) => role !== undefined && roles.has(role));
-        for (const row of rowsOf(agent, reserved.toWire("post-refinement").filter(sight.resource)))
+        for (const row of rowsOf(agent, reserved.toWire("post-refinement").filter(sight.resource), sight))
           rows.push(row);
       });
       const keyOf = ({ agent, volume_id }: ReservationRow) =>
@@ -37,7 +41,18 @@ export function reservationsReport(
 }
 
 /** One for each volume, and one for all else that one principal has reserved for one role. */
-function rowsOf({ id, profile }: AgentView, reserved: readonly Resource[]): ReservationRow[] {
+function rowsOf(
+  { id, profile, work }: AgentView,
+  reserved: readonly Resource[],
+  sight: Sight,
+): ReservationRow[] {
+  const users = new Map<string, Set<Task["tenancy"]["framework"]>>();
+  for (const { allocation, tenancy } of reserved.length > 0 ? filtered(work, isClaimed) : []) {
+    const parts = allocation.resources
+      .filterKinds(({ role }) => role !== undefined)
+      .toWire("post-refinement");
+    for (const part of parts) addTo(users, JSON.stringify(labelOf(part)), tenancy.framework);
+  }
   const groups = new Map<string, { label: ReturnType<typeof labelOf>; parts: Resource[] }>();
   for (const resource of reserved) {
     const label = labelOf(resource);
@@ -46,10 +61,14 @@ function rowsOf({ id, profile }: AgentView, reserved: readonly Resource[]): Rese
     groups.set(key, group);
     group.parts.push(resource);
   }
-  return Array.from(groups.values(), ({ label, parts }) => ({
+  return Array.from(groups, ([key, { label, parts }]) => ({
     agent: { id, hostname: profile.info.hostname },
     ...label,
     resources: amountsIn(Resources.fromWire(parts)),
+    in_use: users.has(key),
+    used_by: [...(users.get(key) ?? [])].flatMap(({ id, info }) =>
+      sight.framework(info) ? { id, name: info.name } : [],
+    ),
   }));
 }
 

@@ -2,16 +2,21 @@
 
 import { agentIdOf, frameworkIdOf, taskIdOf } from "../../../cluster/index.js";
 import { requireMethod } from "../../http/exchange.js";
+import { signOut } from "../../security/gate.js";
 import { answer, type Endpoint, queryOf, read, readForm } from "../endpoints/answers.js";
 import { requiredValue } from "../endpoints/forms.js";
 import { agentsReport } from "./agents.js";
 import { awaitedReport } from "./awaited.js";
 import { frameworksReport } from "./frameworks.js";
 import { decideHeld, heldReport } from "./held.js";
+import { historyReport } from "./history.js";
 import { readLog } from "./logs.js";
+import { maintenanceReport } from "./maintenance.js";
 import { overviewReport } from "./overview.js";
 import { reservationsReport } from "./reservations.js";
+import { runIn } from "./runs.js";
 import { tasksReport } from "./tasks.js";
+import { viewerOf } from "./viewer.js";
 import { whyReport } from "./why.js";
 
 export const REPORTS: Readonly<Record<string, Endpoint>> = {
@@ -20,8 +25,18 @@ export const REPORTS: Readonly<Record<string, Endpoint>> = {
   "/holdfast/frameworks": (visit) => read(visit, frameworksReport(queryOf(visit))),
   "/holdfast/tasks": (visit) => read(visit, tasksReport(queryOf(visit))),
   "/holdfast/awaited": (visit) => read(visit, awaitedReport(queryOf(visit), visit.sight)),
-  "/holdfast/held": (visit) => read(visit, heldReport(queryOf(visit))),
+  "/holdfast/held": (visit) => read(visit, heldReport(queryOf(visit), visit)),
   "/holdfast/reservations": (visit) => read(visit, reservationsReport(queryOf(visit), visit.sight)),
+  "/holdfast/history": (visit) => read(visit, historyReport(queryOf(visit))),
+  "/holdfast/maintenance": (visit) => read(visit, maintenanceReport(queryOf(visit), visit.sight)),
+  "/holdfast/usage": (visit) => answer(visit, visit.master.usage.series()),
+  "/holdfast/viewer": async (visit) => answer(visit, await viewerOf(visit)),
+  // Its rule makes a browser ask for the password that changes need.
+  "/holdfast/sign-in": (visit) => answer(visit, {}),
+  "/holdfast/sign-out": (visit) => {
+    signOut(visit.master, visit.exchange, queryOf(visit).get("realm"));
+    return answer(visit, {});
+  },
   "/holdfast/why": (visit) => read(visit, whyReport(queryOf(visit), visit)),
   "/holdfast/logs": async (visit) => answer(visit, await readLog(queryOf(visit), visit)),
 
@@ -39,6 +54,7 @@ export const REPORTS: Readonly<Record<string, Endpoint>> = {
       frameworkId: frameworkIdOf({ value: requiredValue(form, "frameworkId") }),
       taskId: taskIdOf({ value: requiredValue(form, "taskId") }),
       agentId: agentId === null ? undefined : agentIdOf({ value: agentId }),
+      run: runIn(form),
     });
   },
 };

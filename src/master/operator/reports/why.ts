@@ -1,4 +1,5 @@
 /** `/holdfast/why`: what keeps each agent from a framework, counted by cause. */
+
 import {
   type AgentBooks,
   type Finding,
@@ -6,15 +7,19 @@ import {
   type FrameworkView,
   rolesOf,
 } from "../../../cluster/index.js";
+import { getOrAdd, some } from "../../../collections/sets.js";
 import type { AgentRef, Holder, OfferCause, OfferExplanation } from "../../../reports/shapes.js";
+import { Quantities } from "../../../resources/quantities.js";
+import { fromThousandths } from "../../../resources/scalars.js";
 import { nowMs } from "../../../system/clock.js";
+import { describeError } from "../../../system/errors.js";
 import { HttpError } from "../../http/exchange.js";
 import { requiredValue } from "../endpoints/forms.js";
 import type { Pacer } from "../output/pacer.js";
 import type { Read, Visit } from "../visit.js";
 import { frameworkRow, requireFramework } from "./frameworks.js";
 import { splitOf } from "./split.js";
-import { secondsOf } from "./values.js";
+import { amountsOf, secondsOf } from "./values.js";
 
 /** The allocator's checks need the live cluster, so they are made for this many agents at a time. */
 const AGENTS_PER_STEP = 1000;
@@ -27,6 +32,7 @@ export function whyReport(
   visit: Visit,
 ): Read<{ framework: FrameworkView; agents: AgentBooks[] }, OfferExplanation> {
   const [frameworkId, onlyRole] = [requiredValue(parameters, "framework_id"), parameters.get("role")];
+  const needs = needsIn(parameters.get("needs"));
   return {
     take: (snapshot) => ({
       framework: requireFramework(snapshot, frameworkId),
@@ -36,10 +42,11 @@ export function whyReport(
       const names = chosenRoles(framework, onlyRole);
       const roles = [];
       for (const role of names.slice(0, MAX_ROLES))
-        roles.push({ role, causes: await causesIn(visit, pacer, framework.id, role, agents) });
+        roles.push({ role, causes: await causesIn(visit, pacer, framework.id, role, agents, needs) });
       const splits = Object.entries(await splitOf(pacer, agents));
       return {
         now: secondsOf(nowMs()),
+        needs: needs && amountsOf(needs.entries()),
         framework: await frameworkRow(framework, pacer),
         roles,
         omitted_roles: names.slice(MAX_ROLES),
@@ -49,6 +56,16 @@ export function whyReport(
       };
     },
   };
+}
+
+function needsIn(text: string | null): Quantities | undefined {
+  try {
+    const needs = text === null ? undefined : Quantities.parse(text);
+    if (needs && !some(needs.entries(), ([, amount]) => amount > 0)) throw new Error("it asks for nothing");
+    return needs;
+  } catch (error) {
+    throw new HttpError(400, `'needs' must be amounts such as cpus:4;mem:8192, but ${describeError(error)}.`);
+  }
 }
 
 function chosenRoles({ id, info, cause }: FrameworkView, onlyRole: string | null): string[] {
@@ -68,16 +85,16 @@ async function causesIn(
   frameworkId: FrameworkId,
   role: string,
   agents: readonly AgentBooks[],
+  needs: Quantities | undefined,
 ): Promise<OfferCause[]> {
-  const counts = new Map<Finding["reason"], CauseCount>();
+  const counts = new Map<string, CauseCount>();
   for (let start = 0; start < agents.length; start += AGENTS_PER_STEP) {
     pacer.signal?.throwIfAborted();
     const ids = agents.slice(start, start + AGENTS_PER_STEP).map(({ agent }) => agent.id);
     await visit.take((snapshot) => {
-      for (const [agent, finding] of snapshot.findings(frameworkId, role, ids)) {
-        const count = counts.get(finding.reason) ?? new CauseCount(finding.reason);
-        counts.set(finding.reason, count);
-        count.add(agent, finding);
+      for (const [agent, finding] of snapshot.findings(frameworkId, role, ids, needs)) {
+        const { reason, resource } = finding;
+        getOrAdd(counts, `${reason} ${resource}`, () => new CauseCount(reason, resource)).add(agent, finding);
       }
     });
   }
@@ -91,7 +108,10 @@ class CauseCount {
   private readonly roles = new Set<string>();
   private until: OfferCause["until"];
 
-  constructor(private readonly reason: Finding["reason"]) {}
+  constructor(
+    private readonly reason: Finding["reason"],
+    private readonly resource: string | undefined,
+  ) {}
 
   add(agent: AgentRef, { untilMs, holders = [], roles = [] }: Finding): void {
     if (this.agentCount++ < MAX_EXAMPLES) this.examples.push(agent);
@@ -103,13 +123,15 @@ class CauseCount {
     }
     // A framework can have several offers of one agent.
     const counted = new Set<FrameworkId>();
-    for (const { framework, sinceMs } of holders) {
-      const { agent_count = 0, since = Number.POSITIVE_INFINITY } = this.holders.get(framework.id) ?? {};
+    for (const { framework, sinceMs, amount } of holders) {
+      const before = this.holders.get(framework.id);
+      const since = secondsOf(sinceMs);
       this.holders.set(framework.id, {
         id: framework.id,
         name: framework.info.name,
-        agent_count: agent_count + (counted.has(framework.id) ? 0 : 1),
-        since: Math.min(since, secondsOf(sinceMs)),
+        agent_count: (before?.agent_count ?? 0) + (counted.has(framework.id) ? 0 : 1),
+        since: since && Math.min(before?.since ?? since, since),
+        amount: amount && fromThousandths(Math.round(1000 * (before?.amount ?? 0)) + amount),
       });
       counted.add(framework.id);
     }
@@ -118,11 +140,12 @@ class CauseCount {
   result(): OfferCause {
     return {
       reason: this.reason,
+      resource: this.resource,
       agent_count: this.agentCount,
       agents: this.examples,
       until: this.until,
       frameworks: [...this.holders.values()]
-        .sort((a, b) => b.agent_count - a.agent_count)
+        .sort((a, b) => (b.amount ?? 0) - (a.amount ?? 0) || b.agent_count - a.agent_count)
         .slice(0, MAX_NAMED),
       roles: [...this.roles].sort().slice(0, MAX_NAMED),
     };
