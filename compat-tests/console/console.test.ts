@@ -4,9 +4,12 @@ import { join } from "node:path";
 import type { Browser, Locator, Page } from "playwright-core";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { Operator } from "../../src/client/index.js";
-import { ALLOWED, lacking, runFramework, secretOf, startGuardedMaster } from "../access/scene.js";
+import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
+import { lacking, runFramework, secretOf, startGuardedMaster } from "../access/scene.js";
+import { Ensemble } from "../failover/ensemble.js";
 import { restoreAfter } from "../support/commands.js";
 import { test } from "../support/fixture.js";
+import { send } from "../support/http.js";
 import { run, SMALL } from "../support/operator.js";
 import { scalar, shellTask } from "../support/scheduler.js";
 import { waitFor } from "../support/wait.js";
@@ -44,6 +47,7 @@ describe.skipIf(lacksChromium)("the console", () => {
     });
     const { page, faults } = await openConsole(browser, cluster);
     await reads(region(page, "Held orders"), /1 order .* is held.* Drain node 1/);
+    await page.getByRole("img", { name: /^cpus over the last .* at most 0.01 claimed/ }).waitFor();
     await reads(region(page, "Awaited frameworks"), /1 framework is awaited.* shop/);
 
     await confirm(page, "Discard");
@@ -129,6 +133,7 @@ describe.skipIf(lacksChromium)("the console", () => {
     await reads(page.getByRole("log"), /30000 héllo $/);
 
     const dialog = page.getByRole("dialog");
+    await page.getByRole("button", { name: "Kill…" }).waitFor();
     await press("Tab", "Enter");
     await dialog.waitFor();
     await press("Enter");
@@ -140,7 +145,10 @@ describe.skipIf(lacksChromium)("the console", () => {
     await dialog.waitFor();
     await press("Tab", "Enter");
     await scheduler.waitForUpdate("web", "TASK_KILLED");
-    await reads(region(page, "History"), /running .* killed/);
+    await reads(
+      region(page, "History"),
+      /released: agent reported the end .* Killed: .* Killed the task web .* Running/,
+    );
 
     await page.getByRole("button", { name: "Show more" }).click();
     await reads(page.getByRole("log"), / 10000 .* héllo $/);
@@ -220,7 +228,7 @@ describe.skipIf(lacksChromium)("the console", () => {
     await reads(page.getByRole("heading", { level: 1 }), markup);
     await reads(page.locator("main"), "javascript:alert(1)");
     expect(await page.locator("main a:not([href^='#/']), main img").count()).toBe(0);
-    await page.getByRole("link", { name: id }).click();
+    await region(page, "Tasks").getByRole("link", { name: id }).click();
     await reads(page.getByRole("log"), markup);
     expect(await page.locator("main img").count()).toBe(0);
 
@@ -241,7 +249,10 @@ describe.skipIf(lacksChromium)("the console", () => {
     const unavailability = { start: { nanoseconds: 4e18 }, duration: { nanoseconds: 3600e9 } };
     const schedule = { windows: [{ machine_ids: [{ hostname: "rack-9" }], unavailability }] };
     await operator.call({ type: "UPDATE_MAINTENANCE_SCHEDULE", update_maintenance_schedule: { schedule } });
-    const { page, faults } = await openConsole(browser, cluster, "/master/#/roles");
+    const { page, faults } = await openConsole(browser, cluster, "/master/#/roles", {
+      locale: "en-US",
+      timezoneId: "Africa/Johannesburg",
+    });
 
     await reads(
       page.getByRole("table"),
@@ -250,9 +261,12 @@ describe.skipIf(lacksChromium)("the console", () => {
     await goTo(page, "Agents");
     await page.getByRole("link", { name: "agent-1" }).click();
     await confirm(page, "Drain");
-    await page.getByRole("dialog").waitFor({ state: "detached" });
+    await reads(page.getByRole("status"), "Draining agent-1.");
     await goTo(page, "Maintenance");
-    await reads(region(page, "Scheduled windows"), "rack-9 scheduled 2096-10-02 07:06:40 UTC 1h");
+    await reads(
+      region(page, "Scheduled windows"),
+      /rack-9 coming Oct 2, 2096, 09:06:40 AM GMT\+2 Oct 2, 2096, 10:06:40 .* It matches no agent/,
+    );
     await reads(region(page, "Agents out of service"), "agent-1 draining connected 1");
     expect(faults).toEqual([]);
   });
@@ -276,8 +290,9 @@ describe.skipIf(lacksChromium)("the console", () => {
       await reads(main, text);
     }
 
-    await master.kill();
+    process.kill(master.pid, "SIGSTOP");
     await reads(page.getByRole("alert"), "The master does not answer");
+    await master.kill();
     await master.start();
     await cluster.startStockAgent();
     await reads(main, /^Agents .*agent-1 connected/);
@@ -290,27 +305,126 @@ describe.skipIf(lacksChromium)("the console", () => {
     expect(faults).toEqual([]);
   });
 
-  test("shows a refusal to a principal that may look but not change, and obeys one that may", async ({
+  test("shows who is signed in, offers only what they may do, says what is hidden, and signs out", async ({
     cluster,
   }) => {
     await startGuardedMaster(cluster);
     await cluster.startStockAgent();
     const { frameworkId } = await runFramework(cluster, "the");
-    const tearDownAs = async (username: string) => {
-      const httpCredentials = { username, password: secretOf(username) };
-      const { page } = await openConsole(browser, cluster, `/#/framework?id=${frameworkId.value}`, {
-        httpCredentials,
-      });
-      await confirm(page, "Tear down");
-      return page;
-    };
-
-    const { page: stranger } = await openConsole(browser, cluster, "/", {
-      httpCredentials: { username: ALLOWED, password: "guess" },
+    const { page } = await openConsole(browser, cluster, "/health");
+    // In place of a person at the browser's prompt, which comes only while the browser has no password that works.
+    let typed = lacking("teardown_frameworks");
+    const devTools = await page.context().newCDPSession(page);
+    const reply = (method, fields) => devTools.send(method, fields).catch(() => {});
+    devTools.on("Fetch.requestPaused", ({ requestId }) => reply("Fetch.continueRequest", { requestId }));
+    devTools.on("Fetch.authRequired", ({ requestId }) => {
+      const authChallengeResponse = {
+        response: "ProvideCredentials",
+        username: typed,
+        password: secretOf(typed),
+      };
+      return reply("Fetch.continueWithAuth", { requestId, authChallengeResponse });
     });
-    await reads(stranger.getByRole("alert"), /secret is wrong.*Sign in/);
-    await reads((await tearDownAs(lacking("teardown_frameworks"))).getByRole("alert"), "teardown_frameworks");
-    await reads((await tearDownAs(ALLOWED)).locator("main"), `Torn down by the operator ${ALLOWED}`);
+    await devTools.send("Fetch.enable", { handleAuthRequests: true });
+    await page.goto(`/#/framework?id=${frameworkId.value}`);
+
+    await reads(page.locator("header"), `Signed in as ${typed}`);
+    await reads(region(page, "Tasks"), "the-task");
+    expect(await page.getByRole("button", { name: "Tear down…" }).count()).toBe(0);
+    typed = lacking("view_tasks");
+    await page.reload();
+    await reads(page.locator("header"), `Signed in as ${lacking("teardown_frameworks")}`);
+    await page.getByRole("button", { name: "Sign out" }).click();
+    await page.getByRole("button", { name: "Open the console again" }).click();
+    await reads(region(page, "Tasks"), "Nothing that you may see");
+    await page.getByRole("button", { name: "Tear down…" }).click();
+    await reads(page.getByRole("dialog"), "1 task, 1 of them hidden from you");
+    await page.getByRole("dialog").getByRole("button", { name: "Tear down" }).click();
+    await reads(page.locator("main"), `Torn down by the operator ${lacking("view_tasks")}`);
+  });
+
+  test("opens each run of an id at its own address, through a restart of the master, and on a phone", async ({
+    cluster,
+  }) => {
+    const master = await cluster.startMaster();
+    await cluster.startAgent();
+    const scheduler = await cluster.subscribe({ name: "shop", role: "web", failover_timeout: 3600 });
+    const coloured = String.raw`printf '\033[1;31mfirst\033[?25l\033]0;title\007\033(B\n'; exit 3`;
+    for (const [value, state] of [
+      [coloured, "TASK_FAILED"],
+      ["echo second; sleep 1000", "TASK_RUNNING"],
+    ]) {
+      await expect.poll(async () => (await master.state()).frameworks[0].tasks).toEqual([]);
+      const offer = await scheduler.nextOffer();
+      await scheduler.launch(offer, shellTask(offer, "job", value, { resources: SMALL }));
+      await expect.poll(async () => (await master.get("/holdfast/tasks")).rows[0]?.state).toBe(state);
+    }
+    await cluster.subscribe({ name: "hooks", role: "webhook-engine" });
+    const { page, faults } = await openConsole(browser, cluster, "/#/roles", {
+      viewport: { width: 375, height: 700 },
+    });
+    await page.getByRole("row", { name: /web / }).getByRole("link").click();
+    await reads(page.getByRole("table", { name: "frameworks" }), /^shop (?!.*hooks)/);
+
+    await page.goto("/#/tasks?search=+web+");
+    await page
+      .getByRole("row", { name: /failed/ })
+      .getByRole("link", { name: "job" })
+      .click();
+    await reads(page.getByRole("log"), /^first $/);
+    await master.restart();
+    await page.reload();
+    await reads(region(page, "History"), /released: agent reported the end.*status 3/);
+    expect(await page.getByRole("button", { name: "Kill…" }).count()).toBe(0);
+    await page.goBack();
+    await reads(page.getByRole("table"), "running");
+    expect(await page.getByRole("table").evaluate((table) => table.scrollWidth)).toBeLessThan(375);
+    expect(faults).toEqual([]);
+  });
+
+  test("shows the top of the next page, and goes back to the same place", async ({ cluster }) => {
+    await cluster.startMaster({ agent_launch_window: 100 });
+    await cluster.startStockAgent();
+    await run(
+      cluster,
+      Array.from({ length: 100 }, (_, index) => `t${index}`),
+    );
+    const { page } = await openConsole(browser, cluster, "/#/tasks");
+    const top = () => page.evaluate("Math.round(scrollY)");
+    await page.getByRole("link", { name: "Next" }).click();
+    await reads(page.getByLabel("Pages of tasks"), "51–100");
+    expect(await top()).toBe(0);
+    const link = page.getByRole("row").nth(40).getByRole("link").first();
+    await link.scrollIntoViewIfNeeded();
+    const place = await top();
+    await link.click();
+    await region(page, "Logs").waitFor();
+    await page.goBack();
+    await expect.poll(top).toBe(place);
+    expect(place).toBeGreaterThan(500);
+  });
+
+  test.skipIf(lacksZooKeeper())("goes to the new leader, which has the history", async ({ cluster }) => {
+    const zookeeper = await ZooKeeperServer.launch();
+    cluster.defer(() => zookeeper.close());
+    const ensemble = new Ensemble(cluster, zookeeper, "/console");
+    const flags = { zk_session_timeout: "60secs" };
+    const { master: first } = await ensemble.startMaster({ flags });
+    await ensemble.leader();
+    const { master: second } = await ensemble.startMaster({ flags });
+    await expect.poll(() => second.log).toContain("Standing by");
+    await send(first.port, { method: "PUT", path: "/weights", body: '[{"role":"web","weight":2}]' });
+    const { page, faults } = await openConsole(browser, cluster, "/#/history", {
+      baseURL: `http://${first.address}`,
+    });
+    await reads(page.getByRole("table"), "Set the weight of web (2), from 127.0.0.1");
+
+    await first.kill("SIGTERM");
+    await first.start();
+    await page.getByRole("button", { name: "Go to the leader" }).click();
+    await expect.poll(() => page.url()).toBe(`http://${second.address}/master/#/history`);
+    await reads(page.getByRole("table"), "Set the weight of web (2)");
+    expect(faults).toEqual([]);
   });
 
   test("cannot be framed or driven by a page on another origin", async ({ cluster }) => {

@@ -32,6 +32,7 @@ export function useLive<T>(
   key: string,
   load: (signal: AbortSignal) => Promise<T>,
   minPauseMs = MIN_PAUSE_MS,
+  maxPauseMs = MAX_PAUSE_MS,
 ): Live<T> {
   const [latest, setLatest] = useState<{ key?: string; data?: T; error?: RequestError }>({});
   useEffect(() => {
@@ -45,8 +46,10 @@ export function useLive<T>(
       stop();
       current = new AbortController();
       const [{ signal }, startMs] = [current, performance.now()];
+      let pauseMs = 0;
       try {
         const data = await load(signal);
+        pauseMs = Math.min((performance.now() - startMs) * PAUSE_PER_DELAY, maxPauseMs);
         if (!signal.aborted) setLatest({ key, data });
       } catch (thrown) {
         if (signal.aborted) return;
@@ -56,7 +59,6 @@ export function useLive<T>(
         if (error.status === 401) return;
       }
       if (signal.aborted) return;
-      const pauseMs = Math.min((performance.now() - startMs) * PAUSE_PER_DELAY, MAX_PAUSE_MS);
       timer = window.setTimeout(() => document.hidden || ask(), Math.max(minPauseMs, pauseMs));
     };
     void ask();

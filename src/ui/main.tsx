@@ -1,22 +1,28 @@
 import { type ComponentType, render } from "preact";
-import { useEffect, useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { formatCount } from "../reports/format.js";
-import type { FrameworkRow, Overview, Page } from "../reports/shapes.js";
-import { useReport } from "./live.js";
+import type { FrameworkRow, Overview, Page, Viewer } from "../reports/shapes.js";
+import { checkPulse } from "./api.js";
+import { useLive, useReport } from "./live.js";
 import { AgentPage, AgentsPage } from "./pages/agents.js";
 import { FrameworkPage } from "./pages/framework.js";
 import { FrameworksPage } from "./pages/frameworks.js";
+import { HistoryPage } from "./pages/history.js";
 import { MaintenancePage } from "./pages/maintenance.js";
 import { OverviewPage } from "./pages/overview.js";
 import { RemovalsPage } from "./pages/removals.js";
 import { RolesPage } from "./pages/roles.js";
 import { TaskPage, TasksPage } from "./pages/tasks.js";
+import { Announcement } from "./parts/announcement.js";
 import { Heading } from "./parts/layout.js";
 import { ConnectionTrouble } from "./parts/loaded.js";
+import { restorePlace } from "./place.js";
 import { addressOf, useRoute } from "./route.js";
 import { ThemePicker } from "./theme.js";
+import { Account, ViewerContext } from "./viewer.js";
 
 const CLUSTER_NAME_KEPT_MS = 60_000;
+const PULSE_PAUSE_MS = 1500;
 
 const SECTIONS = {
   "": "Overview",
@@ -24,6 +30,7 @@ const SECTIONS = {
   agents: "Agents",
   frameworks: "Frameworks",
   tasks: "Tasks",
+  history: "History",
   roles: "Roles",
   maintenance: "Maintenance",
 };
@@ -33,6 +40,8 @@ interface Subject {
   readonly id?: string;
   readonly framework?: string;
   readonly agent?: string;
+  readonly run?: string;
+  readonly role?: string;
 }
 
 const PAGES = new Map<string, ComponentType<Subject>>([
@@ -44,20 +53,38 @@ const PAGES = new Map<string, ComponentType<Subject>>([
   ["framework", FrameworkPage],
   ["tasks", TasksPage],
   ["task", TaskPage],
+  ["history", HistoryPage],
   ["roles", RolesPage],
   ["maintenance", MaintenancePage],
 ]);
 
-function Console() {
+function Session() {
+  const [isSignedOut, setSignedOut] = useState(false);
+  // Nothing may ask the master meanwhile, or the browser would ask for a password again.
+  if (!isSignedOut) return <Console onSignedOut={() => setSignedOut(true)} />;
+  return (
+    <main>
+      <Heading title="Signed out">
+        <button type="button" onClick={() => location.reload()}>
+          Open the console again
+        </button>
+      </Heading>
+    </main>
+  );
+}
+
+function Console({ onSignedOut }: { onSignedOut(): void }) {
   const { page, fields } = useRoute();
   const removals = useReport<Page<FrameworkRow>>("frameworks", { state: "REMOVING", limit: 0 });
   const cluster = useReport<Overview>("overview", {}, CLUSTER_NAME_KEPT_MS).data?.cluster;
-  const { id, framework, agent } = fields;
-  const subject = addressOf(page, { id, framework, agent });
-  const main = useFocusOnChange(subject);
+  const viewer = useReport<Viewer>("viewer").data;
+  const pulse = useLive("pulse", checkPulse, PULSE_PAUSE_MS, PULSE_PAUSE_MS);
+  const { id, framework, agent, run, role } = fields;
+  const subject = addressOf(page, { id, framework, agent, run, role });
+  const main = usePlace(subject);
   const Shown = PAGES.get(page) ?? NoSuchPage;
   return (
-    <>
+    <ViewerContext.Provider value={viewer}>
       <button type="button" class="skip" onClick={() => main.current?.focus()}>
         Skip to content
       </button>
@@ -80,26 +107,33 @@ function Console() {
             </a>
           ))}
         </nav>
-        <ThemePicker />
+        <div class="tools">
+          <Account onSignedOut={onSignedOut} />
+          <ThemePicker />
+        </div>
       </header>
       <main ref={main} tabIndex={-1}>
-        <ConnectionTrouble error={removals.error} />
-        <Shown key={subject} id={id} framework={framework} agent={agent} />
+        <ConnectionTrouble error={pulse.error ?? removals.error} />
+        <div class={pulse.error && "stale"}>
+          <Shown key={subject} id={id} framework={framework} agent={agent} run={run} role={role} />
+        </div>
       </main>
-    </>
+      <Announcement />
+    </ViewerContext.Provider>
   );
 }
 
 /** As after loading a page, the keyboard and a screen reader begin at the top of what is new. */
-function useFocusOnChange(subject: string) {
+function usePlace(subject: string) {
   const main = useRef<HTMLElement>(null);
   const shown = useRef(subject);
   useEffect(() => {
+    const isKnown = restorePlace();
     if (shown.current === subject) return;
     shown.current = subject;
     main.current?.focus({ preventScroll: true });
-    scrollTo(0, 0);
-  }, [subject]);
+    if (!isKnown) scrollTo(0, 0);
+  }, [location.hash]);
   return main;
 }
 
@@ -121,4 +155,4 @@ addEventListener("keydown", (event) => {
   search.select();
 });
 
-render(<Console />, document.body.appendChild(document.createElement("div")));
+render(<Session />, document.body.appendChild(document.createElement("div")));

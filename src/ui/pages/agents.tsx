@@ -1,6 +1,6 @@
-import { formatCount, formatDuration, plural } from "../../reports/format.js";
+import { formatCount, formatDuration } from "../../reports/format.js";
 import { AGENT_SERVICES, AGENT_STATES, type AgentRow, type Page } from "../../reports/shapes.js";
-import { WARNINGS } from "../../reports/words.js";
+import { allTasks, explainDrainWait, explainSilence, WARNINGS } from "../../reports/words.js";
 import { call } from "../api.js";
 import { useReport } from "../live.js";
 import { Action } from "../parts/action.js";
@@ -10,6 +10,8 @@ import { ReportList } from "../parts/list.js";
 import { LoadedOne } from "../parts/loaded.js";
 import { SmallSplit, SplitCards } from "../parts/split.js";
 import { AgentLink, Ago, Badge } from "../parts/values.js";
+import { useMay } from "../viewer.js";
+import { Timeline } from "./history.js";
 import { TaskList } from "./tasks.js";
 
 export function AgentsPage() {
@@ -44,10 +46,10 @@ export function AgentsPage() {
   );
 }
 
-function Standing({ agent: { state, service, since }, now }: { agent: AgentRow; now: number }) {
+function Standing({ agent: { state, service, since, silence }, now }: { agent: AgentRow; now: number }) {
   return (
     <span>
-      <Badge state={state} /> <Badge state={service} />{" "}
+      <Badge state={silence ? "NOT_ANSWERING" : state} /> <Badge state={service} />{" "}
       {since !== undefined && <span class="quiet">for {formatDuration(now - since)}</span>}
     </span>
   );
@@ -61,6 +63,7 @@ export function AgentPage({ id = "" }: { id?: string }) {
           <Heading kind="Agent" title={agent.hostname} badges={<Standing agent={agent} now={now} />}>
             <AgentActions agent={agent} />
           </Heading>
+          <Troubles agent={agent} now={now} />
           <Facts
             of={{
               Address: agent.address,
@@ -83,31 +86,53 @@ export function AgentPage({ id = "" }: { id?: string }) {
           <Section title="Tasks">
             <TaskList agent={id} />
           </Section>
+          <Section title="History">
+            <Timeline agent_id={id} />
+          </Section>
         </>
       )}
     </LoadedOne>
   );
 }
 
+function Troubles({ agent, now }: { agent: AgentRow; now: number }) {
+  const [silence, drainWait] = [explainSilence(agent, now), explainDrainWait(agent)];
+  return (
+    <>
+      {silence && (
+        <p class="notice bad">
+          {silence.title}. {silence.detail}
+        </p>
+      )}
+      {drainWait && <p class="notice held">{drainWait}</p>}
+    </>
+  );
+}
+
 function AgentActions({ agent }: { agent: AgentRow }) {
-  const { hostname, state, service, live_tasks } = agent;
+  const { hostname, state, service } = agent;
+  const may = useMay();
   const agent_id = { value: agent.id };
   if (state === "GONE" || state === "LEFT") return null;
   return (
     <>
-      {(service === undefined || service === "DEACTIVATED") && (
-        <Action
-          label="Drain"
-          question={`Drain ${hostname}, which has ${plural(live_tasks, "task")}?`}
-          warning={WARNINGS.drain}
-          run={() => call({ type: "DRAIN_AGENT", drain_agent: { agent_id } })}
-        />
-      )}
-      {(service === "DRAINED" || service === "DEACTIVATED") && (
+      {may.includes("drain") &&
+        state !== "ORPHANED" &&
+        (service === undefined || service === "DEACTIVATED") && (
+          <Action
+            label="Drain"
+            question={`Drain ${hostname}, which has ${allTasks(agent)}?`}
+            success={`Draining ${hostname}.`}
+            warning={WARNINGS.drain}
+            run={() => call({ type: "DRAIN_AGENT", drain_agent: { agent_id } })}
+          />
+        )}
+      {may.includes("reactivate") && (service === "DRAINED" || service === "DEACTIVATED") && (
         <Action
           label="Reactivate"
           question={`Reactivate ${hostname}?`}
           warning="It is offered to frameworks again."
+          success={`Reactivated ${hostname}.`}
           isHarmless
           run={() => call({ type: "REACTIVATE_AGENT", reactivate_agent: { agent_id } })}
         />

@@ -1,4 +1,4 @@
-import { formatAmounts, formatCount, formatDuration, formatTime, plural } from "../../reports/format.js";
+import { formatAmounts, formatCount, formatDuration, plural } from "../../reports/format.js";
 import type {
   FrameworkRow,
   OfferCause,
@@ -7,7 +7,17 @@ import type {
   Removal,
   ReservationRow,
 } from "../../reports/shapes.js";
-import { explainCause, explainRemoval, WARNINGS } from "../../reports/words.js";
+import {
+  allTasks,
+  explainCause,
+  explainDeadline,
+  explainRemoval,
+  explainUnconfirmed,
+  fits,
+  summarizeFit,
+  usersOf,
+  WARNINGS,
+} from "../../reports/words.js";
 import { call, postForm } from "../api.js";
 import { useReport } from "../live.js";
 import { Action } from "../parts/action.js";
@@ -16,8 +26,10 @@ import { Empty, Facts, Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { Loaded, LoadedOne } from "../parts/loaded.js";
 import { Table } from "../parts/table.js";
-import { AgentLink, Ago, Badge, OutsideLink } from "../parts/values.js";
-import { addressOf } from "../route.js";
+import { AgentLink, Ago, Badge, OutsideLink, Time } from "../parts/values.js";
+import { addressOf, adjust, useRoute } from "../route.js";
+import { useMayFor } from "../viewer.js";
+import { Timeline } from "./history.js";
 import { TaskList } from "./tasks.js";
 
 export function FrameworkPage({ id = "" }: { id?: string }) {
@@ -33,6 +45,9 @@ export function FrameworkPage({ id = "" }: { id?: string }) {
             <FrameworkActions {...framework} />
           </Heading>
           {framework.removal && <RemovalNotice removal={framework.removal} now={now} />}
+          {framework.removal_due_at !== undefined && (
+            <p class="notice held">{explainDeadline(framework, now)}</p>
+          )}
           {framework.unapplied && <UnappliedNotice {...framework.unapplied} />}
           <Facts
             of={{
@@ -43,7 +58,8 @@ export function FrameworkPage({ id = "" }: { id?: string }) {
               Host: framework.hostname,
               "Its own page": framework.webui_url && <OutsideLink url={framework.webui_url} />,
               Subscribed: framework.registered_at && <Ago time={framework.registered_at} now={now} />,
-              "Failover timeout": formatDuration(framework.failover_timeout ?? 0),
+              "Failover timeout":
+                framework.failover_timeout !== undefined && formatDuration(framework.failover_timeout),
               Capabilities: framework.capabilities.join(", "),
               Id: <code>{id}</code>,
             }}
@@ -57,28 +73,35 @@ export function FrameworkPage({ id = "" }: { id?: string }) {
           <Section title="Tasks">
             <TaskList framework={id} />
           </Section>
+          <Section title="History">
+            <Timeline framework_id={id} />
+          </Section>
         </>
       )}
     </LoadedOne>
   );
 }
 
-function FrameworkActions({ id, name, state, removal, live_tasks }: FrameworkRow) {
-  if (!removal) {
+function FrameworkActions(framework: FrameworkRow) {
+  const { id, name, state, removal } = framework;
+  const may = useMayFor(id);
+  if (!removal && may.includes("teardown")) {
     return (
       <Action
         label="Tear down"
-        question={`Tear down ${name}, which has ${plural(live_tasks, "task")}?`}
+        question={`Tear down ${name}, which has ${allTasks(framework)}?`}
+        success={`Tearing down ${name}.`}
         warning={WARNINGS.teardown}
         run={() => call({ type: "TEARDOWN", teardown: { framework_id: { value: id } } })}
       />
     );
   }
-  if (state !== "REMOVED" || !removal.has_tombstone) return null;
+  if (state !== "REMOVED" || !removal?.has_tombstone || !may.includes("drop_tombstone")) return null;
   return (
     <Action
       label="Drop tombstone"
       question={`Drop the tombstone of ${name}?`}
+      success={`The id of ${name} can be used again.`}
       warning={WARNINGS.dropTombstone}
       run={() => postForm("holdfast/tombstones/drop", { frameworkId: id })}
     />
@@ -91,8 +114,9 @@ function RemovalNotice({ removal, now }: { removal: Removal; now: number }) {
     <p class={finished_at === undefined ? "notice held" : "notice"}>
       <span>
         <strong>{explainRemoval(removal)},</strong> {formatDuration(now - began_at)} ago (
-        {formatTime(began_at)}).{" "}
-        {finished_at !== undefined && `The removal took ${formatDuration(finished_at - began_at)}.`}
+        <Time at={began_at} />
+        ). {finished_at !== undefined && `The removal took ${formatDuration(finished_at - began_at)}.`}{" "}
+        <strong class="bad">{explainUnconfirmed(removal)}</strong>
       </span>
     </p>
   );
@@ -111,16 +135,31 @@ function UnappliedNotice(asked: NonNullable<FrameworkRow["unapplied"]>) {
 }
 
 function Offers({ id }: { id: string }) {
+  const { needs } = useRoute().fields;
+  const ask = (event: SubmitEvent) => {
+    event.preventDefault();
+    adjust({ needs: String(new FormData(event.target as HTMLFormElement).get("needs")).trim() || undefined });
+  };
   return (
     <Section title="Why it is or is not getting offers">
-      <Loaded live={useReport<OfferExplanation>("why", { framework_id: id })}>
+      <form class="controls" onSubmit={ask}>
+        <input
+          key={needs}
+          name="needs"
+          defaultValue={needs}
+          aria-label="Needs"
+          placeholder="What a task needs, such as cpus:4;mem:8192"
+        />
+        <button type="submit">Would it fit?</button>
+      </form>
+      <Loaded live={useReport<OfferExplanation>("why", { framework_id: id, needs })}>
         {(explanation) => <Causes {...explanation} />}
       </Loaded>
     </Section>
   );
 }
 
-function Causes({ now, roles, omitted_roles, held_by_removals }: OfferExplanation) {
+function Causes({ now, needs, roles, omitted_roles, held_by_removals }: OfferExplanation) {
   const rows = roles.flatMap(({ role, causes }) =>
     causes.map((cause) => ({ role, cause, ...explainCause(cause, now) })),
   );
@@ -135,10 +174,17 @@ function Causes({ now, roles, omitted_roles, held_by_removals }: OfferExplanatio
   const held = formatAmounts(held_by_removals);
   return (
     <>
+      {needs &&
+        roles.map(({ role, causes }) => (
+          <p key={role} class={causes.some(fits) ? "notice good" : "notice held"}>
+            {roles.length > 1 && `In ${role}: `}
+            {summarizeFit(needs, causes)}
+          </p>
+        ))}
       <Table
         label="causes"
         rows={rows}
-        keyOf={({ role, cause }) => `${role} ${cause.reason}`}
+        keyOf={({ role, cause }) => `${role} ${cause.reason} ${cause.resource}`}
         columns={[
           { heading: "Role", kind: "name", cell: ({ role }) => role },
           { heading: "Agents", kind: "number", cell: ({ cause }) => formatCount(cause.agent_count) },
@@ -182,7 +228,7 @@ function Examples({ agents }: OfferCause) {
 
 function Reservations({ id }: { id: string }) {
   return (
-    <Section title="Reservations and volumes left in its roles">
+    <Section title="Reservations and volumes in its roles">
       <ReportList<ReservationRow>
         report="reservations"
         noun="reservations"
@@ -196,6 +242,7 @@ function Reservations({ id }: { id: string }) {
           { heading: "Principal", kind: "name", cell: ({ principal }) => principal },
           { heading: "Volume", kind: "name", cell: ({ volume_id }) => volume_id },
           { heading: "Resources", cell: ({ resources }) => formatAmounts(resources) },
+          { heading: "In use by", kind: "prose", cell: usersOf },
         ]}
       />
     </Section>

@@ -1,42 +1,49 @@
-import { formatCounts, formatDuration, formatTime } from "../../reports/format.js";
-import type { AgentRow } from "../../reports/shapes.js";
-import type { ClusterStatus, Schedule } from "../../wire/generated/maintenance.js";
-import type { MachineID, Unavailability } from "../../wire/generated/mesos.js";
-import { get } from "../api.js";
-import { useLive } from "../live.js";
+import { formatList } from "../../reports/format.js";
+import type { AgentRow, MachineRow } from "../../reports/shapes.js";
+import { explainDrainWait } from "../../reports/words.js";
 import { Heading, Section } from "../parts/layout.js";
-import { ReportList, WholeList } from "../parts/list.js";
-import { Loaded } from "../parts/loaded.js";
-import { AgentLink, Badge } from "../parts/values.js";
-import { addressOf } from "../route.js";
+import { ReportList } from "../parts/list.js";
+import { AgentLink, Badge, FrameworkLink, Name, Time } from "../parts/values.js";
+import { UnlessHidden } from "../viewer.js";
 
-interface Machine {
-  readonly id: MachineID;
-  readonly window: Unavailability;
-  readonly isDown: boolean;
-  /** How many frameworks have given each answer to its inverse offers. */
-  readonly answers: Readonly<Record<string, number>>;
+const ANSWERS = [
+  ["awaited", "Yet to answer"],
+  ["declined", "Declined"],
+  ["accepted", "Accepted"],
+] as const;
+
+function Agents({ hostname, ip, agents, near_misses }: MachineRow) {
+  if (agents.length > 0)
+    return (
+      <span class="examples">
+        {agents.map((agent) => (
+          <AgentLink key={agent.id} agent={agent} />
+        ))}
+      </span>
+    );
+  // The agents of a machine that is down have left.
+  if (hostname && ip && near_misses.length === 0) return <span class="quiet">None</span>;
+  const meant = formatList(near_misses.map((agent) => `${agent.hostname} at ${agent.ip}`));
+  return (
+    <span class="bad">
+      It matches no agent, which takes both a hostname and an IP.{meant && ` Nothing is done to ${meant}.`}
+    </span>
+  );
 }
 
-const ANSWERS = { ACCEPT: "ACCEPTED", DECLINE: "DECLINED", UNKNOWN: "YET_TO_ANSWER" };
-
-const keyOf = ({ hostname = "", ip = "" }: MachineID) => `${hostname.toLowerCase()} ${ip}`;
-const secondsOf = ({ nanoseconds }: Unavailability["start"]) => Number(nanoseconds) / 1e9;
-
-async function loadMachines(signal: AbortSignal): Promise<Machine[]> {
-  const { windows = [] } = await get<Schedule>("maintenance/schedule", signal);
-  const status = await get<ClusterStatus>("maintenance/status", signal);
-  const down = new Set(status.down_machines?.map(keyOf));
-  const statuses = new Map(status.draining_machines?.map(({ id, statuses }) => [keyOf(id), statuses]));
-  const machines = windows.flatMap(({ machine_ids = [], unavailability }) =>
-    machine_ids.map((id) => {
-      const answers: Record<string, number> = {};
-      for (const { status } of statuses.get(keyOf(id)) ?? [])
-        answers[ANSWERS[status]] = (answers[ANSWERS[status]] ?? 0) + 1;
-      return { id, window: unavailability, isDown: down.has(keyOf(id)), answers };
-    }),
+function Answers({ answers }: MachineRow) {
+  return (
+    <div>
+      {ANSWERS.filter(([name]) => answers?.[name].length).map(([name, label]) => (
+        <div key={name} class="examples">
+          <span class="quiet">{label}</span>
+          {answers?.[name].map((framework) => (
+            <FrameworkLink key={framework.id} framework={framework} />
+          ))}
+        </div>
+      ))}
+    </div>
   );
-  return machines.sort((a, b) => secondsOf(a.window.start) - secondsOf(b.window.start));
 }
 
 export function MaintenancePage() {
@@ -44,39 +51,43 @@ export function MaintenancePage() {
     <>
       <Heading title="Maintenance" />
       <Section title="Scheduled windows">
-        <Loaded live={useLive("machines", loadMachines)}>
-          {(machines) => (
-            <WholeList
-              noun="machines"
-              rows={machines}
-              keyOf={({ id }) => keyOf(id)}
-              textOf={({ id }) => keyOf(id)}
-              empty={
-                <>
-                  Nothing is scheduled. Post a schedule to <code>/maintenance/schedule</code>.
-                </>
-              }
-              columns={[
-                {
-                  heading: "Machine",
-                  kind: "name",
-                  cell: ({ id }) => (
-                    <a href={addressOf("agents", { search: id.hostname ?? id.ip })}>{id.hostname ?? id.ip}</a>
-                  ),
-                },
-                { heading: "IP", cell: ({ id }) => id.ip },
-                { heading: "Mode", cell: ({ isDown }) => <Badge state={isDown ? "DOWN" : "SCHEDULED"} /> },
-                { heading: "Starts", cell: ({ window }) => formatTime(secondsOf(window.start)) },
-                {
-                  heading: "Lasts",
-                  cell: ({ window }) =>
-                    window.duration ? formatDuration(secondsOf(window.duration)) : "for ever",
-                },
-                { heading: "Frameworks' answers", cell: ({ answers }) => formatCounts(answers) },
-              ]}
-            />
-          )}
-        </Loaded>
+        <ReportList<MachineRow>
+          report="maintenance"
+          noun="machines"
+          states={["CURRENT", "COMING", "PAST"]}
+          keyOf={({ hostname, ip }) => `${hostname} ${ip}`}
+          empty={
+            <UnlessHidden list="maintenance">
+              Nothing is scheduled. Post a schedule to <code>/maintenance/schedule</code>.
+            </UnlessHidden>
+          }
+          columns={() => [
+            {
+              heading: "Machine",
+              kind: "name",
+              cell: ({ hostname, ip }) => (
+                <span>
+                  <Name text={hostname ?? ""} /> <span class="quiet">{ip}</span>
+                </span>
+              ),
+            },
+            {
+              heading: "Window",
+              cell: ({ window, is_down }) => (
+                <span>
+                  <Badge state={window} /> <Badge state={is_down && "DOWN"} />
+                </span>
+              ),
+            },
+            { heading: "Starts", cell: ({ starts_at }) => <Time at={starts_at} /> },
+            {
+              heading: "Ends",
+              cell: ({ ends_at }) => (ends_at === undefined ? "Never" : <Time at={ends_at} />),
+            },
+            { heading: "Agents", kind: "prose", cell: (machine) => <Agents {...machine} /> },
+            { heading: "Frameworks' answers", kind: "prose", cell: (machine) => <Answers {...machine} /> },
+          ]}
+        />
       </Section>
       <Section title="Agents out of service">
         <ReportList<AgentRow>
@@ -90,7 +101,8 @@ export function MaintenancePage() {
             { heading: "Hostname", kind: "name", cell: (agent) => <AgentLink agent={agent} /> },
             { heading: "Service", cell: ({ service }) => <Badge state={service} /> },
             { heading: "State", cell: ({ state }) => <Badge state={state} /> },
-            { heading: "Tasks left", kind: "number", cell: ({ live_tasks }) => live_tasks },
+            { heading: "Tasks left", kind: "number", cell: (agent) => agent.live_tasks + agent.hidden_tasks },
+            { heading: "Waiting for", kind: "prose", cell: explainDrainWait },
           ]}
         />
       </Section>

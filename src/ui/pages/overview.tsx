@@ -1,5 +1,5 @@
 import { formatCount } from "../../reports/format.js";
-import type { Overview } from "../../reports/shapes.js";
+import type { Overview, UsageSeries } from "../../reports/shapes.js";
 import { AWAITED_DETAIL, summarizeAwaited, summarizeHeld, summarizeRemovals } from "../../reports/words.js";
 import { useReport } from "../live.js";
 import { HeldList } from "../parts/held.js";
@@ -8,6 +8,8 @@ import { Loaded } from "../parts/loaded.js";
 import { SplitCards } from "../parts/split.js";
 import { Ago, Badge, FrameworkLink } from "../parts/values.js";
 import { addressOf } from "../route.js";
+
+const USAGE_PAUSE_MS = 10_000;
 
 export function OverviewPage() {
   return (
@@ -20,6 +22,8 @@ export function OverviewPage() {
 
 function Summary(overview: Overview) {
   const { now, master, resources, agents, frameworks, tasks } = overview;
+  const usage = useReport<UsageSeries>("usage", {}, USAGE_PAUSE_MS).data;
+  const series = usage && { now, points: [...usage.points, { at: now, resources }] };
   const removals = summarizeRemovals(overview);
   const held = summarizeHeld(overview);
   const awaited = summarizeAwaited(overview);
@@ -57,7 +61,7 @@ function Summary(overview: Overview) {
       )}
       <Section title="Resources">
         {Object.keys(resources).length > 0 ? (
-          <SplitCards splits={resources} />
+          <SplitCards splits={resources} series={series} />
         ) : (
           <Empty>
             No agent has registered. Start one with <code>holdfast agent --master={master.address}</code>, or

@@ -1,10 +1,11 @@
 import { formatDuration } from "../../reports/format.js";
 import type { FrameworkRow } from "../../reports/shapes.js";
-import { explainRemoval } from "../../reports/words.js";
+import { explainRemoval, explainUnconfirmed } from "../../reports/words.js";
 import { AwaitedList } from "../parts/awaited.js";
 import { Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { Ago, FrameworkLink } from "../parts/values.js";
+import { UnlessHidden } from "../viewer.js";
 
 export function RemovalsPage() {
   return (
@@ -23,14 +24,24 @@ export function RemovalsPage() {
           noun="finished removals"
           scope={{ state: "REMOVED" }}
           keyOf={({ id }) => id}
-          empty="None yet."
+          empty={<UnlessHidden list="frameworks">None yet.</UnlessHidden>}
           columns={(now) => [
             {
               heading: "Framework",
               kind: "name",
               cell: (framework) => <FrameworkLink framework={framework} />,
             },
-            { heading: "Why", kind: "prose", cell: ({ removal }) => removal && explainRemoval(removal) },
+            {
+              heading: "Why",
+              kind: "prose",
+              cell: ({ removal }) =>
+                removal && (
+                  <div>
+                    {explainRemoval(removal)}
+                    <div class="bad">{explainUnconfirmed(removal)}</div>
+                  </div>
+                ),
+            },
             { heading: "Finished", cell: ({ removal }) => <Ago time={removal?.finished_at} now={now} /> },
             {
               heading: "Took",

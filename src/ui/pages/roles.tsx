@@ -1,4 +1,4 @@
-import { formatAmount, formatCount, inUsualOrder } from "../../reports/format.js";
+import { formatAmount, formatCount, formatShare, inUsualOrder } from "../../reports/format.js";
 import type { Amounts } from "../../reports/shapes.js";
 import { get } from "../api.js";
 import { useLive } from "../live.js";
@@ -6,6 +6,7 @@ import { Heading } from "../parts/layout.js";
 import { WholeList } from "../parts/list.js";
 import { Loaded } from "../parts/loaded.js";
 import { addressOf } from "../route.js";
+import { UnlessHidden } from "../viewer.js";
 
 /** As `/roles` gives it. */
 interface Role {
@@ -33,7 +34,11 @@ export function RolesPage() {
             rows={roles}
             keyOf={({ name }) => name}
             textOf={({ name }) => name}
-            empty="No role has a framework, a reservation, a weight or a quota."
+            empty={
+              <UnlessHidden list="roles">
+                No role has a framework, a reservation, a weight or a quota.
+              </UnlessHidden>
+            }
             columns={[
               { heading: "Role", kind: "name", cell: ({ name }) => <strong>{name}</strong> },
               { heading: "Weight", kind: "number", cell: ({ weight }) => formatCount(weight) },
@@ -41,7 +46,7 @@ export function RolesPage() {
                 heading: "Frameworks",
                 kind: "number",
                 cell: ({ name, frameworks }) => (
-                  <a href={addressOf("frameworks", { search: name, state: "LIVE" })}>
+                  <a href={addressOf("frameworks", { role: name, state: "LIVE" })}>
                     {formatCount(frameworks.length)}
                   </a>
                 ),
@@ -85,7 +90,7 @@ function Quota({ guarantee, limit, consumed }: Role["quota"]) {
         return (
           <div key={name}>
             <span class={most !== undefined && used >= most ? "bad" : undefined}>
-              {name} {formatAmount(name, used)}
+              {name} {formatShare(name, used, most ?? used)[0]}
             </span>{" "}
             <span class="quiet">({bounds.filter(Boolean).join(", ")})</span>
           </div>

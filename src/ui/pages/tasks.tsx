@@ -1,17 +1,18 @@
-import { formatAmounts, formatState, formatTime } from "../../reports/format.js";
-import type { Page, TaskEvent, TaskRow } from "../../reports/shapes.js";
-import { WARNINGS } from "../../reports/words.js";
+import { formatAmounts, shortened } from "../../reports/format.js";
+import type { Page, TaskRow } from "../../reports/shapes.js";
+import { causeOf, killWarning } from "../../reports/words.js";
 import type { TaskState } from "../../wire/generated/mesos.js";
 import { postForm } from "../api.js";
 import { useReport } from "../live.js";
 import { Action } from "../parts/action.js";
-import { Empty, Facts, Heading, Section } from "../parts/layout.js";
+import { Facts, Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { LoadedOne } from "../parts/loaded.js";
 import { Logs } from "../parts/logs.js";
-import { Table } from "../parts/table.js";
-import { AgentLink, Ago, Badge, FrameworkLink, TaskLink } from "../parts/values.js";
+import { AgentLink, Ago, Badge, FrameworkLink, Name, TaskLink } from "../parts/values.js";
 import { addressOf } from "../route.js";
+import { UnlessHidden, useMayFor } from "../viewer.js";
+import { Timeline } from "./history.js";
 
 const STATES: readonly TaskState[] = [
   "TASK_STAGING",
@@ -33,12 +34,14 @@ const STATES: readonly TaskState[] = [
 interface Scope {
   readonly framework?: string;
   readonly agent?: string;
+  readonly id?: string;
 }
 
-export function TasksPage({ framework, agent }: Scope) {
+export function TasksPage({ framework, agent, id }: Scope) {
   const limits = [
     framework !== undefined && "of one framework",
     agent !== undefined && "on one agent",
+    id !== undefined && `with the id ${id}`,
   ].filter(Boolean);
   return (
     <>
@@ -48,24 +51,33 @@ export function TasksPage({ framework, agent }: Scope) {
           Only those {limits.join(" ")}. <a href={addressOf("tasks")}>Show all</a>
         </p>
       )}
-      <TaskList framework={framework} agent={agent} />
+      <TaskList framework={framework} agent={agent} id={id} />
     </>
   );
 }
 
-export function TaskList({ framework, agent }: Scope) {
+export function TaskList({ framework, agent, id }: Scope) {
   return (
     <ReportList<TaskRow>
       report="tasks"
       noun="tasks"
-      scope={{ framework_id: framework, agent_id: agent }}
+      scope={{ framework_id: framework, agent_id: agent, id }}
       states={STATES}
-      keyOf={(task) => `${task.framework.id} ${task.agent.id} ${task.id} ${task.history[0]?.at}`}
-      empty="No tasks."
+      keyOf={(task) => `${task.framework.id} ${task.agent.id} ${task.id} ${task.run}`}
+      empty={<UnlessHidden list="tasks">No tasks.</UnlessHidden>}
       columns={(now) => [
         { heading: "Id", kind: "name", cell: (task) => <TaskLink task={task} /> },
-        { heading: "Name", kind: "name", cell: ({ name }) => name },
-        { heading: "State", cell: (task) => <States {...task} /> },
+        { heading: "Name", kind: "name", cell: ({ name }) => <Name text={name} /> },
+        {
+          heading: "State",
+          kind: "prose",
+          cell: (task) => (
+            <div>
+              <States {...task} />
+              <div class="quiet">{shortened(causeOf(task) ?? "", 200)}</div>
+            </div>
+          ),
+        },
         { heading: "Framework", kind: "name", cell: (task) => <FrameworkLink framework={task.framework} /> },
         { heading: "Agent", kind: "name", cell: (task) => <AgentLink agent={task.agent} /> },
         { heading: "Resources", cell: ({ resources }) => formatAmounts(resources) },
@@ -75,83 +87,81 @@ export function TaskList({ framework, agent }: Scope) {
   );
 }
 
-function States({ state, stopping }: TaskRow) {
+function States({ state, stopping, refused }: TaskRow) {
   return (
     <span>
-      <Badge state={state} /> <Badge state={stopping && state !== "TASK_KILLING" && "STOPPING"} />
+      <Badge state={state} /> <Badge state={stopping && state !== "TASK_KILLING" && "STOPPING"} />{" "}
+      <Badge state={refused && "REFUSED"} />
     </span>
   );
 }
 
-export function TaskPage({ id = "", framework, agent }: Scope & { id?: string }) {
-  const live = useReport<Page<TaskRow>>("tasks", { id, framework_id: framework, agent_id: agent, limit: 1 });
+export function TaskPage({ id = "", framework, agent, run }: Scope & { run?: string }) {
+  const live = useReport<Page<TaskRow>>("tasks", {
+    id,
+    framework_id: framework,
+    agent_id: agent,
+    run,
+    limit: 1,
+  });
   return (
     <LoadedOne live={live} noun="task">
-      {(task, now) => (
-        <>
-          <Heading kind="Task" title={task.name.trim() || id} badges={<States {...task} />}>
-            {task.live && (
-              <Action
-                label="Kill"
-                question={`Kill ${task.id} on ${task.agent.hostname}?`}
-                warning={WARNINGS.kill}
-                run={() =>
-                  postForm("holdfast/tasks/kill", {
-                    frameworkId: task.framework.id,
-                    taskId: id,
-                    agentId: task.agent.id,
-                  })
-                }
-              />
+      {(task) => {
+        const address = {
+          framework_id: task.framework.id,
+          task_id: id,
+          agent_id: task.agent.id,
+          run: task.run,
+        };
+        return (
+          <>
+            <Heading kind="Task" title={task.name.trim() || id} badges={<States {...task} />}>
+              {task.live && !task.stopping && <Kill {...task} />}
+            </Heading>
+            <Facts
+              of={{
+                Framework: <FrameworkLink framework={task.framework} />,
+                Agent: <AgentLink agent={task.agent} />,
+                [task.live ? "Holding" : "Held"]: formatAmounts(task.resources),
+                Role: task.role,
+                User: task.user,
+                Executor: task.executor_id,
+                Id: (
+                  <>
+                    <code>{id}</code>{" "}
+                    <a href={addressOf("tasks", { framework: task.framework.id, id })}>every run</a>
+                  </>
+                ),
+                Sandbox: task.sandbox && <code>{task.sandbox}</code>,
+              }}
+            />
+            <Section title="History">
+              <Timeline {...address} />
+            </Section>
+            {!task.refused && (
+              <Section title="Logs">
+                <Logs key={task.run} task={address} />
+              </Section>
             )}
-          </Heading>
-          <Facts
-            of={{
-              Framework: <FrameworkLink framework={task.framework} />,
-              Agent: <AgentLink agent={task.agent} />,
-              [task.live ? "Holding" : "Held"]: formatAmounts(task.resources),
-              Role: task.role,
-              User: task.user,
-              Executor: task.executor_id,
-              Id: <code>{id}</code>,
-            }}
-          />
-          <Section title="History">
-            <History events={task.history} now={now} />
-          </Section>
-          <Section title="Logs">
-            <Logs task={{ framework_id: task.framework.id, task_id: id, agent_id: task.agent.id }} />
-          </Section>
-        </>
-      )}
+          </>
+        );
+      }}
     </LoadedOne>
   );
 }
 
-function History({ events, now }: { events: readonly TaskEvent[]; now: number }) {
-  if (events.length === 0) return <Empty>Its agent has reported nothing yet.</Empty>;
+function Kill(task: TaskRow) {
+  const { id, run, framework, agent } = task;
+  if (!useMayFor(framework.id).includes("teardown")) return null;
   return (
-    <Table
-      label="history"
-      rows={events}
-      columns={[
-        { heading: "Time", cell: ({ at }) => at !== undefined && formatTime(at) },
-        { heading: "When", cell: ({ at }) => <Ago time={at} now={now} /> },
-        { heading: "State", cell: ({ state }) => <Badge state={state} /> },
-        { heading: "From", cell: ({ source }) => source && formatState(source) },
-        {
-          heading: "Details",
-          kind: "prose",
-          cell: ({ reason, message, healthy }) =>
-            [
-              message,
-              reason && `(${formatState(reason)})`,
-              healthy !== undefined && (healthy ? "Healthy" : "Unhealthy"),
-            ]
-              .filter(Boolean)
-              .join(" "),
-        },
-      ]}
+    <Action
+      label="Kill"
+      question={`Kill ${id} on ${agent.hostname}?`}
+      warning={killWarning(task)}
+      success={`Killing ${id}.`}
+      run={() =>
+        postForm("holdfast/tasks/kill", { frameworkId: framework.id, taskId: id, agentId: agent.id, run })
+      }
     />
   );
 }

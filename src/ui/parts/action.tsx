@@ -1,11 +1,14 @@
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { RequestError } from "../api.js";
 import { refresh } from "../live.js";
+import { announce } from "./announcement.js";
 
 export interface ActionProps {
   readonly label: string;
   readonly question: string;
   readonly warning: string;
+  /** What to say once it is done. */
+  readonly success: string;
   readonly isHarmless?: boolean;
   run(): Promise<void>;
 }
@@ -35,6 +38,7 @@ function Confirmation({
   label,
   question,
   warning,
+  success,
   isHarmless,
   run,
   onClose,
@@ -45,8 +49,10 @@ function Confirmation({
   const confirm = async () => {
     if (isBusy) return;
     setBusy(true);
+    setFailure("");
     try {
       await run();
+      announce(success);
       dialog.current?.close();
     } catch (error) {
       if (!(error instanceof RequestError)) throw error;
@@ -68,7 +74,8 @@ function Confirmation({
       <div class="actions">
         {/* It comes first, and so has the focus: a stray Enter changes nothing. */}
         <button type="button" onClick={() => dialog.current?.close()}>
-          Cancel
+          {/* What has been sent cannot be called back. */}
+          {isBusy || failure ? "Close" : "Cancel"}
         </button>
         <button
           type="button"
@@ -76,7 +83,7 @@ function Confirmation({
           aria-disabled={isBusy}
           onClick={confirm}
         >
-          {label}
+          {isBusy ? "Under way…" : label}
         </button>
       </div>
     </dialog>

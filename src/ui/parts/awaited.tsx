@@ -1,21 +1,24 @@
 /** The agents that removals wait for, and the way out. */
-import { formatAmounts, formatDuration, formatTime, plural } from "../../reports/format.js";
+import { formatAmounts, formatDuration, plural } from "../../reports/format.js";
 import type { AgentStanding, AwaitedRow } from "../../reports/shapes.js";
-import { explainWait, lostVolumes, WARNINGS } from "../../reports/words.js";
+import { allTasks, explainWait, lostVolumes, WARNINGS } from "../../reports/words.js";
 import { call } from "../api.js";
 import { addressOf } from "../route.js";
+import { UnlessHidden, useMay } from "../viewer.js";
 import { Action } from "./action.js";
 import { ReportList } from "./list.js";
 import type { Column } from "./table.js";
-import { AgentLink, FrameworkLink } from "./values.js";
+import { AgentLink, bothTimes, FrameworkLink } from "./values.js";
 
 export function MarkGone({ agent }: { agent: AgentStanding }) {
-  const { id, hostname, state } = agent;
+  const { id, hostname, state, silence } = agent;
+  if (!useMay().includes("mark_gone")) return null;
   return (
     <Action
       label="Mark gone"
-      question={`Mark ${hostname} as gone?`}
-      warning={`${state === "CONNECTED" ? "It is connected, so its machine is on. " : ""}${WARNINGS.gone}${lostVolumes(agent)}`}
+      question={`Mark as gone ${hostname}, which has ${allTasks(agent)}?`}
+      success={`Marked ${hostname} as gone.`}
+      warning={`${state === "CONNECTED" && !silence ? "It is connected, so its machine is on. " : ""}${WARNINGS.gone}${lostVolumes(agent)}`}
       run={() => call({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: { value: id } } })}
     />
   );
@@ -30,7 +33,7 @@ export function AwaitedList({ frameworkId }: { frameworkId?: string }) {
       scope={{ framework_id: frameworkId }}
       keyOf={({ framework, agent }) => `${framework.id} ${agent.id}`}
       columns={(now) => columnsAt(now).slice(frameworkId === undefined ? 0 : 1)}
-      empty="No removal is waiting for anything."
+      empty={<UnlessHidden list="frameworks">No removal is waiting for anything.</UnlessHidden>}
     />
   );
 }
@@ -42,7 +45,7 @@ function columnsAt(now: number): Column<AwaitedRow>[] {
     {
       heading: "Waited",
       cell: ({ began_at }) => (
-        <span title={`Since ${formatTime(began_at)}`}>{formatDuration(now - began_at)}</span>
+        <span title={`Since ${bothTimes(began_at)}`}>{formatDuration(now - began_at)}</span>
       ),
     },
     { heading: "Holding", cell: (row) => <Holding {...row} /> },

@@ -11,21 +11,23 @@ import type { Column } from "./table.js";
 const deciding = (decision: HeldDecision, label: string): Column<HeldRow> => ({
   heading: label,
   kind: "action",
-  cell: (row) => (
-    <Action
-      label={label}
-      question={`${label} this order? ${describeHeld(row)}.`}
-      warning={WARNINGS[decision]}
-      isHarmless={decision === "discard"}
-      run={() =>
-        postForm(`holdfast/held/${decision}`, {
-          kind: row.kind,
-          agentId: row.agent?.id,
-          frameworkId: row.framework?.id,
-        })
-      }
-    />
-  ),
+  cell: (row) =>
+    !row.refused?.includes(decision) && (
+      <Action
+        label={label}
+        question={`${label} this order? ${describeHeld(row)}.`}
+        success={`${decision === "discard" ? "Discarded" : "Carrying out"} the order: ${describeHeld(row)}.`}
+        warning={WARNINGS[decision]}
+        isHarmless={decision === "discard"}
+        run={() =>
+          postForm(`holdfast/held/${decision}`, {
+            kind: row.kind,
+            agentId: row.agent?.id,
+            frameworkId: row.framework?.id,
+          })
+        }
+      />
+    ),
 });
 
 const COLUMNS: Column<HeldRow>[] = [

@@ -62,7 +62,7 @@ interface WholeListProps<Row> extends ListProps<Row> {
 /** For what the master gives whole. */
 export function WholeList<Row>({ rows, textOf, ...list }: WholeListProps<Row>) {
   const { search = "", offset: place } = useRoute().fields;
-  const found = rows.filter((row) => textOf(row).toLowerCase().includes(search.toLowerCase()));
+  const found = rows.filter((row) => textOf(row).toLowerCase().includes(search.trim().toLowerCase()));
   const offset = offsetIn(place);
   const page = { total: found.length, offset, rows: found.slice(offset, offset + PAGE_ROWS) };
   return (
@@ -142,6 +142,9 @@ function Rows<Row>({ noun, keyOf, empty, place = "offset", page, columns, isNarr
     );
   }
   const end = offset + rows.length;
+  const showTop = ({ currentTarget }: { currentTarget: HTMLAnchorElement }) => {
+    if (currentTarget.href) (currentTarget.closest("section") ?? document.body).scrollIntoView();
+  };
   return (
     <>
       <Table label={noun} columns={columns} rows={rows} keyOf={keyOf} />
@@ -150,8 +153,12 @@ function Rows<Row>({ noun, keyOf, empty, place = "offset", page, columns, isNarr
           <span>
             {formatCount(offset + 1)}–{formatCount(end)} of {formatCount(total)}
           </span>
-          <a href={offset > 0 ? at(offset - PAGE_ROWS) : undefined}>Previous</a>
-          <a href={end < total ? at(end) : undefined}>Next</a>
+          <a href={offset > 0 ? at(offset - PAGE_ROWS) : undefined} onClick={showTop}>
+            Previous
+          </a>
+          <a href={end < total ? at(end) : undefined} onClick={showTop}>
+            Next
+          </a>
         </nav>
       )}
     </>

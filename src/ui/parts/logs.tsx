@@ -14,7 +14,10 @@ const PIECE_BYTES = 64 * 1024;
 const MAX_PIECES = 16;
 const FILES: readonly LogFile[] = ["stdout", "stderr"];
 
-const COLOUR_CODES = new RegExp(`${"\u001b"}\\[[0-9;]*[A-Za-z]`, "g");
+/** ECMA-48's control sequences, control strings and other escapes, and then any other control character. */
+const ESCAPES =
+  // biome-ignore lint/suspicious/noControlCharactersInRegex: They are what it removes.
+  /\x1b(?:\[[0-?]*[ -/]*[@-~]|[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])|[^\P{Cc}\t\n\r]/gu;
 
 /** A stretch of the file. Each character of `bytes` is one byte. */
 interface Stretch {
@@ -105,10 +108,7 @@ function Text({ file, bytes }: { file: LogFile; bytes: string }) {
   const box = useRef<HTMLPreElement>(null);
   const isAtEnd = useRef(true);
   const text = useMemo(
-    () =>
-      new TextDecoder()
-        .decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0)))
-        .replace(COLOUR_CODES, ""),
+    () => new TextDecoder().decode(Uint8Array.from(bytes, (byte) => byte.charCodeAt(0))).replace(ESCAPES, ""),
     [bytes],
   );
   // It follows the end, unless the reader has scrolled away from it.

@@ -1,6 +1,7 @@
 /** Resources drawn as bars, divided by who has them. */
-import { formatAmount, inUsualOrder } from "../../reports/format.js";
-import type { Split, Splits } from "../../reports/shapes.js";
+import { formatAmount, formatShare, inUsualOrder } from "../../reports/format.js";
+import type { Split, Splits, UsageSeries } from "../../reports/shapes.js";
+import { UsagePlot } from "./usage.js";
 
 const PARTS = [
   ["used", "Used"],
@@ -25,16 +26,16 @@ export function Bar({ name, split }: { name: string; split: Split }) {
 export function SmallSplit({ name, splits }: { name: string; splits: Splits }) {
   const split = splits[name];
   if (!split) return null;
+  const [claimed, total] = formatShare(name, split.used + split.held, split.total);
   return (
     <>
-      {formatAmount(name, split.used + split.held)}{" "}
-      <span class="quiet">of {formatAmount(name, split.total)}</span>
+      {claimed} <span class="quiet">of {total}</span>
       <Bar name={name} split={split} />
     </>
   );
 }
 
-export function SplitCards({ splits }: { splits: Splits }) {
+export function SplitCards({ splits, series }: { splits: Splits; series?: UsageSeries }) {
   return (
     <div class="cards">
       {inUsualOrder(splits).map(([name, split]) => (
@@ -50,10 +51,11 @@ export function SplitCards({ splits }: { splits: Splits }) {
                   <span class={`swatch ${part}`} />
                   {title}
                 </dt>
-                <dd>{formatAmount(name, split[part])}</dd>
+                <dd>{formatShare(name, split[part], split.total)[0]}</dd>
               </div>
             ))}
           </dl>
+          {series && <UsagePlot name={name} series={series} />}
         </figure>
       ))}
     </div>

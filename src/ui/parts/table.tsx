@@ -32,7 +32,7 @@ export function Table<Row>({ label, columns, rows, keyOf }: TableProps<Row>) {
           {rows.map((row, index) => (
             <tr key={keyOf?.(row) ?? index}>
               {columns.map(({ heading, kind, cell }) => (
-                <td key={heading} class={kind}>
+                <td key={heading} class={kind} data-heading={heading}>
                   {cell(row)}
                 </td>
               ))}
