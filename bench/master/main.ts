@@ -14,6 +14,7 @@ const USAGE = `Usage: npm run bench -- [FLAGS]
   --master=COMMAND  The master to measure (this checkout's)
   --stock=COMMAND   A master to compare it with, such as /usr/sbin/mesos-master
   --varied          Make every agent, and every task, differ from the others
+  --turnover        Take the figures for a task while all are replaced, not while agents are filled
   --zk              Give each master a ZooKeeper server
   --reports         Also time the requests behind the console's pages`;
 
@@ -31,6 +32,7 @@ function readOptions() {
         master: { type: "string" },
         stock: { type: "string" },
         varied: { type: "boolean", default: false },
+        turnover: { type: "boolean", default: false },
         zk: { type: "boolean", default: false },
         reports: { type: "boolean", default: false },
       },
@@ -53,7 +55,7 @@ console.log(
 );
 const command = splitCommand(options.master) ?? [...HOLDFAST, "master"];
 const stockCommand = splitCommand(options.stock);
-const setUp = { agents, withZooKeeper: options.zk, isVaried: options.varied };
+const setUp = { agents, withZooKeeper: options.zk, withTurnover: options.turnover, isVaried: options.varied };
 const [own, stock]: [Figures[], Figures[]] = [[], []];
 for (let run = 1; run <= runs; run++) {
   console.error(`Run ${run} of ${runs}...`);

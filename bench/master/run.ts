@@ -24,6 +24,7 @@ export interface RunOptions {
   readonly agents: number;
   readonly isVaried: boolean;
   readonly withZooKeeper: boolean;
+  readonly withTurnover: boolean;
   /** Also times the reports, and hands over their table. */
   readonly onReports?: (table: string) => void;
 }
@@ -33,6 +34,7 @@ export async function runOnce({
   agents,
   isVaried,
   withZooKeeper,
+  withTurnover,
   onReports,
 }: RunOptions): Promise<Figures> {
   const cluster = new TestCluster();
@@ -52,7 +54,7 @@ export async function runOnce({
     });
     const run = new Run(master, agents, isVaried);
     cluster.defer(() => run.close());
-    return await run.measure(onReports);
+    return await run.measure(withTurnover, onReports);
   } catch (error) {
     console.error(`--- the end of the master's log ---\n${master?.log.slice(-2000)}`);
     throw error;
@@ -84,11 +86,12 @@ class Run {
     this.#taskCount = agentCount * TASKS_PER_AGENT;
   }
 
-  async measure(onReports: RunOptions["onReports"]): Promise<Figures> {
+  async measure(withTurnover: boolean, onReports: RunOptions["onReports"]): Promise<Figures> {
     await Promise.all(this.#agents.map((agent) => agent.listen()));
     await this.master.start();
     const registerMs = await timed(() => this.#admitAgents("registered"));
-    const filling = await this.#fill();
+    let filling = await this.#fill();
+    if (withTurnover) filling = await this.#meter(() => this.#replaceAll());
     const reading = await ProbedReads.use(this.master.port, (reads) => this.#readState(reads));
     const reofferMs = await this.#timeReoffers();
     await this.#checkCounts();
@@ -113,11 +116,24 @@ class Run {
   async #fill(): Promise<Pick<Figures, "tasksPerSecond" | "cpuMicrosPerTask">> {
     for (const scheduler of this.#schedulers) scheduler.subscribe();
     await this.#progress.reach("subscribed", SCHEDULERS);
-    const cpuBeforeMs = cpuMsOf(this.master.pid);
-    const tookMs = await timed(() => {
+    return this.#meter(() => {
       for (const scheduler of this.#schedulers) scheduler.revive();
       return this.#progress.reach("acknowledged", this.#taskCount);
     });
+  }
+
+  /** In waves, in each of which one task on every agent finishes and another takes its place. */
+  async #replaceAll(): Promise<void> {
+    for (let wave = 0; wave < TASKS_PER_AGENT; wave++) {
+      const { acknowledged } = this.#progress.counts;
+      for (const agent of this.#agents) agent.finishOneTask();
+      await this.#progress.reach("acknowledged", acknowledged + 2 * this.#agents.length);
+    }
+  }
+
+  async #meter(work: () => Promise<void>): Promise<Pick<Figures, "tasksPerSecond" | "cpuMicrosPerTask">> {
+    const cpuBeforeMs = cpuMsOf(this.master.pid);
+    const tookMs = await timed(work);
     const cpuMs = cpuMsOf(this.master.pid) - cpuBeforeMs;
     return {
       tasksPerSecond: (this.#taskCount / tookMs) * 1000,

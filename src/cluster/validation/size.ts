@@ -24,9 +24,14 @@ export function sizeOf(value: unknown, most = MAX_SIZE.whole, perValue = BYTES_P
   if (typeof value === "string" || value instanceof Uint8Array) return perValue + value.length;
   if (typeof value !== "object") return value === undefined ? 0 : perValue;
   let size = perValue;
-  for (const part of Array.isArray(value) || value instanceof Map ? value : Object.values(value ?? {})) {
-    if (part !== undefined) size += sizeOf(part, most - size, perValue);
-    if (size > most) break;
+  if (Array.isArray(value) || value instanceof Map) {
+    for (const part of value) if (size <= most) size += sizeOf(part, most - size, perValue);
+    return size;
+  }
+  // Each ended task is walked, and `Object.values` would make that twice as dear.
+  for (const name in value) {
+    const part = (value as Record<string, unknown>)[name];
+    if (part !== undefined && size <= most) size += sizeOf(part, most - size, perValue);
   }
   return size;
 }
