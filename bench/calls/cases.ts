@@ -19,7 +19,9 @@ export type Case = readonly [name: string, prepare: (rig: Rig) => Act | Promise<
 const PATHS = [
   ..."state state-summary frameworks slaves tasks?limit=1000000 roles quota weights".split(" "),
   ..."maintenance/schedule maintenance/status metrics/snapshot metrics".split(" "),
-  ..."overview agents frameworks tasks removals held".split(" ").map((name) => `holdfast/${name}`),
+  ..."overview agents frameworks tasks history maintenance removals held"
+    .split(" ")
+    .map((name) => `holdfast/${name}`),
 ];
 
 const READS =

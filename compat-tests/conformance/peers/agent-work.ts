@@ -22,6 +22,20 @@ export interface Task {
   readonly updates: JsonObject[];
 }
 
+/** What a `Task` takes from its `TaskInfo`. */
+const DESCRIBING_FIELDS = [
+  "name",
+  "task_id",
+  "agent_id",
+  "resources",
+  "labels",
+  "discovery",
+  "container",
+  "health_check",
+  "kill_policy",
+  "limits",
+];
+
 export class AgentWork {
   readonly frameworks = new Map<string, JsonObject>();
   readonly completed = new Map<string, { framework_info: JsonObject; tasks: JsonObject[] }>();
@@ -33,35 +47,10 @@ export class AgentWork {
 
   add(framework: JsonObject, info: JsonObject, state = "TASK_STAGING"): Task {
     const frameworkId = idAt(framework, "id");
-    const {
-      name,
-      task_id,
-      agent_id,
-      resources,
-      labels,
-      discovery,
-      container,
-      health_check,
-      kill_policy,
-      limits,
-    } = info;
     const [framework_id, executor_id] = [framework.id, at(info, "executor", "executor_id")];
     const user = at(info, "command", "user") ?? at(info, "executor", "command", "user");
-    const description = defined({
-      name,
-      task_id,
-      agent_id,
-      framework_id,
-      executor_id,
-      resources,
-      labels,
-      discovery,
-      container,
-      health_check,
-      kill_policy,
-      limits,
-      user,
-    });
+    const copied = Object.fromEntries(DESCRIBING_FIELDS.map((name) => [name, info[name]]));
+    const description = defined({ ...copied, framework_id, executor_id, user });
     const task = { id: idAt(info, "task_id"), frameworkId, description, state, statuses: [], updates: [] };
     if (!this.frameworks.has(frameworkId)) this.frameworks.set(frameworkId, framework);
     this.tasks.push(task);

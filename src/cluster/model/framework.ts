@@ -180,7 +180,7 @@ export function removalFinished(state: State, framework: Framework, cause: Remov
 }
 
 /** How many agents its removal has written off. */
-export function unconfirmedCount({ past }: Framework): number {
+function unconfirmedCount({ past }: Framework): number {
   return past.releases.inOrder().filter(({ record }) => isWriteOff(record.release.confirmation)).length;
 }
 

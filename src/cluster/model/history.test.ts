@@ -127,7 +127,7 @@ describe("a removal", () => {
     const { world, agent, dead, app } = removed();
     world.restart();
     const [framework] = world.snapshot().frameworks().completed;
-    expect(framework).toMatchObject({ info: app.info, unconfirmed: 1 });
+    expect(framework.info).toMatchObject(app.info);
     expect(Array.from(framework.releases, ({ release }) => [release.agent_id, release.confirmation])).toEqual(
       [
         [agent.id, "GET_FRAMEWORKS"],

@@ -57,8 +57,9 @@ function recorded<Own extends Fields>(state: State, fields: Own) {
   return entry;
 }
 
-export function runRecorded(state: State, { past }: Framework, run: StoredHistory_Run): void {
-  addRun(state, past, recorded(state, { run }));
+export function runRecorded(state: State, framework: Framework, run: StoredHistory_Run): void {
+  // The rest of a long ACCEPT can be refused after the removal has finished, when the framework's history is closed.
+  if (framework.state.name !== "REMOVED") addRun(state, framework.past, recorded(state, { run }));
 }
 
 function addRun(state: State, past: Past, entry: HistoryEntry<"run">): void {

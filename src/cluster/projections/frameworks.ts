@@ -10,7 +10,7 @@ import type { OfferConstraints } from "../../wire/generated/scheduler.js";
 import type { Sight } from "../access/sight.js";
 import type { FrameworkId } from "../ids.js";
 import { isClaimed } from "../model/claim.js";
-import { isRemoving, isTornDown, unconfirmedCount } from "../model/framework.js";
+import { isRemoving } from "../model/framework.js";
 import { wireOffer } from "../model/offer.js";
 import { operationsOf } from "../model/operation.js";
 import type {
@@ -46,7 +46,7 @@ export interface FrameworkView extends Holdings {
   readonly removedMs?: number;
   /** When it will be removed, unless its scheduler returns. */
   readonly removalDueMs?: number;
-  /** How many agents its removal has written off. */
+  /** For a tombstone, which has no `releases`: how many agents its removal wrote off. */
   readonly unconfirmed?: number;
   readonly hasTombstone: boolean;
   /** No scheduler has come for it yet. */
@@ -109,7 +109,6 @@ export function frameworkView(
     cause: "cause" in phase ? phase.cause : undefined,
     removedMs: phase.name === "REMOVED" ? phase.removedMs : undefined,
     removalDueMs: framework.contact.absenceTimer?.dueMs,
-    unconfirmed: isTornDown(framework) ? unconfirmedCount(framework) : undefined,
     hasTombstone: state.tombstones.has(id),
     isAwaited: phase.name === "RECOVERED" && !framework.hasSubscribed,
     awaitedAgentCount: removing ? awaitedAgentCount(state, framework) : 0,
