@@ -123,7 +123,7 @@ describe("holdfast run", () => {
     await second.says(
       /Waiting for an offer of cpus:0.1;mem:64\. Not enough cpus free, on 1 agent\. In use by holdfast run/,
     );
-    await tooLarge.says(/no agent is that large/);
+    await tooLarge.says(/No agent is that large/);
 
     first.pressCtrlC();
     tooLarge.pressCtrlC();

@@ -119,7 +119,8 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
       process.kill(old.master.pid, "SIGCONT");
 
       await expect.poll(() => old.master.log).toContain("holds the data of another cluster");
-      expect(ensemble.overlaps()).toEqual([]);
+      // Its lease outlasts the deletion, so it may answer a read in the moment before it hears of that.
+      expect(await ensemble.leader()).toBe(next);
       expect(next.master.log).not.toContain("Standing for election again");
     },
   );

@@ -45,6 +45,9 @@ describe.skipIf(lacksZooKeeper())("ZooKeeper as people have it", () => {
     await setWeight(newest, "early");
     const behind = await ensemble.startMaster({ flags: STEADY });
     await expect.poll(() => hasCaughtUp(behind)).toBe(true);
+    await expect
+      .poll(() => readFileSync(`${newest.master.workDir}/registry/masters.json`, "utf8"))
+      .toContain(behind.master.address);
     await behind.master.kill("SIGTERM");
     await setWeight(newest, "late");
     await newest.master.kill("SIGTERM");

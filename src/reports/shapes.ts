@@ -116,7 +116,7 @@ export interface AgentStanding extends AgentRef {
   readonly since?: number;
   /** When the master will stop waiting for it, if it is unreachable. */
   readonly orphaned_at?: number;
-  /** Set once it has left a ping unanswered for three seconds, until it counts as unreachable. */
+  /** Set while it is CONNECTED, and has left a ping unanswered for three seconds. */
   readonly silence?: { readonly since: number; readonly unreachable_at: number };
   /** Every live task on it, by whether you may see it. */
   readonly live_tasks: number;

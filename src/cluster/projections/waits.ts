@@ -15,13 +15,12 @@ export interface Silence {
   readonly unreachableAtMs: number;
 }
 
+/** Only for one that still looks healthy. */
 export function silenceOf({ config }: State, { state, contact }: Agent): Silence | undefined {
-  const { unansweredSinceMs: sinceMs, pingTimer, absenceTimer, missedPings, pongDue } = contact;
-  if (sinceMs === undefined || !pingTimer || (state.name !== "CONNECTED" && state.name !== "DISCONNECTED"))
-    return undefined;
+  const { unansweredSinceMs: sinceMs, pingTimer, missedPings, pongDue } = contact;
+  if (sinceMs === undefined || !pingTimer || state.name !== "CONNECTED") return undefined;
   const roundsLeft = Math.max(0, config.maxAgentPingTimeouts - missedPings - Number(pongDue));
-  const lastRoundMs = pingTimer.dueMs + roundsLeft * config.agentPingTimeoutMs;
-  return { sinceMs, unreachableAtMs: Math.min(lastRoundMs, absenceTimer?.dueMs ?? lastRoundMs) };
+  return { sinceMs, unreachableAtMs: pingTimer.dueMs + roundsLeft * config.agentPingTimeoutMs };
 }
 
 export interface Unacknowledging {
