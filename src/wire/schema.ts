@@ -38,8 +38,6 @@ export interface Field {
   readonly oneof?: string;
 }
 
-export type ValueOf<Type> = Type extends MessageType<infer T> ? T : never;
-
 /** The key under which a decoded message keeps the bytes of fields that the schema lacks. */
 export const UNKNOWN_FIELDS: unique symbol = Symbol("unknown fields");
 
