@@ -1,4 +1,5 @@
 import { resolve } from "node:path";
+import { withoutFileScheme } from "../flags/file.js";
 import { parseFlags } from "../flags/parse.js";
 import { fromArguments } from "../flags/sources.js";
 import type { FlagTable } from "../flags/table.js";
@@ -26,7 +27,7 @@ export const command: Command = {
     const own = new Map(
       Array.from(fromArguments(MASTER_FLAGS, args.slice(end)), ([{ name }, { text }]) => [name, text]),
     );
-    const credentialFile = given.credential && resolve(given.credential.replace(/^file:\/\//, ""));
+    const credentialFile = given.credential && resolve(withoutFileScheme(given.credential));
     const { findings, flags } = await preflight({
       from,
       credential,

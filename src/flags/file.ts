@@ -37,3 +37,8 @@ export function flagFileText(content: Buffer): string {
   if (!isUtf8(content) || content.includes(0)) throw new Error("it is not UTF-8 text; save it as UTF-8");
   return new TextDecoder().decode(content).replace(/\r\n?/g, "\n");
 }
+
+/** A flag may name a file with `file://` in front, or without. */
+export function withoutFileScheme(text: string): string {
+  return text.replace(/^file:\/\//, "");
+}

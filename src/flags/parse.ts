@@ -1,5 +1,5 @@
 import { describeError, errorCode, FatalError, fatal } from "../system/errors.js";
-import { isOpenToOthers, readFlagFile } from "./file.js";
+import { isOpenToOthers, readFlagFile, withoutFileScheme } from "./file.js";
 import { fromArguments, fromEnvironment, type Given, quote } from "./sources.js";
 import type { ConfigOf, Environment, FlagTable, Setting, Unsupported } from "./table.js";
 import type { ValueType } from "./values.js";
@@ -74,7 +74,7 @@ function loadOne<T>(type: ValueType<T>, given: Given): { value: T; text: string 
 
 /** The text that stands for a secret value is its file's path. */
 function loadSecret<T>(type: ValueType<T>, given: Given, notices: string[]): { value: T; text: string } {
-  const file = given.text.replace(/^file:\/\//, "");
+  const file = withoutFileScheme(given.text);
   let text: string;
   try {
     text = readFlagFile(file);

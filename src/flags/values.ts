@@ -1,4 +1,5 @@
 import { isIP } from "node:net";
+import { withoutFileScheme } from "./file.js";
 import { parseJsonText } from "./json-text.js";
 
 /** How a flag's text becomes a value. */
@@ -27,7 +28,7 @@ export const path: ValueType<string> = {
   placeholder: "PATH",
   files: "never",
   parse(value) {
-    const location = value.replace(/^file:\/\//, "");
+    const location = withoutFileScheme(value);
     if (location === "" || location.includes("\0")) throw new Error("expected a path");
     return location;
   },

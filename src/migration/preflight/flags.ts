@@ -1,6 +1,6 @@
 /** Turns the flags that a Mesos master shows into those to start Holdfast with. */
 
-import { readFlagFile } from "../../flags/file.js";
+import { readFlagFile, withoutFileScheme } from "../../flags/file.js";
 import { parseFlags } from "../../flags/parse.js";
 import { flagsOf } from "../../flags/table.js";
 import { MASTER_FLAGS } from "../../master/flags.js";
@@ -41,7 +41,7 @@ export function carriedFlags(
 export function check(name: string, value: string, findings: Findings): boolean {
   try {
     parseFlags(MASTER_FLAGS, [`--${name}=${value}`]);
-    if (name === "whitelist" && value !== "*") readFlagFile(value.replace(/^file:\/\//, ""));
+    if (name === "whitelist" && value !== "*") readFlagFile(withoutFileScheme(value));
     return true;
   } catch (error) {
     const isElsewhere = [error, (error as Error).cause].some((each) =>
