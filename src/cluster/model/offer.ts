@@ -3,13 +3,16 @@
 import type { OfferID, Offer as WireOffer } from "../../wire/generated/mesos.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import type { Allocation } from "../allocator/types.js";
-import { offerIdOf } from "../ids.js";
+import { type FrameworkId, offerIdOf } from "../ids.js";
 import { isDependable } from "./agent.js";
 import { isRemoving } from "./framework.js";
 import { isHeldDown, unavailabilityOf } from "./machine.js";
 import type { Agent, Framework, Offer } from "./records.js";
 import type { State } from "./state.js";
 import { writable } from "./writable.js";
+
+/** Nobody else can have what is in an offer. A scheduler that works answers within seconds. */
+export const OFFER_OVERDUE_MS = 30_000;
 
 export function isOfferable(state: State, agent: Agent): boolean {
   const isInService = !agent.deactivated && !isHeldDown(state, agent);
@@ -84,7 +87,32 @@ export function offerEnded(state: State, offer: Offer): void {
 /** The offer with this id, if the framework may still answer it. */
 export function openOffer(state: State, framework: Framework, id: OfferID): Offer | undefined {
   const offer = state.offers.get(offerIdOf(id));
-  return offer?.framework === framework && !offer.withdrawal && !offer.isSetAside ? offer : undefined;
+  return offer?.framework === framework && isOpen(offer) ? offer : undefined;
+}
+
+function isOpen({ withdrawal, isSetAside }: Offer): boolean {
+  return !withdrawal && !isSetAside;
+}
+
+/** The offers that one framework has left unanswered for OFFER_OVERDUE_MS or more. */
+export interface OverdueOffers {
+  readonly framework: { readonly id: FrameworkId; readonly name: string };
+  readonly count: number;
+  /** When the oldest was made. */
+  readonly sinceMs: number;
+}
+
+export function overdueOffersOf({ id, info, offers }: Framework, nowMs: number): OverdueOffers | undefined {
+  let count = 0;
+  let sinceMs = nowMs;
+  // They are in the order in which they were made.
+  for (const offer of offers) {
+    if (nowMs - offer.madeMs < OFFER_OVERDUE_MS) break;
+    if (!isOpen(offer)) continue;
+    count++;
+    sinceMs = Math.min(sinceMs, offer.madeMs);
+  }
+  return count > 0 ? { framework: { id, name: info.name }, count, sinceMs } : undefined;
 }
 
 /** The offer as a message. By default it names its role, and has its resources in the newest format. */

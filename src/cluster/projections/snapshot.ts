@@ -17,7 +17,7 @@ import type { Allocation, Books, RoleView } from "../allocator/types.js";
 import { type AgentId, agentIdOf, type FrameworkId, type TaskId } from "../ids.js";
 import { isUnreachable, isWrittenOff } from "../model/agent.js";
 import { heldOrders } from "../model/held-orders.js";
-import { isOfferable } from "../model/offer.js";
+import { isOfferable, type OverdueOffers, overdueOffersOf } from "../model/offer.js";
 import type { AgentState, Framework, HistoryEntry } from "../model/records.js";
 import { quotaConfigOf } from "../model/role.js";
 import type { State } from "../model/state.js";
@@ -224,6 +224,14 @@ export class Snapshot {
 
   removals(): RemovalView[] {
     return removalViews(this.state, this.views, this.sight);
+  }
+
+  /** Each framework that sits on offers. The one that has done so for longest is first. */
+  overdueOffers(nowMs: number): OverdueOffers[] {
+    return [...this.state.frameworks.values()]
+      .filter(({ info }) => this.sight.framework(info))
+      .flatMap((framework) => overdueOffersOf(framework, nowMs) ?? [])
+      .sort((a, b) => a.sinceMs - b.sinceMs);
   }
 
   heldOrders(): HeldRow[] {
