@@ -23,16 +23,37 @@ import type {
   Viewer,
   WhyQuery,
 } from "../reports/shapes.js";
-import { Call, Response } from "../wire/generated/master.js";
+import { Call, Event, Response } from "../wire/generated/master.js";
 import { parseMesosJson } from "../wire/json.js";
-import { decodeAs, encodeAs } from "../wire/media.js";
+import { decodeAs } from "../wire/media.js";
+import {
+  boolean,
+  type Checks,
+  CONNECTION,
+  callback,
+  checked,
+  formOf,
+  type Id,
+  number,
+  oneOf,
+  signal,
+  text,
+  type WithIds,
+} from "./fields.js";
 import { type Format, mediaTypeOf, type Request, readBody, send, understand } from "./http.js";
 import { isThroughZooKeeper, type Leader, locateLeader, parseMaster, unlessDeposed } from "./leader.js";
+import { encodeCall, type Input, readCall, readMessage } from "./messages.js";
 import { type Connection, type EventOptions, type OperatorEvent, operatorEvents } from "./operator-events.js";
 import { mayPass } from "./retry.js";
+import { storable } from "./stored.js";
 
 /** A ZooKeeper session for each request would be too many for a caller that polls. */
 const LEADER_KEPT_MS = 5000;
+
+const PAGING = { offset: number, limit: number };
+const LIST = { ...PAGING, id: text, search: text, match: text, state: text };
+const SCOPE = { framework_id: text, agent_id: text };
+const TASK = { ...SCOPE, task_id: text, run: text };
 
 export interface OperatorOptions {
   /** `host:port`, a URL, or a `zk://` address. */
@@ -58,122 +79,140 @@ export class Operator {
   readonly #connection: Connection;
   #leader: (Leader & { readonly untilMs: number }) | undefined;
 
-  constructor({ master, format, credential }: OperatorOptions) {
+  /** The event that `JSON.stringify` made this text of. */
+  static parseEvent(json: string): OperatorEvent {
+    return storable(readMessage(Event, JSON.parse(json), "event")) as OperatorEvent;
+  }
+
+  constructor(options: OperatorOptions) {
+    const { master, format, credential } = checked(options, "options", CONNECTION);
     parseMaster(master);
     this.#connection = { master, mediaType: mediaTypeOf(format), credential };
   }
 
   /** Sends any call but SUBSCRIBE. A call with no result gives `{}`. */
   async call(
-    call: Call & { readonly type: Exclude<Call["type"], "SUBSCRIBE" | undefined> },
+    call: Input<Call> & { readonly type: Exclude<Call["type"], "SUBSCRIBE" | undefined> },
   ): Promise<Response> {
     const { mediaType } = this.#connection;
     const headers = { "content-type": mediaType, accept: mediaType };
-    const { url, body } = await this.#request("api/v1", { headers, body: encodeAs(mediaType, Call, call) });
-    return body.length === 0 ? {} : understand(url, () => decodeAs(mediaType, Response, body));
+    const { url, body } = await this.#request("api/v1", {
+      headers,
+      body: encodeCall(mediaType, Call, readCall(Call, call)),
+    });
+    return body.length === 0 ? {} : storable(understand(url, () => decodeAs(mediaType, Response, body)));
   }
 
   /** SUBSCRIBED with the whole state, and then each change. Once begun, it subscribes again whenever it must. */
   events(options: EventOptions = {}): AsyncGenerator<OperatorEvent, void> {
-    return operatorEvents(this.#connection, options);
+    return operatorEvents(
+      this.#connection,
+      checked(options, "options", { signal, onDisconnected: callback }),
+    );
   }
 
   overview(): Promise<Overview> {
-    return this.#report("overview", {});
+    return this.#report("overview", {}, {});
   }
 
-  agents(query: Query = {}): Promise<Page<AgentRow>> {
-    return this.#report("agents", query);
+  agents(query: WithIds<Query> = {}): Promise<Page<AgentRow>> {
+    return this.#report("agents", query, LIST);
   }
 
-  frameworks(query: FrameworkQuery = {}): Promise<Page<FrameworkRow>> {
-    return this.#report("frameworks", query);
+  frameworks(query: WithIds<FrameworkQuery> = {}): Promise<Page<FrameworkRow>> {
+    return this.#report("frameworks", query, { ...LIST, role: text });
   }
 
-  tasks(query: TaskQuery = {}): Promise<Page<TaskRow>> {
-    return this.#report("tasks", query);
+  tasks(query: WithIds<TaskQuery> = {}): Promise<Page<TaskRow>> {
+    return this.#report("tasks", query, { ...LIST, ...SCOPE, run: text });
   }
 
   /** The timeline of a task, a framework, an agent or the cluster, the latest first. */
-  history(query: HistoryQuery = {}): Promise<Page<HistoryRow>> {
-    return this.#report("history", query);
+  history(query: WithIds<HistoryQuery> = {}): Promise<Page<HistoryRow>> {
+    return this.#report("history", query, { ...PAGING, ...TASK });
   }
 
   /** The machines in the maintenance schedule. */
-  maintenance(query: Query = {}): Promise<Page<MachineRow>> {
-    return this.#report("maintenance", query);
+  maintenance(query: WithIds<Query> = {}): Promise<Page<MachineRow>> {
+    return this.#report("maintenance", query, LIST);
   }
 
   /** Who the master takes this client for, and what its ACLs allow. */
-  viewer(query: { readonly framework_id?: string } = {}): Promise<Viewer> {
-    return this.#report("viewer", query);
+  viewer(query: WithIds<{ readonly framework_id?: string }> = {}): Promise<Viewer> {
+    return this.#report("viewer", query, { framework_id: text });
   }
 
   /** The agents that removals are waiting for. */
-  awaited(query: Paging & { readonly framework_id?: string } = {}): Promise<Page<AwaitedRow>> {
-    return this.#report("awaited", query);
+  awaited(query: WithIds<Paging & { readonly framework_id?: string }> = {}): Promise<Page<AwaitedRow>> {
+    return this.#report("awaited", query, { ...PAGING, framework_id: text });
   }
 
   /** The orders from a backup or an import that wait for an operator. */
-  held(query: Paging & Pick<TaskQuery, "agent_id" | "framework_id"> = {}): Promise<Page<HeldRow>> {
-    return this.#report("held", query);
+  held(query: WithIds<Paging & Pick<TaskQuery, "agent_id" | "framework_id">> = {}): Promise<Page<HeldRow>> {
+    return this.#report("held", query, { ...PAGING, ...SCOPE });
   }
 
   /** What is reserved for a framework's roles, which its removal does not undo. */
-  reservations(query: Paging & { readonly framework_id: string }): Promise<Page<ReservationRow>> {
-    return this.#report("reservations", query);
+  reservations(query: WithIds<Paging & { readonly framework_id: string }>): Promise<Page<ReservationRow>> {
+    return this.#report("reservations", query, { ...PAGING, framework_id: text });
   }
 
   /** What keeps each agent from being offered to a framework. */
-  why(query: WhyQuery): Promise<OfferExplanation> {
-    return this.#report("why", query);
+  why(query: WithIds<WhyQuery>): Promise<OfferExplanation> {
+    return this.#report("why", query, { framework_id: text, role: text, needs: text });
   }
 
   /** Up to 64 KiB of a task's output. `data` is empty at the end of the file. */
-  async readLog(query: LogQuery): Promise<Omit<LogPiece, "data"> & { readonly data: Buffer }> {
-    const piece = await this.#report<LogPiece>("logs", query);
+  async readLog(query: WithIds<LogQuery>): Promise<Omit<LogPiece, "data"> & { readonly data: Buffer }> {
+    const piece: LogPiece = await this.#report("logs", query, { ...TASK, file: text, offset: number });
     return { ...piece, data: Buffer.from(piece.data, "base64") };
   }
 
   /** Resolves once the removal is stored. The framework is REMOVING until its agents confirm. */
-  async teardown(frameworkId: string): Promise<void> {
-    await this.call({ type: "TEARDOWN", teardown: { framework_id: { value: frameworkId } } });
+  async teardown(frameworkId: Id): Promise<void> {
+    await this.call({ type: "TEARDOWN", teardown: { framework_id: frameworkId } });
   }
 
   /** Resolves once the kill is stored. The task ends later, and its framework hears of that as usual. */
-  killTask({ framework_id, task_id, agent_id, run }: TaskAddress): Promise<void> {
-    return this.#post("tasks/kill", { frameworkId: framework_id, taskId: task_id, agentId: agent_id, run });
+  async killTask(task: WithIds<TaskAddress>): Promise<void> {
+    const { framework_id, task_id, agent_id, run } = checked(task, "task", TASK);
+    await this.#post("tasks/kill", { frameworkId: framework_id, taskId: task_id, agentId: agent_id, run });
   }
 
   /** Lets a removed framework's id be used again. */
-  dropTombstone(frameworkId: string): Promise<void> {
-    return this.#post("tombstones/drop", { frameworkId });
+  async dropTombstone(frameworkId: Id): Promise<void> {
+    await this.#post("tombstones/drop", { frameworkId: text(frameworkId, "frameworkId") });
   }
 
-  decideHeld({ kind, agent, framework }: HeldRow, decision: HeldDecision): Promise<void> {
-    return this.#post(`held/${decision}`, { kind, agentId: agent?.id, frameworkId: framework?.id });
+  async decideHeld({ kind, agent, framework }: HeldRow, decision: HeldDecision): Promise<void> {
+    oneOf("carry-out", "discard")(decision, "decision");
+    await this.#post(`held/${decision}`, { kind, agentId: agent?.id, frameworkId: framework?.id });
   }
 
-  async drainAgent(agentId: string, { maxGracePeriodSeconds, markGone }: DrainOptions = {}): Promise<void> {
+  async drainAgent(agentId: Id, options: DrainOptions = {}): Promise<void> {
+    const { maxGracePeriodSeconds, markGone } = checked(options, "options", {
+      maxGracePeriodSeconds: number,
+      markGone: boolean,
+    });
     const max_grace_period =
       maxGracePeriodSeconds === undefined ? undefined : durationOf(maxGracePeriodSeconds);
     await this.call({
       type: "DRAIN_AGENT",
-      drain_agent: { agent_id: { value: agentId }, max_grace_period, mark_gone: markGone },
+      drain_agent: { agent_id: agentId, max_grace_period, mark_gone: markGone },
     });
   }
 
-  async reactivateAgent(agentId: string): Promise<void> {
-    await this.call({ type: "REACTIVATE_AGENT", reactivate_agent: { agent_id: { value: agentId } } });
+  async reactivateAgent(agentId: Id): Promise<void> {
+    await this.call({ type: "REACTIVATE_AGENT", reactivate_agent: { agent_id: agentId } });
   }
 
   /** Releases what the agent holds, on your word that its machine is off. */
-  async markAgentGone(agentId: string): Promise<void> {
-    await this.call({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: { value: agentId } } });
+  async markAgentGone(agentId: Id): Promise<void> {
+    await this.call({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: agentId } });
   }
 
-  async #report<T>(name: string, query: object): Promise<T> {
-    const { url, body } = await this.#request(`holdfast/${name}?${formOf(query)}`);
+  async #report<T, Q extends object>(name: string, query: Q, checks: Checks<NoInfer<Q>>): Promise<T> {
+    const { url, body } = await this.#request(`holdfast/${name}?${formOf(checked(query, "query", checks))}`);
     return understand(url, () => parseMesosJson(body.toString()));
   }
 
@@ -199,11 +238,6 @@ export class Operator {
       throw error;
     }
   }
-}
-
-function formOf(fields: object): string {
-  const given = Object.entries(fields).filter(([, value]) => value !== undefined);
-  return String(new URLSearchParams(given.map(([name, value]): [string, string] => [name, String(value)])));
 }
 
 function durationOf(seconds: number) {

@@ -3,6 +3,7 @@ import { RecordReader } from "../wire/recordio.js";
 import type { MessageType } from "../wire/schema.js";
 import { MasterError } from "./errors.js";
 import { noAnswer, type Reply, understand } from "./http.js";
+import { storable } from "./stored.js";
 
 /** Mesos's interval, used until SUBSCRIBED names one. */
 const DEFAULT_HEARTBEAT_MS = 15_000;
@@ -49,7 +50,7 @@ export class RecordStream<Event extends Beating> {
       if (heartbeatSeconds > 0) {
         this.#silenceLimitMs = Math.min(heartbeatSeconds * 1000 * MISSED_HEARTBEATS, MAX_TIMER_MS);
       }
-      if (isKnown(event)) return event;
+      if (isKnown(event)) return storable(event);
     }
   }
 

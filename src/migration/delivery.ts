@@ -49,7 +49,7 @@ export class Delivery {
   private readonly operator: Operator;
 
   constructor(private readonly options: DeliveryOptions) {
-    this.operator = new Operator(options);
+    this.operator = new Operator({ master: options.master, credential: options.credential });
   }
 
   async run(): Promise<Comparison> {
