@@ -1,17 +1,20 @@
 export type { Credential } from "../flags/credentials.js";
 export type * from "../reports/shapes.js";
+export type * as allocator from "../wire/generated/allocator.js";
+export type * as google from "../wire/generated/google.js";
+export type * as maintenance from "../wire/generated/maintenance.js";
+export type * as master from "../wire/generated/master.js";
 export type { Call as OperatorCall, Response as OperatorResponse } from "../wire/generated/master.js";
-export type {
-  FrameworkInfo,
-  Offer,
-  Resource,
-  TaskInfo,
-  TaskState,
-  TaskStatus,
-} from "../wire/generated/mesos.js";
+export type * from "../wire/generated/mesos.js";
+export type * as quota from "../wire/generated/quota.js";
+export type * as scheduler from "../wire/generated/scheduler.js";
 export type { Call as SchedulerCall } from "../wire/generated/scheduler.js";
+export type { Int64 } from "../wire/schema.js";
 export { MasterError } from "./errors.js";
 export type { SchedulerEvent } from "./events.js";
+export type { Id, WithIds } from "./fields.js";
+export type { Format } from "./http.js";
+export type { Input } from "./messages.js";
 export { type DrainOptions, Operator, type OperatorOptions } from "./operator.js";
 export type { EventOptions, OperatorEvent } from "./operator-events.js";
 export { Scheduler, type SchedulerOptions } from "./scheduler.js";

@@ -1,26 +1,44 @@
 import type { Credential } from "../flags/credentials.js";
 import type { LogPiece, LogQuery } from "../reports/shapes.js";
-import type {
-  Filters,
-  FrameworkID,
+import {
+  type Filters,
+  type FrameworkID,
   FrameworkInfo,
-  Offer,
-  TaskInfo,
+  type Offer,
+  OperationStatus,
+  type TaskInfo,
   TaskStatus,
 } from "../wire/generated/mesos.js";
-import type { Call } from "../wire/generated/scheduler.js";
+import { Call, Event } from "../wire/generated/scheduler.js";
 import { MasterError } from "./errors.js";
 import type { SchedulerEvent } from "./events.js";
+import {
+  boolean,
+  type Checks,
+  CONNECTION,
+  callback,
+  checked,
+  formOf,
+  type Id,
+  isRecord,
+  number,
+  record,
+  signal,
+  text,
+  type WithIds,
+} from "./fields.js";
 import { type Format, mediaTypeOf } from "./http.js";
 import { isThroughZooKeeper, LeaderWatch, locateMaster } from "./leader.js";
+import { type Input, readCall, readMessage } from "./messages.js";
 import { mayPass, pauseBeforeRetry } from "./retry.js";
+import { storable } from "./stored.js";
 import { EventStream } from "./stream.js";
 
 export interface SchedulerOptions {
   /** `host:port`, a URL, or a `zk://` address. */
   readonly master: string;
   /** Give it a `failover_timeout`, or the master removes the framework as soon as its stream breaks. */
-  readonly framework: FrameworkInfo;
+  readonly framework: Input<FrameworkInfo>;
   /** For a master that asks for a principal and its secret. */
   readonly credential?: Credential;
   /** `json` unless given. */
@@ -35,6 +53,15 @@ export interface SchedulerOptions {
   readonly signal?: AbortSignal;
 }
 
+const OPTIONS: Checks<SchedulerOptions> = {
+  ...CONNECTION,
+  framework: { required: record },
+  acknowledge: boolean,
+  reconnect: boolean,
+  onDisconnected: callback,
+  signal,
+};
+
 type Subscribed = Extract<SchedulerEvent, { type: "SUBSCRIBED" }>;
 
 /**
@@ -48,24 +75,40 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   readonly #events: AsyncIterator<SchedulerEvent, void>;
   readonly #onAbort = () => this.close();
   readonly #leader: LeaderWatch;
+  /** What the next subscription says. */
+  #framework: FrameworkInfo;
   #stream: EventStream;
   /** Of the stream's master. One that is frozen answers no call, and the events would wait behind that. */
   #deposed: AbortSignal;
   #teardown: Promise<unknown> = Promise.resolve();
 
   /** Resolves once the master has accepted the framework. It tries once, and throws a `MasterError`. */
-  static async subscribe(options: SchedulerOptions): Promise<Scheduler> {
+  static async subscribe(given: SchedulerOptions): Promise<Scheduler> {
+    const options = checked(given, "options", OPTIONS);
+    const framework = readMessage(FrameworkInfo, options.framework, "options.framework");
     const url = await locateMaster(options.master, options.signal);
-    const { stream, first } = await connect(url, options, options.framework, options.signal);
-    if (first.type === "SUBSCRIBED") return new Scheduler(options, url, stream, first);
+    const { stream, first } = await connect(url, options, framework, options.signal);
+    if (first.type === "SUBSCRIBED") return new Scheduler(options, framework, url, stream, first);
     stream.close();
     const reason = first.type === "ERROR" ? first.error.message : `it began with ${first.type}`;
     throw new MasterError(`The master refused the subscription: ${reason}`, 200);
   }
 
-  private constructor(options: SchedulerOptions, url: URL, stream: EventStream, first: Subscribed) {
+  /** The event that `JSON.stringify` made this text of. */
+  static parseEvent(json: string): SchedulerEvent {
+    return storable(readMessage(Event, JSON.parse(json), "event")) as SchedulerEvent;
+  }
+
+  private constructor(
+    options: SchedulerOptions,
+    framework: FrameworkInfo,
+    url: URL,
+    stream: EventStream,
+    first: Subscribed,
+  ) {
     this.frameworkId = first.subscribed.framework_id;
     this.#options = options;
+    this.#framework = framework;
     this.#stream = stream;
     this.#leader = new LeaderWatch(options.master, url, first.subscribed.master_info, this.#closing.signal);
     this.#deposed = this.#leader.deposed;
@@ -80,39 +123,65 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   }
 
   /** Sends any call, once. The master answers before it acts, so outcomes arrive as events. */
-  async call(call: Omit<Call, "framework_id" | "subscribe">): Promise<void> {
-    const sent = this.#stream.call({ ...call, framework_id: this.frameworkId }, this.#deposed);
-    if (call.type === "TEARDOWN") this.#teardown = sent.then(() => this.close()).catch(() => {});
+  async call(call: Input<Omit<Call, "framework_id" | "subscribe">>): Promise<void> {
+    const message = { framework_id: this.frameworkId, ...readCall(Call, call) };
+    const sent = this.#stream.call(message, this.#deposed);
+    if (message.type === "TEARDOWN") this.#teardown = sent.then(() => this.close()).catch(() => {});
     await sent;
+    // Subscribing again with the old settings would undo the update.
+    this.#framework = message.update_framework?.framework_info ?? this.#framework;
   }
 
-  launch(offer: Offer, tasks: readonly TaskInfo[], filters?: Filters): Promise<void> {
+  launch(
+    offer: Input<Offer> | Id,
+    tasks: readonly Input<TaskInfo>[],
+    filters?: Input<Filters>,
+  ): Promise<void> {
     const operations = [{ type: "LAUNCH", launch: { task_infos: tasks } } as const];
-    return this.call({ type: "ACCEPT", accept: { offer_ids: [offer.id], operations, filters } });
+    return this.call({ type: "ACCEPT", accept: { offer_ids: [idOf(offer)], operations, filters } });
   }
 
-  decline(offer: Offer, filters?: Filters): Promise<void> {
-    return this.call({ type: "DECLINE", decline: { offer_ids: [offer.id], filters } });
+  decline(offer: Input<Offer> | Id, filters?: Input<Filters>): Promise<void> {
+    return this.call({ type: "DECLINE", decline: { offer_ids: [idOf(offer)], filters } });
   }
 
-  kill(taskId: string): Promise<void> {
-    return this.call({ type: "KILL", kill: { task_id: { value: taskId } } });
+  kill(taskId: Id): Promise<void> {
+    return this.call({ type: "KILL", kill: { task_id: taskId } });
   }
 
-  /** Does nothing for an update that needs no acknowledgement. */
-  async acknowledge({ agent_id, task_id, uuid }: TaskStatus): Promise<void> {
-    if (!agent_id || !uuid?.length) return;
+  /** Takes the status of a task or of an operation, and does nothing for one that needs no acknowledgement. */
+  async acknowledge(status: Input<TaskStatus | OperationStatus>): Promise<void> {
+    if (isRecord(status) && "operation_id" in status) {
+      const { agent_id, resource_provider_id, operation_id, uuid } = readMessage(
+        OperationStatus,
+        status,
+        "status",
+      );
+      if (!operation_id || !uuid) return;
+      const acknowledgement = { agent_id, resource_provider_id, operation_id, uuid: uuid.value };
+      return this.call({
+        type: "ACKNOWLEDGE_OPERATION_STATUS",
+        acknowledge_operation_status: acknowledgement,
+      });
+    }
+    const { agent_id, task_id, uuid } = readMessage(TaskStatus, status, "status");
+    if (!uuid?.length || !agent_id) return;
     await this.call({ type: "ACKNOWLEDGE", acknowledge: { agent_id, task_id, uuid } });
   }
 
   /** Up to 64 KiB of the output of one of this framework's tasks. A stock master gives `undefined`. */
   async readLog(
-    { task_id, file = "stdout", offset = 0 }: Pick<LogQuery, "task_id" | "file" | "offset">,
+    query: WithIds<Pick<LogQuery, "task_id" | "file" | "offset">>,
     signal?: AbortSignal,
   ): Promise<(Omit<LogPiece, "data"> & { readonly data: Buffer }) | undefined> {
+    const {
+      task_id,
+      file = "stdout",
+      offset = 0,
+    } = checked(query, "query", { task_id: { required: text }, file: text, offset: number });
     if (!(await this.#stream.hasReports(signal))) return undefined;
-    const query = { framework_id: this.frameworkId.value, task_id, file, offset: String(offset) };
-    const piece = await this.#stream.get<LogPiece>(`holdfast/logs?${new URLSearchParams(query)}`, signal);
+    const form = formOf({ framework_id: this.frameworkId.value, task_id, file, offset });
+    const piece = await this.#stream.get<LogPiece>(`holdfast/logs?${form}`, signal);
     return { ...piece, data: Buffer.from(piece.data, "base64") };
   }
 
@@ -153,14 +222,8 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   async #acknowledgeEvent(event: SchedulerEvent): Promise<void> {
     try {
       if (event.type === "UPDATE") await this.acknowledge(event.update.status);
-      if (event.type !== "UPDATE_OPERATION_STATUS") return;
-      const { agent_id, resource_provider_id, operation_id, uuid } = event.update_operation_status.status;
-      if (!operation_id || !uuid) return;
-      const acknowledgement = { agent_id, resource_provider_id, operation_id, uuid: uuid.value };
-      await this.call({
-        type: "ACKNOWLEDGE_OPERATION_STATUS",
-        acknowledge_operation_status: acknowledgement,
-      });
+      if (event.type === "UPDATE_OPERATION_STATUS" && event.update_operation_status.status.operation_id)
+        await this.acknowledge(event.update_operation_status.status);
     } catch (error) {
       // Nothing is lost: an update is sent again until an acknowledgement gets through.
       if (!(error instanceof MasterError)) throw error;
@@ -183,7 +246,7 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   }
 
   async #resubscribe(): Promise<SchedulerEvent | undefined> {
-    const framework = { ...this.#options.framework, id: this.frameworkId };
+    const framework = { ...this.#framework, id: this.frameworkId };
     for (let failures = 0; ; failures++) {
       const { url, deposed } = this.#leader;
       const signal = AbortSignal.any([this.#closing.signal, deposed]);
@@ -200,6 +263,10 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
       }
     }
   }
+}
+
+function idOf(offer: Input<Offer> | Id): Id {
+  return typeof offer === "object" && "id" in offer ? offer.id : offer;
 }
 
 async function connect(

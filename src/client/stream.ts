@@ -1,10 +1,11 @@
 import type { Credential } from "../flags/credentials.js";
 import type { FrameworkInfo } from "../wire/generated/mesos.js";
 import { Call, Event } from "../wire/generated/scheduler.js";
-import { encodeAs, type MediaType } from "../wire/media.js";
+import type { MediaType } from "../wire/media.js";
 import { MasterError } from "./errors.js";
 import { isKnownEvent, type SchedulerEvent } from "./events.js";
 import { getJson, type Reply, type Request, readBody, send } from "./http.js";
+import { encodeCall } from "./messages.js";
 import { RecordStream } from "./records.js";
 
 /** One subscription's response, and the calls that go with its stream id. */
@@ -28,7 +29,7 @@ export class EventStream {
     };
     const reply = await send(new URL("api/v1/scheduler", master), {
       headers: { "content-type": mediaType, accept: mediaType },
-      body: encodeAs(mediaType, Call, call),
+      body: encodeCall(mediaType, Call, call),
       signal,
       credential,
       isStream: true,
@@ -54,7 +55,7 @@ export class EventStream {
       "content-type": this.#mediaType,
       "mesos-stream-id": String(this.#reply.headers["mesos-stream-id"]),
     };
-    const body = encodeAs(this.#mediaType, Call, call);
+    const body = encodeCall(this.#mediaType, Call, call);
     await readBody(await send(this.#reply.url, { headers, body, signal, credential: this.#credential }));
   }
 
