@@ -1,9 +1,11 @@
 import { cpSync, existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { expect, test } from "vitest";
+import { expect } from "vitest";
 import { isRunning, Program, succeed, WELCOME } from "../src/cli/testing/program.js";
 import { scratchDirectory } from "../src/system/testing/scratch.js";
+import { test } from "./support/fixture.js";
+import { expectExamplesTypeCheck, expectServiceSurvives } from "./support/service-example.js";
 
 const CHECKOUT = fileURLToPath(new URL("..", import.meta.url));
 
@@ -24,7 +26,8 @@ async function freshCopy(): Promise<string> {
   return copy;
 }
 
-async function expectWorksOnceInstalled(source: string): Promise<void> {
+/** Gives the project that it was installed in. */
+async function expectWorksOnceInstalled(source: string): Promise<string> {
   const cwd = scratchDirectory();
   writeFileSync(join(cwd, "package.json"), '{"private": true}');
   await succeed(["npm", "install", source], { cwd, env });
@@ -39,11 +42,12 @@ async function expectWorksOnceInstalled(source: string): Promise<void> {
   expect(await succeed([process.execPath, "--input-type=module", "-e", listExports], { cwd })).toBe(
     "MasterError,Operator,Scheduler\n",
   );
+  return cwd;
 }
 
-test("a fresh clone starts with npm start, runs a task with npx, and packs", {
+test("a fresh clone starts with npm start, runs a task with npx, and packs examples that work", {
   timeout: TIMEOUT_MS,
-}, async () => {
+}, async ({ cluster }) => {
   const cwd = await freshCopy();
   const npm = new Program(["npm", "start", "--", "--port=0"], { cwd, env });
   const master = await npm.says(WELCOME, TIMEOUT_MS);
@@ -66,7 +70,9 @@ test("a fresh clone starts with npm start, runs a task with npx, and packs", {
   expect(pack.stderr).not.toMatch(/Installing|Building/);
   const [{ filename, files }] = JSON.parse(pack.stdout);
   expect(files.filter(({ path }: { path: string }) => /\.test\.|\/testing\/|\/\./.test(path))).toEqual([]);
-  await expectWorksOnceInstalled(join(cwd, filename));
+  const project = await expectWorksOnceInstalled(join(cwd, filename));
+  cpSync(join(project, "node_modules/holdfast/examples"), project, { recursive: true });
+  await Promise.all([expectExamplesTypeCheck(project), expectServiceSurvives(project, cluster)]);
 });
 
 test("it installs from a git URL", { timeout: TIMEOUT_MS }, async () => {
