@@ -125,10 +125,20 @@ describe("fetching", () => {
     await expect(fetch({ value: home })).rejects.toThrow("not a regular file");
   });
 
+  it("names a download without its query or fragment, and so unpacks a signed archive", async () => {
+    const { directory, fetch } = createSandbox();
+    const port = await serve(({ url }, response) =>
+      response.end(url?.endsWith("?X-Sig=a/b") ? gzipSync(tarOf({ path: "inner" })) : ""),
+    );
+    await fetch({ value: `http://127.0.0.1:${port}/v1/app.tgz?X-Sig=a/b#c` });
+    expect(readdirSync(directory).sort()).toEqual(["app.tgz", "inner"]);
+    await expect(fetch({ value: `http://127.0.0.1:${port}?a/b` })).rejects.toThrow("it names no file");
+  });
+
   it("shows no token of a signed URL, whatever goes wrong", async () => {
     const { directory, fetch } = createSandbox();
     const site = `127.0.0.1:${await serve(({ url }, response) => response.writeHead(url?.startsWith("/ok") ? 200 : 403).end())}`;
-    mkdirSync(join(directory, "ok?sig=sesame"));
+    mkdirSync(join(directory, "ok"));
     for (const value of [
       `http://${site}/app.tgz?sig=sesame`,
       `http://${site}/app.tgz?user=a@sesame&sig=x/sesame#sesame`,

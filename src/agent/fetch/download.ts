@@ -8,6 +8,7 @@ import { httpGet } from "../http-get.js";
 import type { User } from "../process/users.js";
 import { Destination } from "./destination.js";
 import { unpack } from "./unpack.js";
+import { fileNameOf, isHttp, withoutSecrets } from "./uri.js";
 
 export interface FetchRequest {
   readonly uris: readonly CommandInfo_URI[];
@@ -25,28 +26,18 @@ interface Source {
 export async function fetchAll(request: FetchRequest): Promise<void> {
   const destination = new Destination(request.directory);
   for (const { value, output_file, executable, extract = true } of request.uris) {
-    const lastPart = value.slice(value.lastIndexOf("/") + 1);
     try {
-      const name = output_file || lastPart;
+      const name = output_file || fileNameOf(value);
       if (name === "") throw new Error("it names no file; set output_file");
-      const { content, mode } = await (/^https?:\/\//i.test(value) ? download : openLocal)(value, request);
+      const { content, mode } = await (isHttp(value) ? download : openLocal)(value, request);
       const path = await destination
         .addFile(name, content, executable ? mode | 0o755 : mode)
         .finally(() => content.destroy());
       if (extract && !executable) await unpack(path, destination);
     } catch (error) {
-      const shown = withoutSecrets(value);
-      // As in Mesos, the file is named for all after the last slash, which may be a token.
-      const isNameSecret = lastPart !== "" && !shown.endsWith(lastPart);
-      const cause = isNameSecret ? describeError(error).replaceAll(lastPart, "...") : describeError(error);
-      throw new Error(`fetching ${shown} failed: ${cause}`);
+      throw new Error(`fetching ${withoutSecrets(value)} failed: ${describeError(error)}`);
     }
   }
-}
-
-/** A URL's user, password, query and fragment can each be a credential. */
-function withoutSecrets(uri: string): string {
-  return uri.replace(/^([\w+.-]+:\/\/)(?:[^/?#]*@|[^/:?#]*:(?!\d+(?:[/?#]|$)).*@)?([^?#]*).*/s, "$1$2");
 }
 
 async function download(uri: string, { stallMs }: FetchRequest): Promise<Source> {
