@@ -16,10 +16,10 @@ async function startLocal(...flags: string[]) {
   return { local, temporary, address, run, state };
 }
 
-async function expectOneLine(program: Program, cause: string): Promise<void> {
+async function expectOneLine(program: Program, cause: string, expected = 1): Promise<void> {
   const { status, stderr } = await program.result;
   const lines = stderr.split("\n").filter((line) => line !== "" && !line.startsWith('{"level":"info"'));
-  expect({ status, lines }).toEqual({ status: 1, lines: [expect.stringContaining(cause)] });
+  expect({ status, lines }).toEqual({ status: expected, lines: [expect.stringContaining(cause)] });
 }
 
 describe("holdfast", () => {
@@ -37,7 +37,6 @@ describe("holdfast", () => {
     [["drain"], "Did you mean agent drain?"],
     [["master"], "--work_dir=PATH is required"],
     [["master", "--work_dir=unused", "--modules={}"], "--modules is not supported"],
-    [["run", "echo", "hello"], "Put the command after --"],
   ])("%j ends in one line: %s", (args, cause) => expectOneLine(holdfast(args), cause));
 });
 
@@ -160,8 +159,12 @@ describe("holdfast run", () => {
   test("says what to do when no master answers", async () => {
     const { port, release } = await reservePort();
     const cure = `No master answers at 127.0.0.1:${port}: nothing is listening there. Start one with`;
-    await expectOneLine(holdfast(["run", `--master=127.0.0.1:${port}`, "--", "true"]), cure).finally(release);
+    const program = holdfast(["run", `--master=127.0.0.1:${port}`, "--", "true"]);
+    await expectOneLine(program, cure, 121).finally(release);
   });
+
+  test("says where the command goes", () =>
+    expectOneLine(holdfast(["run", "echo", "hello"]), "Put the command after --", 125));
 });
 
 describe("holdfast local", () => {

@@ -219,7 +219,7 @@ test("holdfast run authenticates from a file or from its environment, and says w
   ).toMatchObject([
     { status: 0, stdout: "hello\n" },
     { status: 0, stdout: "hello\n" },
-    { status: 1, stderr: expect.stringContaining("refuses the principal ops") },
-    { status: 1, stderr: expect.stringContaining("Give --credential") },
+    { status: 122, stderr: expect.stringContaining("refuses the principal ops") },
+    { status: 122, stderr: expect.stringContaining("Give --credential") },
   ]);
 });

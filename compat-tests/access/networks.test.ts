@@ -140,7 +140,7 @@ describe.skipIf(lacksNamespaces)("between network namespaces", () => {
 
     const outsider = lan.runAgent(stranger, { registration_backoff_factor: "1ms" });
     await outsider.says(/Is it in the master's --trusted_networks/);
-    expect(await lan.echo(stranger)).toMatchObject({ status: 1, stderr: refusal.text });
+    expect(await lan.echo(stranger)).toMatchObject({ status: 122, stderr: refusal.text });
     expect(await state()).toMatchObject({
       slaves: [{ id: slave_id.value, active: true }],
       frameworks: [{ id: framework_id.value, active: true }],

@@ -8,12 +8,13 @@ function section(page: string, heading: string): string[] {
   return (text.split("\n## ").find((part) => part.startsWith(`${heading}\n`)) ?? "").split("\n");
 }
 
-const WITH_SECTION = ["local", "run", "preflight", "import", "export", "registry"];
+const WITH_SECTION = ["local", "preflight", "import", "export", "registry"];
 const flagsOfCommand = async (name: string) => (await COMMANDS.get(name)?.load())?.flags;
 
 test.each([
   ["configuration.md", "Master", "master"],
   ["configuration.md", "Agent", "agent"],
+  ["run.md", "Flags", "run"],
   ...WITH_SECTION.map((name) => ["cli.md", `holdfast ${name}`, name]),
 ])("docs/%s lists under %s exactly the flags there are, with their defaults", async (page, heading, name) => {
   const table = await flagsOfCommand(name);
@@ -37,7 +38,7 @@ test("docs/cli.md lists every other command with exactly its flags, and each has
   for (const [name, { load }] of COMMANDS) {
     const { usage, example, flags } = await load();
     expect(example).toContain(`holdfast ${name}`);
-    if ([...WITH_SECTION, "master", "agent"].includes(name)) continue;
+    if ([...WITH_SECTION, "run", "master", "agent"].includes(name)) continue;
     const row = rows.find((line) => line.startsWith(`| \`${usage.replace(" [FLAGS]", "")}\` |`));
     const listed =
       row

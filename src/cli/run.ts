@@ -1,90 +1,64 @@
-import { userInfo } from "node:os";
-import { basename } from "node:path";
+import { openSync, writeFileSync } from "node:fs";
 import { MasterError } from "../client/errors.js";
-import { Scheduler } from "../client/scheduler.js";
+import { parseMaster } from "../client/leader.js";
 import { parseFlags } from "../flags/parse.js";
 import { FatalError, fatal } from "../system/errors.js";
-import { credentialIn, explainSilence, explainUnauthenticated } from "./access.js";
+import { credentialIn } from "./access.js";
 import { type Command, tell } from "./command.js";
-import { RUN_FLAGS, type RunConfig } from "./run/flags.js";
-import { Session } from "./run/session.js";
-import { commandOf, outcomeOf, statusForSignal } from "./run/task.js";
-import { hangUpWithNpm, onStopRequest } from "./signals.js";
-
-/** Long enough to ride out a broken connection, and short enough that a killed `run` leaves no task for long. */
-const FAILOVER_TIMEOUT_SECONDS = 30;
+import { RUN_FLAGS } from "./run/flags.js";
+import { KEEPER_ARGUMENT, runInKeeper } from "./run/foreground.js";
+import { ending, type Result } from "./run/result.js";
+import type { Job } from "./run/task.js";
 
 export const command: Command = {
   usage: "run [FLAGS] -- COMMAND [ARGUMENT...]",
   description:
-    "Runs a command as a task, copies its output here, and exits with its status. Ctrl-C kills it.",
+    "Runs a command as a task, copies its output here, and exits with its status. Ctrl-C kills it.\n" +
+    "Its own statuses: 121 no master, 122 refused or not started, 123 lost or drained, 124 timed out, 125 a bad flag.",
   example: "holdfast run --cpus=0.5 --env=WHO=world --shell -- 'echo hello $WHO'",
   flags: RUN_FLAGS,
 
   async run(args) {
-    const divider = args.indexOf("--");
-    const words = divider === -1 ? [] : args.slice(divider + 1);
-    if (!words[0]) throw new FatalError("Put the command after --, as in: holdfast run -- echo hello");
-    const { config: given, notices } = parseFlags(RUN_FLAGS, args.slice(0, divider), process.env);
-    for (const notice of notices) tell(notice);
-    const config = { ...given, credential: given.credential ?? credentialIn(process.env) };
-    const name = config.name ?? basename(words[0].trim().split(/\s/)[0] ?? "");
-
-    const scheduler = await subscribe(config, name);
-    const session = new Session(scheduler, config, { name, command: commandOf(words, config) });
-    const interruption = killOnInterrupt(session);
-    const last = await session.run();
-    if (interruption.signal) return statusForSignal(interruption.signal);
-    if (last === undefined) throw new FatalError("The subscription ended before the task did.");
-    const { status, explanation } = outcomeOf(last);
-    if (explanation) tell(explanation);
-    return status;
+    if (args[0] === KEEPER_ARGUMENT && process.send) return (await import("./run/keeper.js")).keep();
+    try {
+      const job = jobOf(args);
+      const record = openResult(job.result);
+      const result = await runInKeeper(job);
+      if (result.message) tell(result.message);
+      if (result.outcome === "detached" && job.result !== "-") console.log(result.task_id);
+      record(result);
+      return result.status;
+    } catch (error) {
+      // The usual 1 would pass for the task's own.
+      if (error instanceof FatalError || error instanceof MasterError) tell(error.message);
+      else console.error(error);
+      return ending("error").status;
+    }
   },
 };
 
-async function subscribe(
-  { master, role, user, credential }: RunConfig,
-  taskName: string,
-): Promise<Scheduler> {
-  const framework = {
-    name: `holdfast run: ${taskName}`,
-    user: user ?? ownUser(),
-    role,
-    checkpoint: true,
-    failover_timeout: FAILOVER_TIMEOUT_SECONDS,
-  };
-  const onDisconnected = (error: MasterError) => tell(`${error.message}. Trying again.`);
-  try {
-    return await Scheduler.subscribe({ master, framework, credential, onDisconnected });
-  } catch (error) {
-    if (!(error instanceof MasterError)) throw error;
-    if (error.status === 401) throw new FatalError(explainUnauthenticated(master, credential));
-    throw error.status === undefined ? new FatalError(explainSilence(master, error)) : error;
-  }
+function jobOf(args: readonly string[]): Job {
+  const divider = args.indexOf("--");
+  const words = divider === -1 ? [] : args.slice(divider + 1);
+  if (!words[0]) throw new FatalError("Put the command after --, as in: holdfast run -- echo hello");
+  const { config, notices } = parseFlags(RUN_FLAGS, args.slice(0, divider), process.env);
+  for (const notice of notices) tell(notice);
+  parseMaster(config.master);
+  const credential = config.credential ?? credentialIn(process.env);
+  return { ...config, credential, words, deadlineMs: config.timeoutMs && Date.now() + config.timeoutMs };
 }
 
-function ownUser(): string {
-  try {
-    return userInfo().username;
-  } catch (error) {
-    throw fatal("Cannot tell your user name, so give --user", error);
-  }
-}
-
-/** The first interruption kills the task and waits for its end. The second stops waiting. */
-function killOnInterrupt(session: Session): { readonly signal?: NodeJS.Signals } {
-  const interruption: { signal?: NodeJS.Signals } = {};
-  const interrupt = (signal: NodeJS.Signals) => {
-    interruption.signal ??= signal;
-    void session.kill();
+/** Empties the file now, so that nothing runs if it cannot be written, and no earlier result passes for this one. */
+function openResult(path: string | undefined): (result: Result) => void {
+  if (path === undefined) return () => {};
+  if (path === "-") return (result) => console.log(JSON.stringify(result));
+  const attempt = <T>(step: () => T): T => {
+    try {
+      return step();
+    } catch (error) {
+      throw fatal(`--result cannot be written to ${JSON.stringify(path)}`, error);
+    }
   };
-  hangUpWithNpm();
-  onStopRequest((signal) => {
-    if (interruption.signal) return session.abandon();
-    tell("Stopping. Press Ctrl-C again to leave without waiting.");
-    interrupt(signal);
-  });
-  // As in any pipeline, the command ends when its reader does.
-  for (const stream of [process.stdout, process.stderr]) stream.on("error", () => interrupt("SIGPIPE"));
-  return interruption;
+  const file = attempt(() => openSync(path, "w"));
+  return (result) => attempt(() => writeFileSync(file, `${JSON.stringify(result)}\n`));
 }

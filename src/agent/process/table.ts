@@ -10,7 +10,8 @@ const RUN_IN_ENVIRONMENT = new RegExp(`(?:^|[\\0 ])${RUN_VARIABLE}=([\\w-]+)`);
 const SANDBOX_IN_ENVIRONMENT = /(?<=(?:^|\0)MESOS_SANDBOX=)[^\0]+/;
 /** `ps` parts variables with spaces, which a path may have too. */
 const SANDBOX_IN_PS = /(?<= MESOS_SANDBOX=).+?(?= \S+=|$)/m;
-const RUN_IN_OUTPUT_PATH = /\/(?:runs|containers)\/([\w-]+)\/std(?:out|err)(?: \(deleted\))?$/;
+/** A task of `holdfast run` writes to a named pipe beside each file. */
+const RUN_IN_OUTPUT_PATH = /\/(?:runs|containers)\/([\w-]+)\/std(?:out|err)(?:\.pipe)?(?: \(deleted\))?$/;
 
 /** A process that can still run. Zombies are never listed. */
 export interface LiveProcess {

@@ -20,5 +20,5 @@ test.each([
   );
   const [ip, port] = agent.split(":");
   const offer = { hostname: "agent", url: { scheme: "http", address: { ip, port: Number(port) } } };
-  expect(String(await new Sandbox(scheduler, offer, "t").read("stdout", 0))).toBe("hello");
+  expect(String((await new Sandbox(scheduler, offer, "t").read("stdout", 0)).data)).toBe("hello");
 });

@@ -15,6 +15,12 @@ const DEFAULT_AGENT_PORT = 5051;
 
 const NOTHING = Buffer.alloc(0);
 
+/** `offset` is below the one that was asked for if the file has been cut short. */
+export interface Piece {
+  readonly offset: number;
+  readonly data: Buffer;
+}
+
 interface Executor {
   readonly id: string;
   readonly directory: string;
@@ -46,31 +52,34 @@ export class Sandbox {
   }
 
   /** The next piece of a file. It is empty at the end, and until the process starts. Throws a `MasterError`. */
-  async read(file: LogFile, offset: number): Promise<Buffer> {
+  async read(file: LogFile, offset: number): Promise<Piece> {
     const query = { task_id: this.taskId, file, offset };
     try {
       const piece = await this.scheduler.readLog(query, AbortSignal.timeout(REQUEST_TIMEOUT_MS));
-      return piece?.data ?? (await this.#readFromAgent(file, offset));
+      return piece ?? (await this.#readFromAgent(file, offset));
     } catch (error) {
       if (!(error instanceof MasterError)) throw error;
-      if (error.status === 404) return NOTHING;
+      if (error.status === 404) return { offset, data: NOTHING };
       if (error.status !== 401 && error.status !== 403) throw error;
       // The agent may serve this user all the same, as it does one who has a certificate of their own.
       return this.#readFromAgent(file, offset).catch(() => Promise.reject(error));
     }
   }
 
-  async #readFromAgent(file: LogFile, offset: number): Promise<Buffer> {
+  async #readFromAgent(file: LogFile, offset: number): Promise<Piece> {
     this.#directory ??= await this.#findDirectory();
-    if (this.#directory === undefined) return NOTHING;
+    if (this.#directory === undefined) return { offset, data: NOTHING };
     const path = encodeURIComponent(`${this.#directory}/${file}`);
     const url = new URL(`/files/read?path=${path}&offset=${offset}&length=${READ_BYTES}`, this.#agent);
     try {
       const body = await readBody(await send(url, { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }));
       // A stock agent puts the file's bytes in the JSON string as they are, valid UTF-8 or not.
-      return understand(url, () => Buffer.from(JSON.parse(body.toString("latin1")).data, "latin1"));
+      return understand(url, () => {
+        const piece = JSON.parse(body.toString("latin1"));
+        return { offset: piece.offset ?? offset, data: Buffer.from(piece.data, "latin1") };
+      });
     } catch (error) {
-      if (error instanceof MasterError && error.status === 404) return NOTHING;
+      if (error instanceof MasterError && error.status === 404) return { offset, data: NOTHING };
       throw error;
     }
   }

@@ -1,34 +1,54 @@
 import { constants } from "node:os";
-import { isRevocable } from "../../resources/format.js";
-import { Quantities } from "../../resources/quantities.js";
-import { fromThousandths, toThousandths } from "../../resources/scalars.js";
-import type { CommandInfo, Offer, Resource, TaskState, TaskStatus } from "../../wire/generated/mesos.js";
+import { basename } from "node:path";
+import { fileNameOf, isHttp } from "../../agent/fetch/uri.js";
+import type { DurationInfo, TaskInfo, TaskState, TaskStatus } from "../../wire/generated/mesos.js";
 import type { RunConfig } from "./flags.js";
+import { relayed } from "./relay.js";
 
-export function wantedBy({ cpus, memMb }: Pick<RunConfig, "cpus" | "memMb">): Quantities {
-  return Quantities.of([
-    ["cpus", toThousandths(cpus)],
-    ["mem", toThousandths(memMb)],
-  ]);
+/** What the user asked for. */
+export interface Job extends RunConfig {
+  readonly words: readonly string[];
+  /** When `--timeout` runs out, as a time of day. */
+  readonly deadlineMs: number | undefined;
 }
 
-/** The part of an offer that covers `wanted`, which may lie in several reservations, if it has enough. */
-export function takeFrom(offer: Pick<Offer, "resources">, wanted: Quantities): Resource[] | undefined {
-  const taken: Resource[] = [];
-  let missing = wanted;
-  for (const resource of offer.resources ?? []) {
-    const amount = Math.min(missing.get(resource.name), toThousandths(resource.scalar?.value ?? 0));
-    if (amount === 0 || isRevocable(resource)) continue;
-    taken.push({ ...resource, scalar: { value: fromThousandths(amount) } });
-    missing = missing.minus(Quantities.of([[resource.name, amount]]));
-  }
-  return missing.isEmpty ? taken : undefined;
+/** What agents give a task that has no kill policy. */
+const DEFAULT_GRACE_MS = 3000;
+
+/** An agent's own limit gives no grace, so it is for when the kill has not come by this long after it was due. */
+const LIMIT_MARGIN_MS = 10_000;
+
+/** Leaves room in 64 bits of nanoseconds for an agent to add the time of day. */
+const MAX_DURATION_MS = 100 * 365 * 86_400_000;
+
+export function nameOf({ name, words: [program = ""] }: Job): string {
+  return name ?? basename(program.trim().split(/\s/)[0] ?? "");
 }
 
-export function commandOf(words: readonly string[], { shell, env }: RunConfig): CommandInfo {
-  const environment = env && { variables: [...env].map(([name, value]) => ({ name, value })) };
-  if (shell) return { shell, value: words.join(" "), environment };
-  return { shell, value: words[0], arguments: words, environment };
+/** The longest that the task can run from now, if it has a limit. */
+export function limitMsOf({ deadlineMs, graceMs = DEFAULT_GRACE_MS }: Job): number | undefined {
+  if (deadlineMs === undefined) return undefined;
+  return Math.min(Math.max(0, deadlineMs - Date.now()) + graceMs + LIMIT_MARGIN_MS, MAX_DURATION_MS);
+}
+
+export function taskFor(job: Job, ports: readonly number[]): Omit<TaskInfo, "task_id" | "agent_id"> {
+  const { words, shell, env = [], graceMs } = job;
+  const variables = new Map([...ports.map((port, index) => [`PORT${index}`, String(port)] as const), ...env]);
+  const uris = job.uris?.map((value) => ({
+    value,
+    output_file: isHttp(value) ? fileNameOf(value) : undefined,
+  }));
+  return {
+    name: nameOf(job),
+    command: { ...relayed(shell ? ["/bin/sh", "-c", words.join(" "), "sh"] : words, variables), uris },
+    kill_policy: graceMs === undefined ? undefined : { grace_period: durationOf(graceMs) },
+    max_completion_time: durationOf(limitMsOf(job)),
+  };
+}
+
+function durationOf(ms: number | undefined): DurationInfo | undefined {
+  if (ms === undefined) return undefined;
+  return { nanoseconds: BigInt(Math.ceil(Math.min(ms, MAX_DURATION_MS))) * 1_000_000n };
 }
 
 const LIVE_STATES: readonly TaskState[] = ["TASK_STAGING", "TASK_STARTING", "TASK_RUNNING", "TASK_KILLING"];
@@ -42,41 +62,4 @@ export function hasEnded({ state, reason }: Pick<TaskStatus, "state" | "reason">
 
 export function statusForSignal(signal: NodeJS.Signals): number {
   return 128 + constants.signals[signal];
-}
-
-/** How the C library words the signals that commonly end a process. */
-const SIGNALS_BY_WORDING = new Map<string, NodeJS.Signals>([
-  ["Hangup", "SIGHUP"],
-  ["Interrupt", "SIGINT"],
-  ["Quit", "SIGQUIT"],
-  ["Illegal instruction", "SIGILL"],
-  ["Aborted", "SIGABRT"],
-  ["Bus error", "SIGBUS"],
-  ["Floating point exception", "SIGFPE"],
-  ["Killed", "SIGKILL"],
-  ["Segmentation fault", "SIGSEGV"],
-  ["Broken pipe", "SIGPIPE"],
-  ["Terminated", "SIGTERM"],
-]);
-
-/**
- * The status that a shell would give for an ended task, and what to say if that does not tell the story.
- * A TaskStatus has no field for an exit status: agents put it in the message.
- */
-export function outcomeOf({ state, message = "" }: Pick<TaskStatus, "state" | "message">): {
-  status: number;
-  explanation?: string;
-} {
-  if (state === "TASK_FINISHED") return { status: 0 };
-  const code = Number(/exited with status (\d+)/.exec(message)?.[1]);
-  if (code > 0 && state === "TASK_FAILED") return { status: code };
-  const wording = /with signal (.+?)( \(core dumped\))?$/.exec(message)?.[1] ?? "";
-  const signal =
-    wording.startsWith("SIG") && wording in constants.signals
-      ? (wording as NodeJS.Signals)
-      : SIGNALS_BY_WORDING.get(wording);
-  return {
-    status: signal ? statusForSignal(signal) : code || 1,
-    explanation: `The task ended as ${state}${message && `: ${message}`}`,
-  };
 }

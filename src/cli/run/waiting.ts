@@ -6,7 +6,7 @@ import { explainCause } from "../../reports/words.js";
 import type { Quantities } from "../../resources/quantities.js";
 import { tell } from "../command.js";
 import type { RunConfig } from "./flags.js";
-import { wantedBy } from "./task.js";
+import { describePlace, wantedBy } from "./placement.js";
 
 /** Past a stock master's allocation interval, so that an ordinary wait passes in silence. */
 const FIRST_CHECK_MS = 1500;
@@ -16,6 +16,12 @@ const MAX_CHECK_INTERVAL_MS = 30_000;
 
 /** The causes that cover the most agents. */
 const MAX_CAUSES = 3;
+
+/** The master cannot hold an agent to a port's number, an id, or an attribute that is not text. */
+const DECLINED = {
+  title: "Room, but no match",
+  detail: "The agent, an attribute or a port is not the one asked for.",
+};
 
 /** Says why no offer has fitted, and again whenever the reason changes, until `signal` aborts. */
 export async function explainWait(
@@ -35,7 +41,8 @@ export async function explainWait(
     });
     // How long something has lasted is no news.
     const gist = reason.replace(/\b\d+[dhms]\b/g, "");
-    if (gist !== told && !signal.aborted) tell(`Waiting for an offer of ${wanted}. ${reason}`);
+    if (gist !== told && !signal.aborted)
+      tell(`Waiting for an offer of ${wanted}${describePlace(config)}. ${reason}`);
     told = gist;
   }
 }
@@ -49,14 +56,16 @@ async function findReason(
     framework_id,
     needs: String(wanted),
   });
-  const causes = roles[0]?.causes ?? [];
-  if (causes.length === 0) return "No agent has registered. Start one with `holdfast agent`.";
+  const all = roles[0]?.causes ?? [];
+  if (all.length === 0) return "No agent has registered. Start one with `holdfast agent`.";
+  const causes = all.filter(({ reason }) => reason !== "constraints");
+  if (causes.length === 0) return "No agent matches. See `holdfast agents --json`.";
   if (causes.every(({ reason }) => reason === "agent-too-small"))
     return "No agent is that large. Ask for less.";
   return causes
     .slice(0, MAX_CAUSES)
     .map((cause) => {
-      const { title, detail } = explainCause(cause, now);
+      const { title, detail } = cause.reason === "filtered" ? DECLINED : explainCause(cause, now);
       return `${title}, on ${plural(cause.agent_count, "agent")}. ${detail}`;
     })
     .join(" ");
