@@ -80,7 +80,7 @@ export class Cluster {
     countEvents(state, turn.effects);
 
     this.pingedInLastTurn = turn.pinged;
-    state.turn = new Turn(turn.number + 1);
+    state.turn = new Turn(turn.number + 1, state);
     const writes: Write[] = [];
     for (const [record, exists] of turn.changed) writes.push(writeOf(record, exists));
     return { writes, effects: turn.effects };

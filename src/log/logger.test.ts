@@ -54,3 +54,15 @@ test("a terminal's line shows the fields, and no control character that a peer s
     '09:05:07.042 INFO   master  Added\\u000a\\u001b[2J  id=f1 title="a b" n=2\n',
   );
 });
+
+test("a URI's password and query are left out, and a flush counts the lines that were", () => {
+  const logDir = scratchDirectory();
+  const log = createLogger("master", { quiet: true, logDir });
+  for (let index = 0; index < 12; index++) log.warn("Failed: 'https://me:p@ss@host/a.tgz?sig=abc' is gone?");
+  log.flush();
+  const lines = readFileSync(join(logDir, "holdfast-master.log"), "utf8").trimEnd().split("\n");
+  expect(lines.slice(-2).map((line) => JSON.parse(line))).toMatchObject([
+    { msg: "Failed: 'https://host/a.tgz' is gone?" },
+    { msg: "Left out repeated lines", name: "Failed", count: 2 },
+  ]);
+});

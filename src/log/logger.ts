@@ -36,7 +36,7 @@ export function createLogger(name: string, config: Partial<LogConfig> = {}): Log
           const isWarning = level >= WARN_LEVEL;
           // Whoever asks for debug lines gets every line.
           if (this.isLevelEnabled("debug") || repeats.admits(message ?? "", fields, isWarning))
-            write.call(this, shortFields(fields), shortened(message));
+            write.call(this, shortFields(fields), message && withoutUrlSecrets(shortened(message)));
         },
       },
     },
@@ -46,6 +46,8 @@ export function createLogger(name: string, config: Partial<LogConfig> = {}): Log
       },
     },
   );
+  // Every line is written at once. Only the counts of those that were left out wait.
+  log.flush = () => repeats.endWindow();
   return log;
 }
 
@@ -56,6 +58,12 @@ function shortFields(fields: Fields): Fields {
 function shortened<T>(value: T): T | string {
   const isLong = typeof value === "string" && value.length > MAX_TEXT_LENGTH;
   return isLong ? `${value.slice(0, MAX_TEXT_LENGTH)}...` : value;
+}
+
+/** A status's message may quote a URI. One that was cut short may have lost its `@`. */
+function withoutUrlSecrets(text: string): string {
+  if (!text.includes("://")) return text;
+  return text.replace(/:\/\/[^\s/]*(@|\.\.\.$)/g, "://").replace(/(:\/\/[^\s?]*)\?[^\s"']*/g, "$1");
 }
 
 function stderrSink(): DestinationStream {

@@ -25,3 +25,25 @@ it("bounds warnings about made-up subjects, but names every agent that registers
   expect(admitted(5000, (from) => repeats.admits("Ignored", { from }, true))).toBe(MAX_WARNINGS_PER_KIND);
   expect(admitted(5000, (agent) => repeats.admits("Agent registered", { agent }, false))).toBe(5000);
 });
+
+it("lets neither launches nor another framework crowd out a failure", () => {
+  const report = vi.fn();
+  const repeats = new Repeats(report);
+  const lines = (message: string, framework: string) =>
+    admitted(1000, (index) => repeats.admits(message, { framework, agent: `a${index}` }, false));
+  expect([..."abcde"].map((framework) => lines("Task launched", framework))).toEqual([500, 500, 500, 500, 0]);
+  expect([lines("Task failed: 1", "a"), lines("Task failed: 137", "e")]).toEqual([500, 500]);
+  vi.advanceTimersByTime(WINDOW_MS);
+  expect(report.mock.calls).toEqual([
+    ["Task launched", 3000],
+    ["Task failed", 1000],
+  ]);
+});
+
+it("tells each of an operator's changes", () => {
+  const repeats = new Repeats(() => {});
+  const change = (index: number) => ({ address: "10.0.0.1", principal: "ops", change: `Took down ${index}` });
+  expect(admitted(100, (index) => repeats.admits("An operator made a change", change(index), false))).toBe(
+    100,
+  );
+});

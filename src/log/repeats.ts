@@ -1,4 +1,6 @@
-/** Keeps a peer that makes the same mistake again and again from flooding the log. */
+/** Keeps a peer that makes the same mistake again and again, or a busy framework, from flooding the log. */
+
+import { getOrAdd } from "../collections/sets.js";
 
 export const WINDOW_MS = 60_000;
 
@@ -7,6 +9,11 @@ export const MAX_LINES_PER_SUBJECT = 10;
 
 /** A rack that fails should have every agent named, but a peer can make up subjects without end. */
 export const MAX_WARNINGS_PER_KIND = 1000;
+
+/** Lines about tasks and sandboxes. A large deployment is told in full, and one framework leaves room for others. */
+export const MAX_WORK_LINES_PER_FRAMEWORK = 500;
+export const MAX_WORK_LINES_PER_KIND = 2000;
+const ABOUT_WORK = /^(Task|Sandbox) /;
 
 /** Room for each agent of a very large cluster to be named in one window. */
 const MAX_SUBJECTS = 50_000;
@@ -23,6 +30,8 @@ const SUBJECT_FIELDS = [
   "remoteAddress",
   "source",
   "address",
+  "principal",
+  "change",
   "framework",
   "agent",
   "role",
@@ -33,7 +42,7 @@ export type Fields = Readonly<Record<string, unknown>>;
 
 /** A line's kind is its text up to the first colon. What follows that is detail. */
 export class Repeats {
-  private readonly kinds = new Map<string, { written: number; leftOut: number }>();
+  private readonly kinds = new Map<string, { written: number; leftOut: number; readonly isWork: boolean }>();
   private readonly subjects = new Map<string, number>();
 
   /** @param report Told, when a window ends, how many lines of each kind were left out. */
@@ -41,28 +50,37 @@ export class Repeats {
 
   admits(message: string, fields: Fields, isWarning: boolean): boolean {
     if (this.kinds.size === 0) setTimeout(() => this.endWindow(), WINDOW_MS).unref();
-    const headline = (message.split(":", 1)[0] ?? "").slice(0, MAX_KEY_LENGTH);
+    const colon = message.indexOf(":");
+    const headline = message.slice(0, colon < 0 ? MAX_KEY_LENGTH : Math.min(colon, MAX_KEY_LENGTH));
     const kind = this.kinds.has(headline) || this.kinds.size < MAX_KINDS ? headline : "Other";
-    const counts = this.kinds.get(kind) ?? { written: 0, leftOut: 0 };
-    this.kinds.set(kind, counts);
+    const counts = getOrAdd(this.kinds, kind, () => ({
+      written: 0,
+      leftOut: 0,
+      isWork: ABOUT_WORK.test(kind),
+    }));
+    const { isWork } = counts;
 
-    const named = SUBJECT_FIELDS.flatMap((name) => fields[name] ?? []);
+    const most = isWork ? MAX_WORK_LINES_PER_KIND : isWarning ? MAX_WARNINGS_PER_KIND : MAX_SUBJECTS;
+    // First, since in a busy cluster nearly every line ends here.
+    if (counts.written >= most) return leaveOut(counts);
+    const named = isWork ? [fields.framework] : SUBJECT_FIELDS.flatMap((name) => fields[name] ?? []);
     const subject = `${kind}\n${String(isWarning ? named[0] : named).slice(0, MAX_KEY_LENGTH)}`;
     const written = this.subjects.get(subject) ?? 0;
-    const isKindSpent = counts.written >= (isWarning ? MAX_WARNINGS_PER_KIND : MAX_SUBJECTS);
-    if (written >= MAX_LINES_PER_SUBJECT || isKindSpent) {
-      counts.leftOut++;
-      return false;
-    }
+    if (written >= (isWork ? MAX_WORK_LINES_PER_FRAMEWORK : MAX_LINES_PER_SUBJECT)) return leaveOut(counts);
     counts.written++;
     if (this.subjects.size < MAX_SUBJECTS) this.subjects.set(subject, written + 1);
     return true;
   }
 
-  private endWindow(): void {
+  endWindow(): void {
     const ended = [...this.kinds];
     this.kinds.clear();
     this.subjects.clear();
     for (const [kind, { leftOut }] of ended) if (leftOut > 0) this.report(kind, leftOut);
   }
+}
+
+function leaveOut(counts: { leftOut: number }): false {
+  counts.leftOut++;
+  return false;
 }

@@ -25,6 +25,7 @@ type Happening =
   | "driverDeactivated"
   | "resubscription"
   | "unaccountedRelease"
+  | "plannedTaskLoss"
   | "launch"
   | "emptyLaunch"
   | "validStatusUpdate"
@@ -68,12 +69,13 @@ export class Counters {
   }
 
   /** To be called before the task changes. One whose framework was told that it is lost has been counted. */
-  countTaskEnd({ state, loss, tenancy }: Task, ending: Ending): void {
+  countTaskEnd({ state, loss, tenancy }: Task, ending: Ending, isPlannedLoss: boolean): void {
     if (isTerminal(state) || (loss && isTerminal(loss.status.state))) return;
     if (ending.state === "TASK_UNREACHABLE") this.countReason(ending);
     if (!isTerminal(ending.state)) return;
     this.countRefusedTask(ending);
     this.of(tenancy.framework).taskEnds.add(ending.state);
+    if (isPlannedLoss) this.happenings.add("plannedTaskLoss");
   }
 
   /** As in Mesos, a task that was refused counts for the cluster, but not for its framework. */

@@ -37,6 +37,8 @@ export class Lane {
 export class SchedulerContact {
   /** Runs while the framework is away, and removes it. */
   absenceTimer: Deadline | undefined;
+  /** Runs while it may have offers, and looks for those that are overdue. */
+  offerWatch: Deadline | undefined;
   /** When its agents were last sent new settings. */
   announcedMs = Number.NEGATIVE_INFINITY;
   readonly calls = new Lane();

@@ -136,15 +136,18 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
       state.turn.log("error", UNACCOUNTED_RELEASE, { agent, framework, role, resources: String(resources) });
     },
   });
+  const agents = new AgentTable();
+  const frameworks = new FrameworkTable(new History(config.maxCompletedFrameworks));
+  const tombstones = new Map<FrameworkId, Tombstone>();
   const state: State = {
     config,
     master,
     ids,
     startedMs: nowMs,
     counters: new Counters(),
-    agents: new AgentTable(),
-    frameworks: new FrameworkTable(new History(config.maxCompletedFrameworks)),
-    tombstones: new Map(),
+    agents,
+    frameworks,
+    tombstones,
     offers: new Map(),
     operationsByFramework: new Map(),
     quotas: new Map(),
@@ -154,7 +157,7 @@ export function createState(config: ClusterConfig, master: MasterInfo, nowMs: nu
     history: { lastSerial: 0, size: 0, changes: new History(MAX_CHANGES), expired: [] },
     allocator,
     nowMs,
-    turn: new Turn(0),
+    turn: new Turn(0, { agents, frameworks, tombstones }),
     isNewlyStarted: true,
     whitelist: undefined,
     audience: undefined,

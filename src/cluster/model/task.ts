@@ -9,6 +9,7 @@
  */
 
 import { sameBytes } from "../../collections/sets.js";
+import { endLine, LAUNCH_LINE, withCause } from "../../log/tasks.js";
 import type { KillPolicy, TaskState, TaskStatus, Task as WireTask } from "../../wire/generated/mesos.js";
 import type { StoredTask } from "../../wire/generated/registry.js";
 import { hasCapability, isTerminal } from "../../wire/meanings.js";
@@ -23,8 +24,10 @@ import type { Evidence } from "./evidence.js";
 import { nextSerial, serialSeen } from "./history.js";
 import type { Launch, Progress, Task, Tenancy, Work } from "./records.js";
 import { runEnded } from "./runs.js";
+import { isLossPlanned } from "./service.js";
 import type { State } from "./state.js";
 import { writtenOffIdsReused } from "./stop-lists.js";
+import { logReport, logTask } from "./task-log.js";
 import { addToOutbox, allocationIn } from "./tenancy.js";
 import { erase, store, writable } from "./writable.js";
 
@@ -94,7 +97,10 @@ export function launchQueued(
   const first = members[0]?.info;
   const executorId = (first?.executor?.executor_id ?? first?.task_id)?.value as ExecutorId;
   const launch: Launch = { kind: "launch", sequence, members, groupExecutor, executorId };
-  for (const { task } of members) writable(task).progress = { stage: "queued", launch };
+  for (const { task } of members) {
+    writable(task).progress = { stage: "queued", launch };
+    logTask(state, task, LAUNCH_LINE);
+  }
   addToOutbox(tenancy, launch);
   state.turn.tenanciesToCheck.add(tenancy);
 }
@@ -121,6 +127,7 @@ export function taskReported(
   latest: TaskState | undefined,
 ): void {
   const announce = state.audience?.watchTask(task);
+  const [before, wasClaimed] = [task.statuses.at(-1), isClaimed(task)];
   markSeen(state, task);
   store(state, task).statuses = statusesWith(task, status);
   writable(task).delivering = { state: status.state, uuid, listed: latest !== undefined };
@@ -131,6 +138,7 @@ export function taskReported(
   if (latest === undefined && isTerminal(status.state) && !isClaimed(task)) undelivered.add(task);
   else undelivered.delete(task);
   endLoss(state, task);
+  logReport(state, task, before, wasClaimed);
   announce?.(status);
 }
 
@@ -145,6 +153,7 @@ export function taskListed(
   const { tenancy, delivering } = task;
   const { status_update_state: deliveringState, status_update_uuid: uuid } = listed;
   const announce = state.audience?.watchTask(task);
+  const [before, wasClaimed] = [task.statuses.at(-1), isClaimed(task)];
   const allocation = allocationIn(tenancy, role, listed.resources);
   const sameHolding = role === task.allocation.role && allocation.resources.equals(task.allocation.resources);
   const sameDelivery =
@@ -170,8 +179,12 @@ export function taskListed(
   else if (!sameState) record.delivering = undefined;
   takeState(state, task, listed.state);
   writable(tenancy.framework).undelivered.delete(task);
-  if (writeOff && !isCondemned(task)) store(state, task).loss = { status: writeOff, isCondemned: true };
+  if (writeOff && !isCondemned(task)) {
+    store(state, task).loss = { status: writeOff, isCondemned: true };
+    logReturn(state, task);
+  }
   endLoss(state, task);
+  logReport(state, task, before, wasClaimed);
   announce?.();
 }
 
@@ -193,13 +206,23 @@ function markSeen(state: State, task: Task): void {
 
 function takeState(state: State, task: Task, reported: TaskState): void {
   const last = isTerminal(reported) ? task.statuses.at(-1) : undefined;
-  state.counters.countTaskEnd(task, last?.state === reported ? last : { state: reported });
+  countEnd(state, task, last?.state === reported ? last : { state: reported });
   writable(task).state = reported;
   if (isTerminal(reported)) release(state, task, "agent reported the end");
   else if (!isClaimed(task)) {
     writable(task).endedMs = undefined;
     openClaim(state, task);
   }
+}
+
+/** To be called before the task changes. */
+export function countEnd(
+  state: State,
+  task: Task,
+  ending: Pick<TaskStatus, "state" | "source" | "reason">,
+): void {
+  const isPlanned = ending.state === "TASK_LOST" && isLossPlanned(state, task.tenancy.agent);
+  state.counters.countTaskEnd(task, ending, isPlanned);
 }
 
 function release(state: State, task: Task, evidence: Evidence): void {
@@ -210,7 +233,9 @@ function release(state: State, task: Task, evidence: Evidence): void {
 /** The master tells the framework that the task is out of reach. Its claim stays. */
 export function taskReportedLost(state: State, task: Task, status: TaskStatus): void {
   store(state, task).loss = { status, isCondemned: false };
-  if (isClaimed(task)) state.audience?.taskUpdated(task, status);
+  if (!isClaimed(task)) return;
+  logTask(state, task, withCause("Task is out of reach", status.message), status);
+  state.audience?.taskUpdated(task, status);
 }
 
 /**
@@ -221,6 +246,12 @@ function endLoss(state: State, task: Task): void {
   const { loss } = task;
   if (!loss || loss.isCondemned) return;
   writable(task).loss = isUnwantedOnReturn(state, task) ? { ...loss, isCondemned: true } : undefined;
+  logReturn(state, task);
+}
+
+function logReturn(state: State, task: Task): void {
+  if (isClaimed(task))
+    logTask(state, task, task.loss ? "Task is back, and is to be killed: it was given up" : "Task is back");
 }
 
 export function killRequested(state: State, task: Task, policy: KillPolicy | undefined): void {
@@ -240,7 +271,8 @@ export function deliveryTakenOver(state: State, task: Task): Uint8Array {
 
 /** For a task that has no terminal report of its own. */
 export function taskEnded(state: State, task: Task, status: TaskStatus, evidence: Evidence): void {
-  state.counters.countTaskEnd(task, status);
+  countEnd(state, task, status);
+  logTask(state, task, endLine(status), status);
   writable(task).state = status.state;
   writable(task).statuses = statusesWith(task, status);
   release(state, task, evidence);

@@ -77,3 +77,12 @@ export function shownTask(task: Task): WireTask {
   const [reported, status] = [reportedTask(task), outOfReachStatus(task)];
   return status ? { ...reported, state: status.state, statuses: [...task.statuses, status] } : reported;
 }
+
+export type Health = "healthy" | "unhealthy";
+
+/** By its latest status, while it is live and within reach. */
+export function healthOf(task: Task): Health | undefined {
+  const healthy = task.statuses.at(-1)?.healthy;
+  if (healthy === undefined || !isClaimed(task) || outOfReachStatus(task)) return undefined;
+  return healthy ? "healthy" : "unhealthy";
+}

@@ -15,7 +15,7 @@ import { claimsOf, isClaimed } from "../model/claim.js";
 import type { Agent, Executor, Framework, Operation, Task, Work } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { workIn } from "../model/tenancy.js";
-import { type AgentFacts, factsOf, outOfReachStatus } from "./messages.js";
+import { type AgentFacts, factsOf, type Health, healthOf, outOfReachStatus } from "./messages.js";
 
 /** What is held, not yet added up, since that costs too much for a snapshot. */
 export interface Holdings {
@@ -40,8 +40,15 @@ class FrameworkWork {
   readonly executors = new FreezableMap<Executor, Executor>();
   /** How many tasks operators see in each state. */
   readonly taskStates = new Tally<TaskState>();
+  readonly health = new Tally<Health>();
   /** Thousandths by resource name, wherever they are. A shared volume counts for each of its users. */
   readonly claimed = new Tally();
+
+  count(task: Task, amount: number): void {
+    this.taskStates.add(outOfReachStatus(task)?.state ?? task.state, amount);
+    const health = healthOf(task);
+    if (health) this.health.add(health, amount);
+  }
 }
 
 /** Follows what each turn stores and erases. */
@@ -102,8 +109,8 @@ export class Views {
     }
     onAgent.set(work, after);
 
-    if (before?.kind === "task") own.taskStates.add(outOfReachStatus(before)?.state ?? before.state, -1);
-    if (after?.kind === "task") own.taskStates.add(outOfReachStatus(after)?.state ?? after.state, 1);
+    if (before?.kind === "task") own.count(before, -1);
+    if (after?.kind === "task") own.count(after, 1);
     const [released, claimed] = [heldBy(before), heldBy(after)];
     if (released === claimed) return;
     released?.forEachQuantity(({ name }, amount) => own.claimed.add(name, -amount));

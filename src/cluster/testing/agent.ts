@@ -36,6 +36,8 @@ export interface AgentOptions {
 }
 
 export interface UpdateOptions {
+  readonly message?: string;
+  readonly healthy?: boolean;
   readonly latest?: TaskState;
   readonly source?: TaskStatus_Source;
   readonly container?: ContainerStatus;
@@ -159,6 +161,8 @@ export class PuppetAgent extends Transcript implements Peer {
         state,
         source,
         reason: options.reason,
+        message: options.message,
+        healthy: options.healthy,
         container_status: options.container,
       },
       timestamp: this.world.nowMs / 1000,

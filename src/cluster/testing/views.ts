@@ -5,7 +5,7 @@ import { isActive, isUnreachable } from "../model/agent.js";
 import { claimsOf } from "../model/claim.js";
 import type { Agent, Task, Work } from "../model/records.js";
 import { workIn } from "../model/tenancy.js";
-import { type AgentFacts, factsOf, outOfReachStatus, shownTask } from "../projections/messages.js";
+import { type AgentFacts, factsOf, healthOf, outOfReachStatus, shownTask } from "../projections/messages.js";
 import type { AgentView } from "../projections/views.js";
 
 /** Fails if a read or a scrape could show anything but what a walk over the live records would. */
@@ -36,6 +36,9 @@ export function checkViews({ state: { agents, frameworks }, views }: Cluster): v
     for (const { resources } of claimsOf(work))
       resources.forEachQuantity(({ name }, amount) => claimed.add(name, amount));
     deepStrictEqual(withoutZeros(shown.taskStates), withoutZeros(states));
+    const health = new Tally();
+    for (const each of tasks.flatMap((task) => healthOf(task) ?? [])) health.add(each);
+    deepStrictEqual(withoutZeros(shown.health), withoutZeros(health));
     deepStrictEqual(withoutZeros(shown.claimed), withoutZeros(claimed));
   }
 }

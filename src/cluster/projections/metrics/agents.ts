@@ -1,5 +1,7 @@
+import { Tally } from "../../../collections/tally.js";
 import { isActive } from "../../model/agent.js";
 import type { Agent } from "../../model/records.js";
+import { mayBeAway, phaseOf, SERVICES, serviceOf } from "../../model/service.js";
 import type { State } from "../../model/state.js";
 import { counter, type Family, gauge, sample } from "./family.js";
 
@@ -27,7 +29,36 @@ export function agentFamilies(state: State): Family[] {
       sample("master/slaves_active", active, { active: "true" }),
       sample("master/slaves_inactive", registered.length - active, { active: "false" }),
     ]),
+    ...serviceFamilies(state),
     ...comingsAndGoings(state),
+  ];
+}
+
+function serviceFamilies(state: State): Family[] {
+  let missing = 0;
+  const byService = AGENT_STATES.flatMap((name) => {
+    const tally = new Tally();
+    for (const agent of state.agents.inState(name)) tally.add(serviceOf(state, agent));
+    return SERVICES.map((service) => {
+      if ((name === "UNREACHABLE" || name === "RECOVERED") && !mayBeAway(service))
+        missing += tally.of(service);
+      return { value: tally.of(service), labels: { state: name.toLowerCase(), service } };
+    });
+  });
+  const phases = new Tally();
+  for (const machine of state.machines.values()) phases.add(phaseOf(machine, state.nowMs));
+  return [
+    gauge("agents_by_service", "Agents, by state and by what operators have made of them.", byService),
+    gauge("missing_agents", "Unreachable and recovered agents that are neither drained nor in maintenance.", [
+      sample("holdfast/missing_agents", missing),
+    ]),
+    gauge(
+      "machines",
+      "Machines in the maintenance schedule.",
+      ["scheduled", "in_window", "down"].map((phase) =>
+        sample(`holdfast/machines_${phase}`, phases.of(phase), { phase }),
+      ),
+    ),
   ];
 }
 

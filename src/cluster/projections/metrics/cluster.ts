@@ -35,13 +35,13 @@ export function metricsView(
 ): MetricsView {
   const families = [
     ...agentFamilies(state),
-    ...frameworkFamilies(state),
+    ...frameworkFamilies(state, nowMs),
     ...taskFamilies(state, views),
     ...operationFamilies(state),
     ...removalFamilies(state, views, nowMs),
     ...messageFamilies(state),
     ...roleFamilies(state, sight),
-    ...(withEachFramework ? perFrameworkFamilies(state, views, sight) : []),
+    ...(withEachFramework ? perFrameworkFamilies(state, views, sight, nowMs) : []),
     gauge("waiting_work", "Jobs in the backlog, and lanes with calls that are not yet done.", [
       sample("master/event_queue_dispatches", state.backlog.size, { place: "backlog" }),
       sample("master/event_queue_http_requests", state.busyLanes.size, { place: "lanes" }),

@@ -7,6 +7,7 @@ import { Call_Type, Event_Type } from "../../../wire/generated/scheduler.js";
 import type { EnumType } from "../../../wire/schema.js";
 import type { Sight } from "../../access/sight.js";
 import { linkOf } from "../../model/framework.js";
+import { overdueOffersOf } from "../../model/offer.js";
 import type { Framework } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { rolesOf } from "../../validation/framework.js";
@@ -25,9 +26,13 @@ const OFFER_FATES = ["sent", "accepted", "declined", "rescinded"];
 
 const typesOf = ({ names }: EnumType) => [...names.values()].filter((name) => name !== "UNKNOWN");
 
-export function frameworkFamilies(state: State): Family[] {
+export function frameworkFamilies(state: State, nowMs: number): Family[] {
   const states = new Tally();
-  for (const framework of state.frameworks.values()) states.add(framework.state.name);
+  let overdue = 0;
+  for (const framework of state.frameworks.values()) {
+    states.add(framework.state.name);
+    overdue += overdueOffersOf(framework, nowMs)?.count ?? 0;
+  }
   const active = states.of("ACTIVE");
   const connected = active + states.of("INACTIVE");
   const remaining = states.total - states.of("REMOVING");
@@ -40,16 +45,19 @@ export function frameworkFamilies(state: State): Family[] {
       { key: "master/frameworks_disconnected", value: remaining - connected },
     ]),
     gauge("offers", "Outstanding offers.", [sample("master/outstanding_offers", state.offers.size)]),
+    gauge("overdue_offers", "Offers that their frameworks sit on.", [
+      sample("holdfast/overdue_offers", overdue),
+    ]),
   ];
 }
 
-export function perFrameworkFamilies(state: State, views: Views, sight: Sight): Family[] {
+export function perFrameworkFamilies(state: State, views: Views, sight: Sight, nowMs: number): Family[] {
   const all = [...state.frameworks.values(), ...state.frameworks.latestCompleted()].filter(({ info }) =>
     sight.framework(info),
   );
   const published = all
     .slice(0, MAX_PUBLISHED_FRAMEWORKS)
-    .map((framework) => viewOf(state, views, framework));
+    .map((framework) => viewOf(state, views, framework, nowMs));
   const each = (make: (view: View) => Iterable<Sample>) => flatMapped(published, make);
   // The connection sends heartbeats, and the core never hears of them.
   const events = typesOf(Event_Type).filter((type) => type !== "HEARTBEAT");
@@ -79,6 +87,16 @@ export function perFrameworkFamilies(state: State, views: Views, sight: Sight): 
       "The framework's tasks that have not ended.",
       each((view) => listed(view, "tasks/active", "state", LIVE_STATES, view.taskStates)),
     ),
+    gauge(
+      "framework_unhealthy_tasks",
+      "The framework's live tasks that failed their latest health check.",
+      each(({ labels, unhealthyTasks }) => [{ value: unhealthyTasks, labels }]),
+    ),
+    gauge(
+      "framework_overdue_offers",
+      "The offers that the framework sits on.",
+      each(({ labels, overdueOffers }) => [{ value: overdueOffers, labels }]),
+    ),
     counter(
       "framework_tasks_ended",
       "The framework's tasks that have ended.",
@@ -101,7 +119,7 @@ export function perFrameworkFamilies(state: State, views: Views, sight: Sight): 
 
 type View = ReturnType<typeof viewOf>;
 
-function viewOf({ counters, allocator }: State, views: Views, framework: Framework) {
+function viewOf({ counters, allocator }: State, views: Views, framework: Framework, nowMs: number) {
   const { id, info, state } = framework;
   const { calls, events, offers, operations, taskEnds } = counters.of(framework);
   const name = info.name.slice(0, MAX_NAME_LENGTH);
@@ -118,6 +136,8 @@ function viewOf({ counters, allocator }: State, views: Views, framework: Framewo
     operations: operations.copy(),
     taskEnds: taskEnds.copy(),
     taskStates: views.of(framework).taskStates.copy(),
+    unhealthyTasks: views.of(framework).health.of("unhealthy"),
+    overdueOffers: overdueOffersOf(framework, nowMs)?.count ?? 0,
   };
 }
 

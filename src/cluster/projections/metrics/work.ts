@@ -30,9 +30,13 @@ const OPERATION_ENDS = ["FINISHED", "FAILED", "ERROR", "DROPPED", "GONE_BY_OPERA
 
 export function taskFamilies({ frameworks, counters }: State, views: Views): Family[] {
   const live = new Tally<TaskState>();
+  const checked = new Tally();
   for (const framework of frameworks.values()) {
-    for (const [state, count] of views.of(framework).taskStates) live.add(state, count);
+    const own = views.of(framework);
+    for (const [state, count] of own.taskStates) live.add(state, count);
+    for (const [health, count] of own.health) checked.add(health, count);
   }
+  const planned = counters.happenings.of("plannedTaskLoss");
   const byState = (states: readonly TaskState[], tally: Tally<TaskState>) =>
     states.map((state) =>
       sample(`master/tasks_${shortName(state)}`, tally.of(state), { state: shortName(state) }),
@@ -48,6 +52,19 @@ export function taskFamilies({ frameworks, counters }: State, views: Views): Fam
   return [
     gauge("tasks", "Tasks that have not ended, by state.", byState(LIVE_STATES, live)),
     counter("tasks_ended", "Tasks that ended or were refused.", byState(ENDED_STATES, counters.taskEnds)),
+    gauge(
+      "checked_tasks",
+      "Live tasks, by the latest result of their health checks.",
+      ["healthy", "unhealthy"].map((health) =>
+        sample(`holdfast/tasks_${health}`, checked.of(health), { health }),
+      ),
+    ),
+    counter("tasks_lost", "Tasks that were lost, by whether a drain or maintenance accounts for it.", [
+      sample("holdfast/tasks_lost_planned", planned, { planned: "true" }),
+      sample("holdfast/tasks_lost_unplanned", counters.taskEnds.of("TASK_LOST") - planned, {
+        planned: "false",
+      }),
+    ]),
     counter("task_end_reasons", "Tasks that ended or became unreachable, by reason.", reasons),
   ];
 }

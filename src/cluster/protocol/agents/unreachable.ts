@@ -7,8 +7,9 @@ import { agentWentUnreachable } from "../../model/agent.js";
 import { isClaimed } from "../../model/claim.js";
 import { isRemoving } from "../../model/framework.js";
 import type { Agent, Task } from "../../model/records.js";
+import { mayBeAway, serviceOf } from "../../model/service.js";
 import type { Lapse, State } from "../../model/state.js";
-import { taskReportedLost } from "../../model/task.js";
+import { countEnd, taskReportedLost } from "../../model/task.js";
 import { soon } from "../backlog.js";
 import { tellStatus } from "../frameworks/tell.js";
 import { announceOperationsOutOfReach } from "../operations/feedback.js";
@@ -61,7 +62,9 @@ function markUnreachable(state: State, agent: Agent, cause: string): void {
   agentWentUnreachable(state, agent, orphanAtMs);
   stopContact(state, agent);
   awaitOrphaning(state, agent, orphanAtMs);
-  state.turn.log("warn", `Agent is unreachable: ${cause}`, { agent: agent.id });
+  const service = serviceOf(state, agent);
+  const level = mayBeAway(service) ? "info" : "warn";
+  state.turn.log(level, `Agent is unreachable: ${cause}`, { agent: agent.id, service });
 
   const message = `Agent ${agent.profile.info.hostname} is unreachable: ${cause}`;
   const reason = "REASON_AGENT_REMOVED";
@@ -98,7 +101,7 @@ export function reportLoss(
   const status = isClaimed(task)
     ? amended(masterStatus(state, task, verdict), details)
     : masterStatus(state, task, { ...verdict, state: task.state });
-  state.counters.countTaskEnd(task, status);
+  countEnd(state, task, status);
   taskReportedLost(state, task, status);
   tellStatus(state, task.tenancy.framework, status);
 }

@@ -1,4 +1,5 @@
 import { batches } from "../../../collections/iterables.js";
+import { withCause } from "../../../log/tasks.js";
 import { applyOperation, consumedBy } from "../../../resources/operations.js";
 import { Resources } from "../../../resources/resources.js";
 import type {
@@ -13,7 +14,7 @@ import type { Call_Accept } from "../../../wire/generated/scheduler.js";
 import { stateFor } from "../../../wire/meanings.js";
 import { denial } from "../../access/acls.js";
 import { needsOfOperation, needsOfTasks } from "../../access/needs.js";
-import { type ExecutorId, executorIdOf, type TaskId } from "../../ids.js";
+import { agentIdOf, type ExecutorId, executorIdOf, type TaskId } from "../../ids.js";
 import { isUnreachable } from "../../model/agent.js";
 import { executorAdded } from "../../model/executor.js";
 import { linkOf } from "../../model/framework.js";
@@ -325,6 +326,16 @@ function refuseTask(state: State, framework: Framework, task: TaskInfo, verdict:
 function tellRefusal(state: State, framework: Framework, task: TaskInfo, verdict: Verdict): TaskStatus {
   const status = statusAbout(state, task, verdict);
   launchRefused(state, framework, task, status);
+  state.turn.logTask(withCause("Task refused", status.message), {
+    task: task.task_id.value,
+    taskName: task.name,
+    state: status.state,
+    reason: status.reason,
+    framework: framework.id,
+    name: framework.info.name,
+    agent: task.agent_id.value,
+    hostname: state.agents.get(agentIdOf(task.agent_id))?.profile.info.hostname,
+  });
   tellStatus(state, framework, status);
   return status;
 }

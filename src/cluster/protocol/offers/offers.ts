@@ -11,6 +11,7 @@ import type { Framework, Offer } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { tell } from "../frameworks/tell.js";
 import { mustYield } from "../lanes.js";
+import { watchOffers } from "./overdue.js";
 import { rescindOffers } from "./rescind.js";
 
 /** Mesos's default and its upper limit. */
@@ -24,11 +25,19 @@ const UNKNOWN_OFFER_EFFORT = 0.02;
 export function makeOffers(state: State): void {
   const byFramework = new Map<Framework, WireOffer[]>();
   for (const allocation of state.allocator.allocate(state.nowMs)) {
-    const offer = offerMade(state, allocation, (unanswered) => rescindOffers(state, [unanswered]));
+    const offer = offerMade(state, allocation, (unanswered) => timeOut(state, unanswered));
     getOrAdd(byFramework, offer.framework, () => []).push(offerAsSent(state, offer));
   }
-  for (const [framework, offers] of byFramework)
+  for (const [framework, offers] of byFramework) {
     tell(state, framework, { type: "OFFERS", offers: { offers } });
+    watchOffers(state, framework);
+  }
+}
+
+function timeOut(state: State, offer: Offer): void {
+  const fields = { framework: offer.framework.id, agent: offer.agent.id };
+  state.turn.log("warn", "Offer taken back: it had no answer within --offer_timeout", fields);
+  rescindOffers(state, [offer]);
 }
 
 /** The offer in the terms that its framework has said it understands. */

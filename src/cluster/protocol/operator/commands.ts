@@ -21,20 +21,19 @@ import { createQuota, removeQuota, updateQuota } from "./quota.js";
 import { updateWeights } from "./weights.js";
 
 export function* takeOperatorCommand(state: State, command: OperatorCommand): Steps<Outcome> {
-  const sight = new Sight(state.config.acls, command.principal);
+  const { principal, address } = command;
+  const sight = new Sight(state.config.acls, principal);
   const tooLarge = validateSize("The call", command, MAX_SIZE.command);
   const refusal = tooLarge
     ? refuse("invalid", tooLarge)
     : (refusalOfCommand(state, command, sight) ?? refusalDuringHandOver(state, command));
-  if (refusal) {
-    state.turn.log("info", "Operator's command refused", { command: command.type, reason: refusal.message });
-    return refusal;
-  }
   // First, since the command may take away what it names.
-  const change = describeChange(state, command);
-  const outcome = yield* carryOut(state, command, sight);
-  if (change && !("message" in outcome)) {
-    const { principal, address } = command;
+  const change = refusal ? undefined : describeChange(state, command);
+  const outcome = refusal ?? (yield* inTheNameOf(state, principal, carryOut(state, command, sight)));
+  if ("message" in outcome) {
+    const fields = { command: command.type, reason: outcome.message, principal, address };
+    state.turn.log("info", "Operator's command refused", fields);
+  } else if (change) {
     changeRecorded(state, { ...change, principal, address });
     state.turn.log("info", "An operator made a change", {
       change: change.summary,
@@ -45,6 +44,17 @@ export function* takeOperatorCommand(state: State, command: OperatorCommand): St
     });
   }
   return outcome;
+}
+
+/** Has each line that the steps log name the principal. Others' work comes between them. */
+function* inTheNameOf(state: State, principal: string | undefined, steps: Steps<Outcome>): Steps<Outcome> {
+  for (;;) {
+    state.turn.principal = principal;
+    const step = steps.next();
+    state.turn.principal = undefined;
+    if (step.done) return step.value;
+    yield;
+  }
 }
 
 function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<Outcome> {

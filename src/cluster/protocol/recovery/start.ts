@@ -16,6 +16,7 @@ import { schedulePruning } from "./prune.js";
 /** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
 export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
   const isFromBackup = load(state, stored, onProgress);
+  logRecovery(state);
   if (isFromBackup) holdRestoredOrders(state);
   for (const framework of state.frameworks.values())
     if (isRemoving(framework)) resumeRemoval(state, framework);
@@ -24,6 +25,20 @@ export function recover(state: State, stored: Iterable<StoredRecord>, onProgress
   awaitUnknownAgents(state);
   schedulePruning(state);
   seedWeights(state);
+}
+
+function logRecovery({ turn, agents, frameworks, quotas, weights, machines }: State): void {
+  const all = [...frameworks.values()];
+  turn.log("info", "Recovered from the registry", {
+    agents: agents.inState("RECOVERED").size,
+    unreachableAgents: agents.inState("UNREACHABLE").size,
+    frameworks: all.length,
+    removals: all.filter(isRemoving).length,
+    tasks: all.reduce((sum, { tasks }) => sum + tasks.size, 0),
+    quotas: quotas.size,
+    weights: weights.size,
+    scheduledMachines: machines.size,
+  });
 }
 
 function resumeWatching(state: State, agent: Agent): void {

@@ -7,6 +7,7 @@ import { isClaimed } from "../../model/claim.js";
 import type { Framework, Task } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { isCondemned, killRequested } from "../../model/task.js";
+import { logTask } from "../../model/task-log.js";
 import { send } from "../agents/link.js";
 import { drop } from "../drop.js";
 import { cancelLaunch } from "./outbox.js";
@@ -23,7 +24,10 @@ export function kill(state: State, framework: Framework, call: Call_Kill): void 
   }
   // No agent will answer for a task that is unknown or out of reach, so the master does.
   if (meant.every((task) => task.loss)) answerFor(state, framework, call);
-  for (const task of meant) killTask(state, task, call.kill_policy);
+  for (const task of meant) {
+    if (isClaimed(task) && !task.kill) logTask(state, task, "Task is to be killed: its scheduler asked");
+    killTask(state, task, call.kill_policy);
+  }
 }
 
 /** As if its framework had asked, which hears of the end from the agent like any other. */
