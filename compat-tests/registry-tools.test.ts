@@ -217,3 +217,18 @@ test.for([
 ] as const)("%s with %j says what is needed", ([action, flags, message]) =>
   expectRefusal(action, flags, message),
 );
+
+test("a backup goes through a pipe, and leaves no file named -", async ({ cluster }) => {
+  const script = `"$@" registry restore --from=- --work_dir=first < "$BACKUP" &&
+    "$@" registry backup --work_dir=first --to=- > copy.gz &&
+    "$@" registry backup --work_dir=first --to=- | "$@" registry check --from=-`;
+  const { stdout, stderr } = await promisify(execFile)("sh", ["-c", script, "sh", ...HOLDFAST], {
+    cwd: cluster.dir,
+    env: { ...process.env, BACKUP },
+  });
+  const [, counts] = /^Restored .*?: (.*)/.exec(stdout) ?? [];
+  expect(stdout).toContain(`The backup on stdin is sound: ${counts}`);
+  expect(stderr).toBe(`Wrote to stdout: ${counts}\n`.repeat(2));
+  expect(await perform("check", { from: join(cluster.dir, "copy.gz") })).toContain(counts);
+  expect(readdirSync(cluster.dir).sort()).toEqual(["copy.gz", "first"]);
+});

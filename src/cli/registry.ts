@@ -3,7 +3,7 @@ import { parseFlags } from "../flags/parse.js";
 import { type ConfigOf, type FlagTable, optional } from "../flags/table.js";
 import { path } from "../flags/values.js";
 import { checkRecords, countRecords, decodeRecords, fillEmptyRegistry } from "../master/offline.js";
-import { readBackup, writeBackup } from "../registry/backup.js";
+import { backupName, readBackup, STANDARD_STREAM, writeBackup } from "../registry/backup.js";
 import { readRegistry, registryDirectory } from "../registry/lmdb-registry.js";
 import { goOnWithoutAbsent } from "../registry/replication/roll-call.js";
 import { SharedLog } from "../registry/replication/shared-log.js";
@@ -19,8 +19,8 @@ import type { Command } from "./command.js";
 const FLAGS = {
   settings: {
     workDir: optional("work_dir", path, "A master's work directory."),
-    to: optional("to", path, "The backup to write."),
-    from: optional("from", path, "The backup to read."),
+    to: optional("to", path, "The backup to write, or - for stdout."),
+    from: optional("from", path, "The backup to read, or - for stdin."),
     zk: optional("zk", zooKeeperAddress, "The masters' --zk."),
   },
   // A MESOS_WORK_DIR left in a shell must not choose what is restored over.
@@ -62,7 +62,8 @@ async function backup({ workDir, to, from }: Config): Promise<void> {
   if (!workDir || !to || from) throw new FatalError("backup takes --work_dir=PATH and --to=FILE.");
   const { contents, records } = await load({ workDir });
   await writeBackup(to, contents);
-  console.log(`Wrote ${to}: ${countRecords(records)}.`);
+  if (to === STANDARD_STREAM) console.error(`Wrote to stdout: ${countRecords(records)}.`);
+  else console.log(`Wrote ${to}: ${countRecords(records)}.`);
 }
 
 async function restore({ workDir, to, from }: Config): Promise<void> {
@@ -116,7 +117,7 @@ async function load({ workDir, from, to }: Partial<Config>) {
         contents: await readRegistry(workDir),
       };
     }
-    if (from && !workDir && !to) return { source: `The backup ${from}`, contents: await readBackup(from) };
+    if (from && !workDir && !to) return { source: backupName(from), contents: await readBackup(from) };
     throw new FatalError("Give either --work_dir=PATH or --from=FILE.");
   };
   const { source, contents } = await read();

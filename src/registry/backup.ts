@@ -1,7 +1,10 @@
 /** A registry as one file: gzip around a line of JSON and then the records, as `packBatch` lays them out. */
 
+import { createWriteStream, fstatSync } from "node:fs";
 import { link, open, readFile, rm } from "node:fs/promises";
 import { dirname } from "node:path";
+import type { Writable } from "node:stream";
+import { buffer } from "node:stream/consumers";
 import { promisify } from "node:util";
 import { gunzip, gzip } from "node:zlib";
 import { syncToDisk } from "../system/disk.js";
@@ -15,12 +18,16 @@ interface Header {
   readonly replica: Replica | undefined;
 }
 
+/** In place of a path: stdout, or stdin. */
+export const STANDARD_STREAM = "-";
+
 /** The file appears whole or not at all, and never in place of another. */
 export async function writeBackup(path: string, { entries, replica }: RegistryContents): Promise<void> {
   const header: Header = { holdfast_registry_format: FORMAT_VERSION, replica };
   const data = await promisify(gzip)(
     Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), packBatch(entries)]),
   );
+  if (path === STANDARD_STREAM) return writeToStdout(data);
   const draft = `${path}.${process.pid}.part`;
   try {
     const file = await open(draft, "w", 0o600);
@@ -38,9 +45,28 @@ export async function writeBackup(path: string, { entries, replica }: RegistryCo
   }
 }
 
+async function writeToStdout(data: Buffer): Promise<void> {
+  if (process.stdout.isTTY) throw new FatalError("A backup is not text. Send stdout to a file or a pipe.");
+  // For a file, `process.stdout` takes a write that a full disk cut short for a whole one.
+  const stream: Writable = fstatSync(process.stdout.fd).isFile()
+    ? createWriteStream("", { fd: 1, autoClose: false })
+    : process.stdout;
+  await new Promise<void>((resolve, reject) => {
+    stream.on("error", reject).write(data, (error) => (error ? reject(error) : resolve()));
+  }).catch((error: unknown) => Promise.reject(fatal("Cannot write to stdout", error)));
+}
+
+export function backupName(path: string): string {
+  return `The backup ${path === STANDARD_STREAM ? "on stdin" : path}`;
+}
+
 export async function readBackup(path: string): Promise<RegistryContents> {
-  const zipped = await readFile(path).catch((error: unknown) =>
-    Promise.reject(fatal(`Cannot read ${path}`, error)),
+  const isStdin = path === STANDARD_STREAM;
+  const name = isStdin ? "stdin" : path;
+  if (isStdin && process.stdin.isTTY)
+    throw new FatalError("--from=- reads a backup from a pipe or a file on stdin.");
+  const zipped = await (isStdin ? buffer(process.stdin) : readFile(path)).catch((error: unknown) =>
+    Promise.reject(fatal(`Cannot read ${name}`, error)),
   );
   try {
     const data = await promisify(gunzip)(zipped);
@@ -48,7 +74,7 @@ export async function readBackup(path: string): Promise<RegistryContents> {
     const { holdfast_registry_format: format, replica } = JSON.parse(
       data.toString("utf8", 0, newline),
     ) as Header;
-    if (format > FORMAT_VERSION) throw newerFormat(`The backup ${path}`, format);
+    if (format > FORMAT_VERSION) throw newerFormat(backupName(path), format);
     if (format !== FORMAT_VERSION) throw new Error("it has no format version");
     const entries = Array.from(
       unpackBatch(data.subarray(newline + 1)),
@@ -57,6 +83,6 @@ export async function readBackup(path: string): Promise<RegistryContents> {
     return { entries, replica };
   } catch (cause) {
     if (cause instanceof FatalError) throw cause;
-    throw new FatalError(`${path} is not a whole backup made by \`holdfast registry backup\`.`, { cause });
+    throw new FatalError(`${name} is not a whole backup made by \`holdfast registry backup\`.`, { cause });
   }
 }
