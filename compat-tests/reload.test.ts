@@ -7,6 +7,7 @@ import { lacksOpenssl, makeCertificate, tlsVariables } from "../src/wire/testing
 import { Daemon, formatFlags, HOLDFAST } from "./support/daemon.js";
 import { test } from "./support/fixture.js";
 import { send } from "./support/http.js";
+import { run } from "./support/operator.js";
 import { LOOPBACK } from "./support/ports.js";
 
 const basic = (secret) => `Basic ${btoa(`ops:${secret}`)}`;
@@ -64,6 +65,67 @@ test("an agent stays while its secret is changed, and returns with the new one",
   expect(await hangUp(agent)).toContain("Reloaded --credential");
   await master.restart();
   await expect.poll(async () => (await master.state()).slaves).toMatchObject([{ active: true }]);
+});
+
+test("either of two secrets lets a principal in, and a wrong one is logged and counted", async ({
+  cluster,
+}) => {
+  const credentials = write(cluster, "credentials", "ops old\nops new");
+  const flags = { credentials, authenticate_agents: true, authenticate_http_readwrite: true };
+  const master = await cluster.startMaster(flags, undefined, basic("old"));
+  const agentWith = (secret) => cluster.startAgent({ credential: write(cluster, secret, `ops ${secret}`) });
+  await Promise.all([agentWith("new"), expect(agentWith("guess")).rejects.toThrow("ended while starting")]);
+  const statusWith = async (Authorization, path = "/weights") =>
+    (await send(master.port, { path, headers: { Authorization } })).status;
+  const swapped = `Basic ${btoa("guess:ops")}`;
+  const statuses = [];
+  for (const header of [basic("old"), basic("new"), swapped, ...Array(12).fill(basic("guess"))])
+    statuses.push(await statusWith(header));
+  expect(statuses).toEqual([200, 200, ...Array(13).fill(401)]);
+  // It is open, and yet says whether a password is right.
+  expect(await statusWith(basic("guess"), "/holdfast/viewer")).toBe(200);
+
+  expect(JSON.parse((await send(master.port, { path: "/metrics/snapshot" })).text)).toMatchObject({
+    "holdfast/authentication_failures/basic": 14,
+    "holdfast/authentication_failures/cram_md5": 1,
+  });
+  await hangUp(master);
+  const failures = master.log.match(/.*Authentication failed.*/g).map((line) => JSON.parse(line));
+  expect(failures.map(({ source, mechanism, principal }) => [source, mechanism, principal])).toEqual([
+    [LOOPBACK, "cram_md5", "ops"],
+    [LOOPBACK, "basic", undefined],
+    ...Array(8).fill([LOOPBACK, "basic", "ops"]),
+  ]);
+  expect(master.log).not.toContain("guess");
+});
+
+test("the logging level of a master and of an agent follows its file, and /logging/toggle", async ({
+  cluster,
+}) => {
+  const logging_level = `file://${write(cluster, "level", "INFO")}`;
+  const master = await cluster.startMaster({ logging_level });
+  const port = await cluster.reservePort();
+  const agent = await cluster.startAgent({ logging_level, port });
+  write(cluster, "level", "DEBUG\n");
+  for (const [daemon, own] of [
+    [master, master.port],
+    [agent, port],
+  ]) {
+    const toggle = (query = "", headers = {}) => send(own, { path: `/logging/toggle${query}`, headers });
+    expect(await hangUp(daemon)).toContain("Reloaded --logging_level");
+    expect((await toggle()).text).toBe("1\n");
+    expect((await toggle("?level=0&duration=1ms", { "Sec-Fetch-Site": "cross-site" })).status).toBe(403);
+    expect((await toggle("?level=0&duration=1ms")).status).toBe(200);
+    await expect
+      .poll(() => daemon.log.match(/"from":"\w+","to":"\w+"(,"address")?/g))
+      .toEqual([
+        '"from":"info","to":"debug"',
+        '"from":"debug","to":"info","address"',
+        '"from":"info","to":"debug"',
+      ]);
+  }
+  await run(cluster, ["t1"]);
+  await expect.poll(() => agent.log).toMatch(/"level":"debug".*"task":"t1"/);
 });
 
 test.skipIf(lacksOpenssl)(

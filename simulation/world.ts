@@ -53,7 +53,7 @@ function drawConfig(random: Random): ClusterConfig & AdmissionConfig {
     maxUnreachableTasksPerFramework: 4,
     authenticateAgents: authenticates,
     authenticateFrameworks: false,
-    credentials: authenticates ? new Map([[CREDENTIAL.principal, CREDENTIAL.secret]]) : undefined,
+    credentials: authenticates ? [new Map([[CREDENTIAL.principal, CREDENTIAL.secret]])] : undefined,
     authenticationTimeoutMs: 15_000,
     agentHttpCredential: undefined,
     rateLimits: undefined,

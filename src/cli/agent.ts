@@ -29,6 +29,7 @@ export const command: Command = {
     const signal = await Promise.race([stopping, leaving, agent.done]);
     log.info({ signal }, "Stopping");
     await (signal === "SIGUSR1" ? agent.leave() : agent.stop({ killTasks: false }));
+    log.flush();
     return 0;
   },
 };

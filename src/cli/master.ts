@@ -18,7 +18,7 @@ const RELOADED = {
 export const command: Command = {
   usage: "master --work_dir=PATH [FLAGS]",
   description:
-    "Starts a master. Stopping it stops no task. SIGHUP reloads its credentials, rules and certificates.",
+    "Starts a master. Stopping it stops no task. SIGHUP reloads its credentials, rules, certificates and logging level.",
   example: "holdfast master --work_dir=/var/lib/holdfast --ip=10.0.0.5 --trusted_networks=10.0.0.0/24",
   flags: MASTER_FLAGS,
 
@@ -36,6 +36,7 @@ export const command: Command = {
     const signal = await Promise.race([stopping, master.done]);
     log.info({ signal }, "Stopping");
     await master.stop();
+    log.flush();
     // The registry may prove to be gone only as it is closed.
     await master.done;
     return 0;

@@ -1,12 +1,14 @@
-/** SIGHUP has a master or an agent read its secrets and rules again. */
+/** SIGHUP has a master or an agent read its secrets, rules and logging level again. */
 
 import { isDeepStrictEqual } from "node:util";
 import type { ParsedFlags } from "../flags/parse.js";
+import type { LogConfig } from "../log/flags.js";
 import type { Logger } from "../log/logger.js";
+import { Verbosity } from "../log/verbosity.js";
 import { describeError } from "../system/errors.js";
 import type { Tls } from "../wire/tls/tls.js";
 
-interface Reloadable {
+interface Reloadable extends Pick<LogConfig, "loggingLevel"> {
   readonly tls?: Tls;
   readonly flags: Readonly<Record<string, string>>;
 }
@@ -42,6 +44,13 @@ export function reloadOnHangUp<Config extends Reloadable>(
       // In place, since each link and listener holds this object.
       Object.assign(config.tls, parsed.config.tls);
       changed.push("the certificates");
+    }
+    const { loggingLevel } = parsed.config;
+    if (loggingLevel !== config.loggingLevel) {
+      Object.assign(config, { loggingLevel });
+      Object.assign(config.flags, { logging_level: loggingLevel });
+      Verbosity.of(log).setUsual(loggingLevel);
+      changed.push("--logging_level");
     }
     for (const notice of parsed.notices) log.warn(notice);
     log.info(changed.length > 0 ? `Reloaded ${changed.join(", ")}` : "Reloaded, and nothing has changed");

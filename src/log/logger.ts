@@ -6,7 +6,7 @@ import { type Fields, Repeats } from "./repeats.js";
 
 export type { Logger };
 
-const LEVELS = { DEBUG: "debug", INFO: "info", WARNING: "warn", ERROR: "error" } as const;
+export const LEVELS = { DEBUG: "debug", INFO: "info", WARNING: "warn", ERROR: "error" } as const;
 
 /** Lines are dropped while stderr's reader is this far behind, so that a stuck one cannot fill memory. */
 const MAX_UNREAD_BYTES = 16 * 1024 * 1024;

@@ -4,6 +4,7 @@ import { resolveAddress } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
 import { lockWorkDir } from "../system/work-dir.js";
+import { HOLDFAST_VERSION } from "../version.js";
 import type { MasterConfig } from "./flags.js";
 import { requireTrust } from "./security/exposure.js";
 import { serve } from "./serve.js";
@@ -61,7 +62,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       undo,
       stop,
     });
-    log.info({ address, workDir }, "Master is listening");
+    log.info({ version: HOLDFAST_VERSION, node: process.version, address, workDir }, "Master is listening");
     return { address, port, rulesChanged, done, stop: () => stop() };
   } catch (error) {
     await stop();

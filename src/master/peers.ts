@@ -22,6 +22,7 @@ import { type Reading, reader } from "./inbound.js";
 import type { Loop, LoopOptions } from "./loop.js";
 import { PeerCounts } from "./metrics/peers.js";
 import { Repeats } from "./repeats.js";
+import { WrongSecrets } from "./security/wrong-secrets.js";
 import { Uplinks } from "./uplinks.js";
 
 export const MASTER_ACTOR = "master";
@@ -41,6 +42,7 @@ export type PeerLinks = Pick<Links, "send" | "link" | "drop" | "close">;
 
 interface PeersOptions extends Pick<GateOptions, "frameworkAt">, Pick<LoopOptions, "whenLeading" | "clock"> {
   readonly config: GateOptions["config"] & Pick<LinksOptions, "tls">;
+  readonly wrongSecrets?: WrongSecrets;
   /** In place of sockets. */
   readonly links?: (options: LinksOptions) => PeerLinks;
 }
@@ -66,6 +68,7 @@ export class Peers {
       config,
       frameworkAt,
       whenLeading,
+      wrongSecrets = new WrongSecrets(config, log),
       clock = SYSTEM_CLOCK,
       links = (options) => new Links(options),
     }: PeersOptions,
@@ -86,6 +89,7 @@ export class Peers {
       config,
       clock,
       log,
+      wrongSecrets,
       frameworkAt,
       write: (fromActor, to, message) => this.reply(fromActor ?? MASTER_ACTOR, to, message),
       deliver: (message, input) => this.deliver(message, input),

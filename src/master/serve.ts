@@ -3,6 +3,7 @@
 import { FROM_AGENT, InconsistentRegistryError } from "../cluster/index.js";
 import { type Address, listenError } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
+import { Verbosity } from "../log/verbosity.js";
 import { corruptRegistry } from "../registry/lmdb-registry.js";
 import type { LocalRegistry } from "../registry/registry.js";
 import { NO_REGISTRY } from "../registry/registry.js";
@@ -16,7 +17,7 @@ import { Candidacy, type Term } from "./candidacy.js";
 import type { MasterConfig } from "./flags.js";
 import { createStandbyHandler } from "./http/standby.js";
 import { createMasterInfo } from "./master-info.js";
-import { Verbosity } from "./operator/verbosity.js";
+import { WrongSecrets } from "./security/wrong-secrets.js";
 import { Service } from "./service.js";
 import type { Whitelist } from "./whitelist.js";
 
@@ -91,7 +92,14 @@ export async function serve(
     importedMs: candidacy?.copy?.importedMs(),
     masterCount: candidacy?.masterCount ?? 1,
   });
-  const common = { config, startedMs, log, standing, verbosity: new Verbosity(log) };
+  const common = {
+    config,
+    startedMs,
+    log,
+    standing,
+    verbosity: Verbosity.of(log),
+    wrongSecrets: new WrongSecrets(config, log),
+  };
   const standby = createStandbyHandler({
     ...common,
     info: createInfo(),

@@ -7,7 +7,7 @@ import { addressOf } from "../wire/libprocess/pid.js";
 import type { Connection, PlainHead, ShortCut } from "../wire/server.js";
 import type { AgentAccess } from "./agent-http.js";
 import { AgentQuestions } from "./agent-questions.js";
-import type { MasterContext } from "./context.js";
+import type { ProcessContext } from "./context.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { schedulerShortCut } from "./http/short-cut.js";
@@ -16,13 +16,11 @@ import { Loop } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
 import { UsageLog } from "./operator/reports/usage.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
-import type { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
 import { Sandboxes } from "./sandboxes.js";
 import type { Whitelist } from "./whitelist.js";
 
-export interface ServiceOptions
-  extends Pick<MasterContext, "config" | "info" | "startedMs" | "log" | "verbosity" | "standing"> {
+export interface ServiceOptions extends ProcessContext {
   readonly registry: Registry;
   readonly whitelist: Whitelist | undefined;
   readonly whenLeading?: () => Promise<void>;
@@ -41,7 +39,6 @@ export class Service {
   private readonly sandboxes: Sandboxes;
   private readonly usage: UsageLog;
   readonly events: EventFeed;
-  private readonly verbosity: Verbosity;
   private readonly log: Logger;
 
   constructor(options: ServiceOptions) {
@@ -50,7 +47,7 @@ export class Service {
     const cluster = new MeteredCluster(config, info, registry, electedMs, onProgress);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
-    this.verbosity = options.verbosity;
+    const { verbosity, wrongSecrets } = options;
     this.loop = new Loop({
       cluster,
       registry: cluster,
@@ -61,6 +58,7 @@ export class Service {
     this.peers = new Peers(addressOf(info.pid ?? ""), this.loop, log, {
       config,
       whenLeading,
+      wrongSecrets,
       frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
     });
     const agentAccess: AgentAccess = {
@@ -91,7 +89,8 @@ export class Service {
         meters: cluster,
         peerCounts: this.peers.counts,
         log,
-        verbosity: this.verbosity,
+        verbosity,
+        wrongSecrets,
         events: this.events,
         sandboxes: this.sandboxes,
         usage: this.usage,
@@ -108,7 +107,6 @@ export class Service {
   async stop(): Promise<void> {
     this.usage.close();
     await this.loop.stop();
-    this.verbosity.revert();
     this.questions.close();
     this.sandboxes.close();
     await this.peers.close();

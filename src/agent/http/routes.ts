@@ -3,11 +3,14 @@ import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
 import type { Logger } from "../../log/logger.js";
+import { Verbosity } from "../../log/verbosity.js";
 import { describeError } from "../../system/errors.js";
+import { isBrowsersRead } from "../../wire/browsers.js";
 import { TooLargeError, WireError } from "../../wire/errors.js";
 import { Response as Answer, Call, type Response_GetTasks } from "../../wire/generated/agent.js";
 import { isTerminal } from "../../wire/meanings.js";
 import { encodeAs, MediaType } from "../../wire/media.js";
+import { connectionOf } from "../../wire/server.js";
 import type { Access } from "../access.js";
 import { AGENT_ACTOR } from "../protocol.js";
 import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
@@ -51,6 +54,15 @@ export function createHttpHandler(
     }
   }
   app.all("/version", (c) => c.json(VERSION));
+  app.all("/logging/toggle", (c) => {
+    const { method = "", headers } = c.env.incoming;
+    // The agent has no pages of its own, so any that asks is a stranger's.
+    if (headers.origin ?? headers["sec-fetch-site"] ?? isBrowsersRead(method, headers))
+      return c.text("A browser may not change the logging level. Use curl.", 403);
+    const author = { address: connectionOf(c.env.incoming).remoteAddress };
+    const { status, text } = Verbosity.of(agent.log).toggle(new URL(c.req.url).searchParams, author);
+    return c.text(text, status);
+  });
   app.all("/files/read", async (c) => {
     const sandboxes = { workDir: agent.config.workDir, agentId: agent.info().id?.value };
     return respond(MediaType.json, await readSandboxFile(sandboxes, c.req.query()));

@@ -22,7 +22,7 @@ const TEARDOWN = [internal.UnregisterFrameworkMessage, FRAMEWORK];
 async function startMaster(settings = {}, isTrusted = true) {
   const inputs = [];
   const logged = [];
-  const credentials = new Map([["ops", "right secret"]]);
+  const credentials = [new Map([["ops", "right secret"]])];
   const config = { ...parseMasterFlags(["--work_dir=/unused"]).config, credentials, ...settings };
   const log = pino({}, { write: (line) => logged.push(line) });
   const peers = new Peers(

@@ -9,6 +9,7 @@ import { CRAM_MD5, newChallenge, principalProvedBy } from "../../wire/libprocess
 import { decode } from "../../wire/protobuf.js";
 import type { Connection, Message } from "../../wire/server.js";
 import { type Encoded, encoded } from "../driver-events.js";
+import type { WrongSecrets } from "../security/wrong-secrets.js";
 import { type Bindings, hostOf } from "./bindings.js";
 import type { AdmissionConfig } from "./flags.js";
 
@@ -18,6 +19,9 @@ const MAX_SESSIONS = 20_000;
 export const MAX_SESSIONS_PER_SOURCE = 1000;
 /** The largest message. A registration that does not fit is dropped, and its sender repeats it. */
 const MAX_HELD_BYTES = 64 * 1024 * 1024;
+
+/** It parts the principal from the digest. */
+const SPACE = 0x20;
 
 /** What a peer sends before it has authenticated. */
 export const HANDSHAKE: ReadonlySet<string> = new Set([
@@ -43,6 +47,7 @@ export interface AuthenticatorOptions {
   readonly bindings: Bindings;
   readonly clock: Clock;
   readonly log: Logger;
+  readonly wrongSecrets: WrongSecrets;
   write(fromActor: string, to: string, message: Encoded): void;
 }
 
@@ -125,25 +130,29 @@ export class Authenticator {
   }
 
   private check(session: Session, answer: Uint8Array, { connection }: Message): void {
-    const { config, bindings, log } = this.options;
+    const { config, bindings, log, wrongSecrets } = this.options;
     const { pid, prover, challenge } = session;
     if (!challenge) {
       this.conclude(session, protocolError("Send the start before a step"));
       return;
     }
-    const principal = principalProvedBy(answer, challenge, config.credentials ?? new Map());
+    const [principal] = (config.credentials ?? []).flatMap(
+      (secrets) => principalProvedBy(answer, challenge, secrets) ?? [],
+    );
     const fields = { pid, source: connection.remoteAddress };
     if (principal !== undefined && bindings.authenticate(pid, principal, prover, connection)) {
       log.info({ ...fields, principal }, "Authenticated");
       this.conclude(session, encoded(internal.AuthenticationCompletedMessage, {}));
       return;
     }
-    // The name that it gave is not logged: people put secrets in the wrong field.
-    const cause =
-      principal === undefined
-        ? "its principal and secret are not in --credentials"
-        : "another process has authenticated at that address";
-    log.warn(fields, `Authentication failed: ${cause}`);
+    if (principal === undefined) {
+      const claimed = Buffer.from(answer.subarray(0, answer.lastIndexOf(SPACE))).toString();
+      wrongSecrets.note("cram_md5", claimed, fields.source, pid);
+    } else
+      log.warn(
+        { ...fields, principal },
+        "Authentication failed: another process has authenticated at that address",
+      );
     this.conclude(session, encoded(internal.AuthenticationFailedMessage, {}));
   }
 

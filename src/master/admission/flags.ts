@@ -2,6 +2,7 @@ import { credential } from "../../flags/credentials.js";
 import { flag, optional, type ValuesOf } from "../../flags/table.js";
 import { boolean, positiveDuration } from "../../flags/values.js";
 import { FatalError } from "../../system/errors.js";
+import type { Credentials } from "../security/credentials.js";
 import { rateLimits } from "./rate-limits.js";
 
 export const ADMISSION_SETTINGS = {
@@ -34,7 +35,7 @@ export const ADMISSION_SETTINGS = {
 };
 
 export type AdmissionConfig = ValuesOf<typeof ADMISSION_SETTINGS> & {
-  readonly credentials: ReadonlyMap<string, string> | undefined;
+  readonly credentials: Credentials | undefined;
 };
 
 /** Checks the flags against each other, and returns notices for the log. */

@@ -12,6 +12,7 @@ import { untrusted } from "../../wire/networks.js";
 import type { Connection, Envelope, Message, Screening } from "../../wire/server.js";
 import { type Encoded, encoded } from "../driver-events.js";
 import type { Reading } from "../inbound.js";
+import type { WrongSecrets } from "../security/wrong-secrets.js";
 import { Authenticator, HANDSHAKE } from "./authenticator.js";
 import { Bindings, hostOf } from "./bindings.js";
 import type { AdmissionConfig } from "./flags.js";
@@ -22,6 +23,7 @@ export interface GateOptions {
   readonly config: AdmissionConfig & { agentPingTimeoutMs: number; maxAgentPingTimeouts: number };
   readonly clock: Clock;
   readonly log: Logger;
+  readonly wrongSecrets: WrongSecrets;
   /** The framework whose driver is at this pid. */
   frameworkAt(pid: string): { readonly principal?: string } | undefined;
   /** `fromActor` is unset for the master itself. */
@@ -47,9 +49,9 @@ export class Gate {
   private readonly admitted = new WeakMap<Connection, Set<string>>();
 
   constructor(private readonly options: GateOptions) {
-    const { config, clock, log, write } = options;
+    const { config, clock, write } = options;
     this.bindings = new Bindings(clock);
-    this.authenticator = new Authenticator({ config, bindings: this.bindings, clock, log, write });
+    this.authenticator = new Authenticator({ ...options, bindings: this.bindings });
     this.throttle = new Throttle(config, clock);
     this.reminders = new Reminders(clock, config.agentPingTimeoutMs * config.maxAgentPingTimeouts, (pid) =>
       write(undefined, pid, encoded(PingSlaveMessage, { connected: false })),

@@ -40,7 +40,7 @@ export function createRequestHandler(context: MasterContext, schedulerApi: Sched
 
 /** Puts routes behind the gate. Any other path goes to `otherwise`. */
 export function serveRoutes(
-  context: Pick<MasterContext, "config" | "info" | "log">,
+  context: Pick<MasterContext, "config" | "info" | "log" | "wrongSecrets">,
   addRoutes: (app: App) => void,
   otherwise: (exchange: Exchange) => Response,
 ): RequestHandler {

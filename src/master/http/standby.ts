@@ -1,5 +1,5 @@
 import type { MasterInfo } from "../../wire/generated/mesos.js";
-import type { MasterContext } from "../context.js";
+import type { ProcessContext } from "../context.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../metrics/formats.js";
 import type { Standing } from "../metrics/process.js";
 import { processFamilies } from "../metrics/process.js";
@@ -10,15 +10,17 @@ import { type RequestHandler, serveRoutes } from "./app.js";
 import type { App } from "./exchange.js";
 import { type Exchange, HttpError, respond, respondWithText } from "./exchange.js";
 
-export interface StandbyContext
-  extends Pick<MasterContext, "config" | "info" | "startedMs" | "log" | "verbosity" | "standing"> {
+export interface StandbyContext extends ProcessContext {
   /** Another master that leads now. */
   leader(): MasterInfo | undefined;
 }
 
 /** The routes of a master that does not lead. It speaks of itself, and sends everything else to the leader. */
 export function createStandbyHandler(master: StandbyContext): RequestHandler {
-  const families = () => processFamilies(master.startedMs, master.standing());
+  const families = () => [
+    ...processFamilies(master.startedMs, master.standing()),
+    master.wrongSecrets.family(),
+  ];
   const leader = () => {
     const info = master.leader();
     if (!info) throw new HttpError(503, "No master leads just now. Try again.", { "Retry-After": 1 });

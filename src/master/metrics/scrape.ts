@@ -12,7 +12,7 @@ import { processFamilies } from "./process.js";
 import { resourceFamilies } from "./resources.js";
 
 export function scrape<Answer>(
-  { config, startedMs, standing, meters, peerCounts, events }: MasterContext,
+  { config, startedMs, standing, meters, peerCounts, events, wrongSecrets }: MasterContext,
   format: (families: readonly Family[]) => Answer,
 ): Read<MetricsView, Answer> {
   return {
@@ -20,6 +20,7 @@ export function scrape<Answer>(
     show: async (view, pacer) =>
       format([
         ...processFamilies(startedMs, standing()),
+        wrongSecrets.family(),
         ...meters.families(),
         ...(await clusterFamilies(view, peerCounts, events.subscriberCount, pacer)),
       ]),

@@ -1,10 +1,9 @@
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type OperatorCommand, Sight, type Snapshot } from "../../cluster/index.js";
-import { lastHeader } from "../../wire/request.js";
 import { connectionOf } from "../../wire/server.js";
 import type { MasterContext } from "../context.js";
 import { type Exchange, respondWithOutcome } from "../http/exchange.js";
-import { identify } from "../security/gate.js";
+import { callerOf } from "../security/gate.js";
 import type { Pacer } from "./output/pacer.js";
 import type { Output, Reads } from "./output/reads.js";
 
@@ -18,12 +17,21 @@ export interface Read<View, Answer> {
 
 /** As much of a request as a standby has too. */
 export interface OwnVisit {
-  readonly master: Pick<MasterContext, "config" | "info" | "log" | "verbosity">;
+  readonly master: Pick<MasterContext, "config" | "info" | "log" | "verbosity" | "wrongSecrets">;
   readonly exchange: Exchange;
+}
+
+/** Who made a change, for the history and the log. */
+export type Author = { readonly principal: string | undefined; readonly address: string };
+
+export function authorOf(exchange: Exchange): Author {
+  return { principal: exchange.get("principal"), address: connectionOf(exchange.env.incoming).remoteAddress };
 }
 
 /** One operator's request, and the two ways in which it can reach the cluster. */
 export class Visit {
+  private identified: { readonly caller: Visit["changer"] } | undefined;
+
   constructor(
     readonly master: MasterContext,
     private readonly reads: Reads,
@@ -36,13 +44,9 @@ export class Visit {
 
   /** Who a change from this caller would be made as. Nothing if it would first be asked for a password. */
   get changer(): { readonly principal?: string } | undefined {
-    const { incoming } = this.exchange.env;
-    return identify(
-      this.master.config,
-      "readwrite",
-      connectionOf(incoming),
-      lastHeader(incoming, "authorization"),
-    );
+    // Once, since a wrong password is counted.
+    this.identified ??= { caller: callerOf(this.master, this.exchange, "readwrite") };
+    return this.identified.caller;
   }
 
   /** For each, false if the ACLs are known to refuse it to this caller. */
@@ -56,8 +60,7 @@ export class Visit {
 
   async command(requested: OperatorCommand): Promise<Response> {
     const { exchange } = this;
-    const address = connectionOf(exchange.env.incoming).remoteAddress;
-    const command = { ...requested, principal: exchange.get("principal"), address };
+    const command = { ...requested, ...authorOf(exchange) };
     const input = { type: "operator", command, bytes: exchange.get("bodyBytes") } as const;
     return respondWithOutcome(exchange, await this.master.loop.submit(input));
   }

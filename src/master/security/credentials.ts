@@ -1,19 +1,21 @@
 import { type Credential, credentialFrom, readCredentials, secretFile } from "../../flags/credentials.js";
 
-/** Each principal's secret. */
-export type Credentials = ReadonlyMap<string, string>;
+/** Each principal's secret, and then the second secrets of those that have two. Either lets a principal in. */
+export type Credentials = readonly ReadonlyMap<string, string>[];
 
 /** The value of `--credentials`. */
 export const credentials = secretFile<Credentials>((text) => {
-  const secrets = new Map<string, string>();
+  const [first, second] = [new Map<string, string>(), new Map<string, string>()];
   for (const { principal, secret } of readCredentials(text, listFrom)) {
-    if ((secrets.get(principal) ?? secret) !== secret) {
-      throw new Error(`the principal ${JSON.stringify(principal)} has two secrets. Keep one`);
-    }
-    secrets.set(principal, secret);
+    const place = [first, second].find((secrets) => (secrets.get(principal) ?? secret) === secret);
+    if (!place)
+      throw new Error(
+        `the principal ${JSON.stringify(principal)} has more than two secrets. Remove the oldest`,
+      );
+    place.set(principal, secret);
   }
-  if (secrets.size === 0) throw new Error("it has no credentials. Add at least one");
-  return secrets;
+  if (first.size === 0) throw new Error("it has no credentials. Add at least one");
+  return [first, second];
 });
 
 function listFrom(parsed: unknown): Credential[] {

@@ -22,15 +22,18 @@ const parse = (...args: string[]) => parseMasterFlags(["--work_dir=/w", ...args]
 
 describe("--credentials", () => {
   const JSON_FORM =
-    '{\n"credentials": [\n{"principal": "ops", "secret": "hush"},\n{"principal": "app", "secret": "p:é#"}\n]\n}\n';
-  const OLD_FORM = "# Who may come in\nops hush\n\napp\tp:é#  \n";
+    '{\n"credentials": [\n{"principal": "ops", "secret": "hush"},\n{"principal": "app", "secret": "p:é#"},\n{"principal": "ops", "secret": "next"}\n]\n}\n';
+  const OLD_FORM = "# Who may come in\nops hush\n\napp\tp:é#  \nops next\nops hush\n";
 
   test.each([JSON_FORM, OLD_FORM])("reads %j however it was saved, and shows only its path", (text) => {
     const windows = `\ufeff${text.replaceAll("\n", "\r\n")}`;
     for (const content of [text, text.trim(), windows]) {
       const path = saved(content);
       const { config, notices } = parse(`--credentials=file://${path}`);
-      expect(Object.fromEntries(config.credentials ?? [])).toEqual({ ops: "hush", app: "p:é#" });
+      expect(config.credentials?.map((secrets) => Object.fromEntries(secrets))).toEqual([
+        { ops: "hush", app: "p:é#" },
+        { ops: "next" },
+      ]);
       expect([config.flags.credentials, notices]).toEqual([`file://${path}`, []]);
     }
   });
@@ -39,7 +42,12 @@ describe("--credentials", () => {
     ["", "no credentials"],
     ["\nops hush now", "line 2 must be a principal, a space and a secret"],
     ["ops:hush", "line 1"],
-    ["ops hush\nops hush2", '"ops" has two secrets'],
+    ["ops hush\nops hush2\nops hush3", '"ops" has more than two secrets'],
+    [
+      '{"credentials": [{"principal": "ops", "secret": "hush",\n"secret": "hush2"}]}',
+      'line 2 has "secret" for the second time',
+    ],
+    ['{"credentials": [{"principal": "ops", "secret": ["hush", "hush2"]}]}', "a second entry"],
     ['{"principal": "ops", "secret": "hush"}', 'expected {"credentials"'],
     ['{"credentials": [{"principal": "ops", "password": "hush"}]}', 'credentials[0] needs a "secret"'],
     ['{"credentials": [\n{"principal": "ops", "secret": hush}]}', "line 2, column 32"],

@@ -7,12 +7,12 @@ import { type Connection, connectionOf, lastHeader } from "../../wire/server.js"
 import type { MasterContext } from "../context.js";
 import type { MasterConfig } from "../flags.js";
 import { type Exchange, HttpError, parametersOf, requireMethod } from "../http/exchange.js";
-import { basicPrincipal } from "./basic.js";
+import { basicClaim, basicPrincipal } from "./basic.js";
 import { aclsForLog } from "./log-access.js";
 import { isFromForeignPage } from "./origin.js";
 import type { RouteRule, Rule } from "./rules.js";
 
-type Guarded = Pick<MasterContext, "config" | "info" | "log">;
+type Guarded = Pick<MasterContext, "config" | "info" | "log" | "wrongSecrets">;
 type GuardedRealm = Exclude<RouteRule["realm"], "open">;
 
 const REALMS = {
@@ -20,6 +20,9 @@ const REALMS = {
   readwrite: { name: "mesos-master-readwrite", setting: "authenticateHttpReadwrite" },
   frameworks: { name: "mesos-master-scheduler", setting: "authenticateHttpFrameworks" },
 } as const;
+
+/** What a browser sends once it has signed out. */
+const NOBODY = `Basic ${btoa("signed-out:signed-out")}`;
 
 /** Sets the exchange's `principal`, or throws the refusal. */
 export function admit(master: Guarded, exchange: Exchange, { realm, changes, need }: RouteRule): void {
@@ -60,13 +63,27 @@ export function identify(
   return principal === undefined ? undefined : { principal };
 }
 
-function authenticate({ config, log }: Guarded, { env }: Exchange, realm: GuardedRealm): string | undefined {
+/** The same for a request, and a wrong password is noted. */
+export function callerOf(
+  master: Guarded,
+  { env }: Exchange,
+  realm: GuardedRealm,
+): ReturnType<typeof identify> {
   const header = lastHeader(env.incoming, "authorization");
   const connection = connectionOf(env.incoming);
-  const caller = identify(config, realm, connection, header);
+  const caller = identify(master.config, realm, connection, header);
+  if (!caller && header !== undefined && header !== NOBODY)
+    master.wrongSecrets.note("basic", basicClaim(header)?.principal ?? "", connection.remoteAddress);
+  return caller;
+}
+
+function authenticate(master: Guarded, exchange: Exchange, realm: GuardedRealm): string | undefined {
+  const caller = callerOf(master, exchange, realm);
   if (caller) return caller.principal;
 
-  const { remoteAddress } = connection;
+  const { config, log } = master;
+  const header = lastHeader(exchange.env.incoming, "authorization");
+  const { remoteAddress } = connectionOf(exchange.env.incoming);
   const outside = untrusted(remoteAddress, "master");
   // The console's page and a standby's redirect lead on to the other realms.
   const realms = realm === "public" ? Object.values(REALMS) : [REALMS[realm]];
@@ -94,7 +111,7 @@ export function signOut(master: Guarded, exchange: Exchange, realm: string | nul
   requireMethod(exchange, "POST");
   refuseForeignName(master, exchange);
   refuseForeignPage(master, exchange);
-  if (lastHeader(exchange.env.incoming, "authorization") === `Basic ${btoa("signed-out:signed-out")}`) return;
+  if (lastHeader(exchange.env.incoming, "authorization") === NOBODY) return;
   const { name } = REALMS[realm === "readonly" ? realm : "readwrite"];
   throw new HttpError(401, "Send signed-out as the principal and as its secret.", {
     "WWW-Authenticate": `Basic realm="${name}"`,

@@ -3,12 +3,10 @@
 import { basename } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
-import { duration } from "../../../flags/values.js";
-import { describeError } from "../../../system/errors.js";
 import type { MasterConfig } from "../../flags.js";
 import { HttpError, respond, respondWithText } from "../../http/exchange.js";
 import { openServedFile, readServedFile, servedFile } from "../log-file.js";
-import type { OwnVisit } from "../visit.js";
+import { authorOf, type OwnVisit } from "../visit.js";
 import { requiredValue } from "./forms.js";
 
 /** What is served is a file, and Mesos lists nothing for one. */
@@ -40,20 +38,8 @@ export async function download({ master, exchange }: OwnVisit, query: URLSearchP
 }
 
 export function toggleLogging({ master, exchange }: OwnVisit, query: URLSearchParams): Response {
-  if (!query.has("level") && !query.has("duration"))
-    return respondWithText(exchange, 200, `${master.verbosity.level}\n`);
-  const level = requiredValue(query, "level");
-  if (!/^\d{1,9}$/.test(level)) throw new HttpError(400, "'level' must be a whole number, 0 or more.");
-  master.verbosity.setFor(Number(level), durationIn(requiredValue(query, "duration")));
-  return respond(exchange, 200);
-}
-
-function durationIn(text: string): number {
-  try {
-    return duration.parse(text);
-  } catch (error) {
-    throw new HttpError(400, `'duration' is not valid: ${describeError(error)}.`);
-  }
+  const { status, text } = master.verbosity.toggle(query, authorOf(exchange));
+  return text ? respondWithText(exchange, status, text) : respond(exchange, status);
 }
 
 function countIn(query: URLSearchParams, name: string): number | undefined {

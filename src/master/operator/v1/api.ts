@@ -9,7 +9,7 @@ import { CALL_RULES } from "../../security/rules.js";
 import { Pieces } from "../output/pieces.js";
 import { writeJson } from "../output/write-json.js";
 import { writeProtobuf } from "../output/write-protobuf.js";
-import type { Visit } from "../visit.js";
+import { authorOf, type Visit } from "../visit.js";
 import { CALLS, type CallScope } from "./calls.js";
 import { subscribe } from "./subscribe.js";
 
@@ -50,6 +50,7 @@ function scopeOf(visit: Visit, call: Call, type: Call_Type, mediaType: MediaType
   const write = mediaType === MediaType.json ? writeJson : writeProtobuf;
   return {
     master: visit.master,
+    author: () => authorOf(visit.exchange),
     argumentsOf: (name) => argumentsOf(call, type, name),
     answer: (answer) =>
       respond(visit.exchange, 200, { "Content-Type": mediaType }, encodeAs(mediaType, Answer, answer)),

@@ -15,12 +15,13 @@ import { LOG_NAME, readServedFile, servedFile } from "../log-file.js";
 import { LazyList, type Members, Pieces } from "../output/pieces.js";
 import { VERSION_INFO } from "../version.js";
 import { quotaStatus, roleMessage } from "../view/roles.js";
-import type { Read } from "../visit.js";
+import type { Author, Read } from "../visit.js";
 import { getAgents, getExecutors, getFrameworks, getOperations, getState, getTasks } from "./state.js";
 
 /** What a call's handler works with. */
 export interface CallScope {
   readonly master: MasterContext;
+  author(): Author;
   argumentsOf<Name extends keyof Call>(name: Name): NonNullable<Call[Name]>;
   /** For an answer that is small, and needs nothing of the cluster. */
   answer(answer: Answer): Response;
@@ -138,9 +139,9 @@ export const CALLS: { readonly [Type in Call_Type]?: (scope: CallScope) => Respo
   GET_LOGGING_LEVEL: ({ answer, master }) =>
     answer({ type: "GET_LOGGING_LEVEL", get_logging_level: { level: master.verbosity.level } }),
 
-  SET_LOGGING_LEVEL: ({ done, master, argumentsOf }) => {
+  SET_LOGGING_LEVEL: ({ done, master, author, argumentsOf }) => {
     const { level, duration } = argumentsOf("set_logging_level");
-    master.verbosity.setFor(level, Number(duration.nanoseconds) / 1e6);
+    master.verbosity.setFor(level, Number(duration.nanoseconds) / 1e6, author());
     return done();
   },
 
