@@ -3,6 +3,7 @@ import { resolveAddress } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { describeError, FatalError } from "../system/errors.js";
 import { lockWorkDir } from "../system/work-dir.js";
+import { HOLDFAST_VERSION } from "../version.js";
 import type { AgentRecord } from "../wire/generated/checkpoint.js";
 import type { AgentID, AgentInfo } from "../wire/generated/mesos.js";
 import { type Listener, listen } from "../wire/server.js";
@@ -50,6 +51,13 @@ export async function startAgent(config: AgentConfig, log: Logger): Promise<Runn
     const { attributes, domain, advertisePort = listener.port } = config;
     const described = { hostname, port: advertisePort, resources, attributes, domain };
     const info = { ...described, id: idToKeep(checkpoints.agent, described, bootId, config, log) };
+    const program = { version: HOLDFAST_VERSION, node: process.version, workDir: config.workDir };
+    const recovered = {
+      agent: info.id?.value,
+      tasks: checkpoints.tasks.length,
+      executors: checkpoints.executors.length,
+    };
+    log.info({ ...program, hostname, port: listener.port, ...recovered }, "The agent has started");
     agent = new Agent({
       config,
       info,

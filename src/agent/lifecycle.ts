@@ -106,7 +106,9 @@ export class Agent {
     });
     this.collector = new SandboxCollector({
       ...{ config, log },
+      hostname: parts.info.hostname,
       launcher: this.launcher,
+      nameOf: (frameworkId) => this.frameworks.nameOf(frameworkId),
       liveRuns: () => this.frameworks.liveRuns(),
     });
     this.protocol = new Protocol({
@@ -143,7 +145,6 @@ export class Agent {
 
   start(): void {
     const { config, checkpoints, unrecorded, log } = this.parts;
-    log.info({ port: this.port, tasks: checkpoints.tasks.length }, "The agent has started");
     this.unrecordedEnded = endUnrecordedRuns(unrecorded, config.shutdownGraceMs, this.watcher, log);
     this.frameworks.recover(checkpoints);
     this.operations.recover();
@@ -197,7 +198,7 @@ export class Agent {
     this.store.afterWrites((isDurable) => {
       if (isDurable) this.registration.resolve(id.value);
     });
-    this.parts.log.info({ agent: id.value }, "Registered with the master");
+    this.parts.log.info({ agent: id.value, hostname: this.info.hostname }, "Registered with the master");
   }
 
   private onShutdown(reason: string | undefined): void {

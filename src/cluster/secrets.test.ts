@@ -50,6 +50,19 @@ describe("a master that takes over without the secrets", () => {
     expect(described()).toMatchObject({ container, health_check, command: { value: "serve" } });
   });
 
+  it("has why a health check failed, but not what it printed", () => {
+    const { world, agent, app } = idle();
+    launch(app, agent, {
+      ...taskInfo(agent, "t1"),
+      health_check: { type: "COMMAND", command: { value: "x" } },
+    });
+    agent.update(app, "t1", "TASK_KILLED", { message: 'It failed, with the output "key="sesame"". Killed' });
+    world.restart({ losesSecrets: true });
+    expect(world.snapshot().task(app.id, "t1").task.statuses).toMatchObject([
+      { message: "It failed. Killed" },
+    ]);
+  });
+
   it("sends no launch that it has only in part, and the framework hears that it was dropped", () => {
     const scene = idle({ config: { agentLaunchWindow: 1 } });
     const { world, agent, app } = scene;

@@ -4,6 +4,7 @@ import {
   type ExecutorInfo,
   type ResourceProviderInfo,
   type Task,
+  type TaskStatus,
 } from "../wire/generated/mesos.js";
 import type { StoredAgent, StoredExecutor, StoredRecord, StoredTask } from "../wire/generated/registry.js";
 import { equals } from "../wire/protobuf.js";
@@ -29,7 +30,15 @@ function publicTask(stored: StoredTask): StoredTask {
 }
 
 function publicDescription(task: Task): Task {
-  return { ...task, container: task.container && publicContainer(task.container), health_check: undefined };
+  const container = task.container && publicContainer(task.container);
+  return { ...task, container, health_check: undefined, statuses: task.statuses?.map(withoutCheckOutput) };
+}
+
+/** The bundled agent quotes what a failed health check printed. That part does not come back. */
+function withoutCheckOutput(status: TaskStatus): TaskStatus {
+  return status.message
+    ? { ...status, message: status.message.replace(/, with the output ".*"/, "") }
+    : status;
 }
 
 /** Whether an agent shows a part of a task that `withoutSecrets` may have taken from the master's description. */

@@ -36,6 +36,25 @@ describe("a health check", () => {
     expect(health(master, "t")).toEqual([true, false, true, false, false]);
   });
 
+  it("that fails is told with the end of its output, on one line, however it ends", async () => {
+    const { master } = await createRegisteredFixture();
+    const port = await serve((_request, response) => response.writeHead(503).write("No\r\ndatabase"));
+    const once = (id: string, health: HealthCheck) =>
+      master.launch(checked(id, { ...health, consecutive_failures: 1 }));
+    once("endless", { http: { port } });
+    once("long", {
+      command: { value: "seq 100000 > /dev/stdout; printf '\\033[2Jend' >&2; sleep 600 & exit 1" },
+    });
+    once("silent", { command: { value: "exit 2" } });
+    const messageOf = async (id: string) => (await master.update(id, "TASK_KILLED")).status.message;
+    expect(await messageOf("endless")).toContain('HTTP 503, with the output "No database". ');
+    expect(await messageOf("long")).toMatch(
+      /status 1, with the output "\.\.\.[\d ]{980,} 100000 \[2Jend"\. /,
+    );
+    expect((await messageOf("long"))?.length).toBeLessThan(1200);
+    expect(await messageOf("silent")).toContain("status 2. ");
+  });
+
   it("waits for its delay, and forgives failures in its grace period until the first success", async () => {
     const { master, read, sandbox } = await createRegisteredFixture();
     const command = { value: "touch tried; rm ready" };

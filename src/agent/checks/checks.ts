@@ -9,6 +9,7 @@ import {
 import { equals } from "../../wire/protobuf.js";
 import type { Setting } from "../tasks/launcher.js";
 import { Alarm } from "../time.js";
+import { Output } from "./output.js";
 import { probeCommand, probeHttp, probeTcp } from "./probes.js";
 
 /** So that an interval of zero cannot make the agent spin. */
@@ -57,7 +58,7 @@ export class Checks {
     if (health) {
       this.repeat(
         health,
-        (signal) => this.probeHealth(health, signal),
+        (signal, output) => this.probeHealth(health, signal, output),
         (outcome) => this.judge(health, outcome),
       );
     }
@@ -78,7 +79,7 @@ export class Checks {
 
   private repeat<T>(
     { delay_seconds = 15, interval_seconds = 10, timeout_seconds = 20 }: CheckInfo | HealthCheck,
-    probe: (signal: AbortSignal) => Promise<T>,
+    probe: (signal: AbortSignal, output: Output) => Promise<T>,
     take: (outcome: T | Error) => void,
   ): void {
     const alarm = new Alarm();
@@ -87,10 +88,14 @@ export class Checks {
       const attempt = new AbortController();
       this.attempts.add(attempt);
       if (timeout_seconds > 0) alarm.set(Date.now() + timeout_seconds * 1000, () => attempt.abort());
-      const outcome = await probe(attempt.signal).catch(
-        (error: unknown) =>
-          new Error(attempt.signal.aborted ? `it took more than ${timeout_seconds} s` : describeError(error)),
-      );
+      const output = new Output();
+      const outcome = await probe(attempt.signal, output).catch(async (error: unknown) => {
+        const cause = attempt.signal.aborted
+          ? `it took more than ${timeout_seconds} s`
+          : describeError(error);
+        return new Error(cause + (await output.finish()));
+      });
+      output.discard();
       this.attempts.delete(attempt);
       if (this.isStopped) return;
       alarm.set(Date.now() + Math.max(interval_seconds * 1000, MIN_INTERVAL_MS), run);
@@ -100,12 +105,16 @@ export class Checks {
   }
 
   /** Rejects with the reason if the task is not healthy. Old frameworks give no type. */
-  private async probeHealth({ type, command, http, tcp }: HealthCheck, signal: AbortSignal): Promise<void> {
+  private async probeHealth(
+    { type, command, http, tcp }: HealthCheck,
+    signal: AbortSignal,
+    output: Output,
+  ): Promise<void> {
     if (command && (type ?? "COMMAND") === "COMMAND") {
-      const status = await probeCommand(command, await this.settingOnce(), signal);
+      const status = await probeCommand(command, await this.settingOnce(), signal, output);
       if (status !== 0) throw new Error(`its command exited with status ${status}`);
     } else if (http && (type ?? "HTTP") === "HTTP") {
-      const status = await probeHttp(http, signal);
+      const status = await probeHttp(http, signal, output);
       if (status < 200 || status >= 400) throw new Error(`the answer was HTTP ${status}`);
     } else if (tcp) await probeTcp(tcp, signal);
     else throw new Error("it has no command, http or tcp to match its type");

@@ -15,6 +15,8 @@ export interface CollectorOptions {
   readonly config: Pick<AgentConfig, "workDir" | "gcDelayMs" | "gcDiskHeadroom" | "diskWatchMs">;
   readonly launcher: Pick<Launcher, "betweenLaunches">;
   readonly log: Logger;
+  readonly hostname: string;
+  nameOf(frameworkId: string): string | undefined;
   /** A run is among these before its sandbox exists, and never comes back. */
   liveRuns(): ReadonlySet<string>;
 }
@@ -52,20 +54,36 @@ export class SandboxCollector {
     const { config, log, liveRuns } = this.options;
     const { signal } = this.closing;
     const { blocks, bfree } = await statfs(config.workDir);
-    const ageMs = maxAgeMs(config, blocks > 0 ? 1 - bfree / blocks : 0);
+    const usedShare = blocks > 0 ? 1 - bfree / blocks : 0;
+    const ageMs = maxAgeMs(config, usedShare);
     const sandboxes = await directoriesAlong(config.workDir, LAYOUT);
     // After the listing, so that it covers every sandbox in it.
     const live = liveRuns();
     for (const sandbox of sandboxes.filter((path) => !live.has(basename(path)))) {
       if (signal.aborted) return;
       try {
-        if (Date.now() - (await lstat(sandbox)).mtimeMs < ageMs) continue;
+        const endedMs = (await lstat(sandbox)).mtimeMs;
+        if (Date.now() - endedMs < ageMs) continue;
         await deleteTree(sandbox, "all", signal);
+        this.logDeletion(sandbox, Date.now() - endedMs, usedShare);
         await this.options.launcher.betweenLaunches(() => this.pruneAbove(sandbox));
       } catch (error) {
         if (!signal.aborted) log.warn({ sandbox }, `Cannot delete an old sandbox: ${describeError(error)}`);
       }
     }
+  }
+
+  private logDeletion(sandbox: string, ageMs: number, usedShare: number): void {
+    const { config, log, hostname, nameOf } = this.options;
+    const [framework = "", , executor] = sandbox
+      .split("/")
+      .slice(LAYOUT.indexOf("frameworks") + 1 - LAYOUT.length);
+    const cause =
+      ageMs >= config.gcDelayMs
+        ? "it is older than --gc_delay"
+        : `the disk is ${Math.round(usedShare * 100)}% full, which with --gc_disk_headroom shortens --gc_delay`;
+    const fields = { executor, framework, name: nameOf(framework), hostname, sandbox };
+    log.info({ ...fields, ageSeconds: Math.round(ageMs / 1000) }, `Sandbox deleted: ${cause}`);
   }
 
   /** Removes the link to a deleted sandbox, and the directories that it leaves empty. */

@@ -41,10 +41,7 @@ export class CommandTask extends Task implements Work {
       leftoverGraceMs: this.graceMs ?? DEFAULT_KILL_GRACE_MS,
       isWanted: () => this.isWanted,
       onRun: (run) => this.save({ run }),
-      onFailure: (message) => {
-        this.log.warn(message);
-        this.stop({ cause: "LAUNCH_FAILURE", message }, 0);
-      },
+      onFailure: (message) => this.stop({ cause: "LAUNCH_FAILURE", message }, 0),
       onAlive: () => this.reportRunning(),
       onGone: (ending) => this.finish(ending),
     });

@@ -1,4 +1,5 @@
 import { randomUUID } from "node:crypto";
+import { LAUNCH_LINE } from "../../log/tasks.js";
 import type { ExecutorRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { ExecutorInfo, FrameworkInfo, KillPolicy, TaskInfo } from "../../wire/generated/mesos.js";
 import { CustomExecutor } from "../executors/custom-executor.js";
@@ -71,6 +72,7 @@ export class Framework {
       group_id: launch.isGroup ? randomUUID() : undefined,
     };
     const tasks = fresh.map((task) => this.addTask({ ...shared, task }));
+    for (const task of tasks) task.tell(LAUNCH_LINE);
     if (executor instanceof CustomExecutor) executor.enqueue(tasks);
     else void launchTogether(tasks.filter((task) => task instanceof CommandTask));
   }
@@ -94,7 +96,7 @@ export class Framework {
 
   shutDown(): void {
     if (this.isShuttingDown) return;
-    this.host.log.info({ framework: this.id }, "Shutting down a framework");
+    this.host.log.info({ framework: this.id, name: this.info.name }, "Shutting down a framework");
     for (const each of this.all()) each.save({ framework_shutting_down: true });
     for (const work of this.work) work.shutDown("FRAMEWORK_SHUTDOWN");
     for (const task of this.tasks.values()) if (task.hasEnded) task.updates.skipToNewest();
@@ -110,7 +112,10 @@ export class Framework {
     }
     if (!this.isShuttingDown || !this.all().every((each) => each.hasEnded)) return;
     if (!this.host.confirmShutdown(this.id)) return;
-    this.host.log.info({ framework: this.id }, "Confirmed a framework's shutdown: its processes are gone");
+    this.host.log.info(
+      { framework: this.id, name: this.info.name },
+      "Confirmed a framework's shutdown: its processes are gone",
+    );
     // A stock master never acknowledges a removed framework's updates, so confirming is the end of its tasks.
     for (const task of this.tasks.values()) this.retire(task);
   }
@@ -135,7 +140,10 @@ export class Framework {
       return finalReport(framework, { kind: "unstarted" }, { cause: "FRAMEWORK_SHUTDOWN" });
     if (fresh.length < tasks.length) {
       // Any terminal update for such an id would free the resources of the task that runs.
-      this.host.log.warn({ framework: this.id }, "Ignoring a second launch of a live task id");
+      this.host.log.warn(
+        { framework: this.id, name: this.info.name },
+        "Ignoring a second launch of a live task id",
+      );
       return dropped(
         framework,
         "REASON_TASK_INVALID",

@@ -165,6 +165,11 @@ export class Frameworks {
       .flatMap(({ record }) => ("task" in record ? record.task : record.info).resources ?? []);
   }
 
+  nameOf(frameworkId: string): string | undefined {
+    return (this.frameworks.get(frameworkId)?.info ?? this.history.tasksOf(frameworkId).at(-1)?.framework)
+      ?.name;
+  }
+
   inventory(): Inventory {
     return {
       frameworks: this.all().map(({ id, info, tasks, executors }) => ({

@@ -1,4 +1,5 @@
 import type { Logger } from "../../log/logger.js";
+import { endLine, healthLine, withCause } from "../../log/tasks.js";
 import type { TaskRecord } from "../../wire/generated/checkpoint.js";
 import type { ContainerStatus, TaskState, TaskStatus } from "../../wire/generated/mesos.js";
 import { isTerminal } from "../../wire/meanings.js";
@@ -70,13 +71,40 @@ export class Task {
       timestamp: given.timestamp ?? Date.now() / 1000,
       container_status: container && { network_infos, ...container, ...given.container_status },
     };
-    this.log.debug({ state: status.state }, status.message ?? "The task changed state");
+    this.logStatus(status);
     // Only the newest status of each state is kept, and without its data, which can be large.
     const others = statuses.filter(({ state }) => state !== status.state);
     this.current = { ...this.current, statuses: [...others, { ...status, data: undefined }] };
     this.updates.push(status);
     this.save({});
     if (this.hasEnded) this.onEnded(this);
+  }
+
+  /** Logs a line with the task's ids and names. */
+  tell(message: string, status?: TaskStatus, level: "info" | "debug" = "info"): void {
+    const { task, framework, run, stop } = this.current;
+    const fields = {
+      task: this.id,
+      taskName: task.name,
+      state: status?.state,
+      reason: status?.reason,
+      stoppedFor: stop?.cause,
+      framework: framework.id?.value,
+      name: framework.name,
+      hostname: this.host.info().hostname,
+      container: run?.id,
+    };
+    this.host.log[level](fields, message);
+  }
+
+  /** Each failed health check has an output of its own, so each is logged. */
+  private logStatus(status: TaskStatus): void {
+    const { healthy, reason } = status;
+    const isFailedCheck = healthy === false && reason === "REASON_TASK_HEALTH_CHECK_STATUS_UPDATED";
+    if (isTerminal(status.state)) this.tell(endLine(status), status);
+    else if (isFailedCheck || (healthy !== undefined && healthy !== this.latest?.healthy))
+      this.tell(healthLine(status));
+    else this.tell(withCause("Task has a new status", status.message), status, "debug");
   }
 
   acknowledge(uuid: Uint8Array): void {
