@@ -3,6 +3,11 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { describe, expect } from "vitest";
+import { command, MACHINE, schedule } from "../src/cluster/testing/maintenance.js";
+import { idle, numbered } from "../src/cluster/testing/scenes.js";
+import { MINUTE } from "../src/cluster/testing/world.js";
+import { getOrAdd } from "../src/collections/sets.js";
+import { prometheusText } from "../src/master/metrics/formats.js";
 import { test } from "./support/fixture.js";
 import { send } from "./support/http.js";
 import { run } from "./support/operator.js";
@@ -22,8 +27,11 @@ const TROUBLE = {
   HoldfastBooksWrong: /^holdfast_unaccounted_releases_total$/,
   HoldfastSlowCommits: /^holdfast_registry_commit_duration_seconds_bucket.*Inf/,
   HoldfastOffersLate: /^holdfast_allocation_wait_seconds_bucket.*Inf/,
-  HoldfastAgentsAway: /^holdfast_agents.*unreachable/,
-  HoldfastTasksLost: /^holdfast_tasks_ended_total.*lost/,
+  HoldfastAgentsAway: /^holdfast_agents_by_service.*unreachable.*in_service/,
+  HoldfastTasksLost: /^holdfast_tasks_lost_total.*false/,
+  HoldfastTasksUnhealthy: /^holdfast_checked_tasks.*unhealthy/,
+  HoldfastOffersOverdue: /^holdfast_(framework_)?overdue_offers/,
+  HoldfastWrongSecrets: /^holdfast_authentication_failures_total.*basic/,
 };
 
 async function scrape(cluster) {
@@ -31,13 +39,35 @@ async function scrape(cluster) {
   await cluster.startStockAgent();
   await run(cluster, ["task"]);
   const { text } = await send(master.port, { path: "/metrics" });
-  return {
-    text,
-    samples: Array.from(text.matchAll(/^(\w\S*) (\S+)$/gm), ([, series, value]) => ({
-      series,
-      value: Number(value),
-    })),
-  };
+  return { text, samples: samplesIn(text) };
+}
+
+function samplesIn(text) {
+  return Array.from(text.matchAll(/^(\w\S*) (\S+)$/gm), ([, series, value]) => ({
+    series,
+    value: Number(value),
+  }));
+}
+
+/** The core's metrics for each minute of an hour, in the first of which `happen` is called. */
+function hourOf(options, happen) {
+  const scene = idle({ partitionAware: false, agentInfo: { hostname: MACHINE.hostname }, ...options });
+  const { world, agent, app } = scene;
+  const tasks = numbered("t", 11);
+  app.launch(agent, tasks, { cpus: 0.1 });
+  for (const id of tasks) agent.update(app, id, "TASK_RUNNING");
+  const values = new Map([["holdfast_elected", ["1x60"]]]);
+  for (let minute = 0; minute <= 60; minute++) {
+    const { families } = world.snapshot().metrics(options.publishes ?? true, world.nowMs);
+    for (const { series, value } of samplesIn([...prometheusText(families)].join("")))
+      getOrAdd(values, series, () => Array(minute).fill("_")).push(value);
+    if (minute === 0) happen({ ...scene, tasks });
+    world.advance(MINUTE);
+  }
+  const rules = readFileSync(RULES, "utf8");
+  return Array.from(values, ([series, list]) => ({ series, values: list.join(" ") })).filter(({ series }) =>
+    rules.includes(series.split("{")[0]),
+  );
 }
 
 /** Has promtool find each expression's value after an hour of those series. */
@@ -92,6 +122,50 @@ describe.skipIf(lacksPromtool)("the files in deploy/, against what a live master
         ],
       })),
     ]);
+  });
+
+  test("a planned reboot fires no alert, and a failure does", async ({ cluster }) => {
+    const windowOf = (world, fromMinute, minutes) =>
+      schedule(world, [MACHINE], {
+        start: { nanoseconds: (world.nowMs + fromMinute * MINUTE) * 1e6 },
+        duration: { nanoseconds: minutes * MINUTE * 1e6 },
+      });
+    const drain = ({ world, agent, app, tasks }) => {
+      command(world, { type: "drainAgent", agentId: agent.id, config: {} });
+      for (const id of tasks) agent.update(app, id, "TASK_KILLED");
+    };
+    const takeDown = ({ world }) => {
+      windowOf(world, 600, 1);
+      command(world, { type: "machinesDown", machines: [MACHINE] });
+    };
+    const failure = ["HoldfastAgentsAway", "HoldfastTasksLost"];
+    const cases = [
+      [drain, []],
+      [({ world }) => windowOf(world, 0, 120), []],
+      [takeDown, []],
+      [({ world }) => windowOf(world, 0, 30), ["HoldfastAgentsAway"]],
+      [({ world }) => windowOf(world, 600, 30), failure],
+      [({ world, agent }) => command(world, { type: "deactivateAgent", agentId: agent.id }), failure],
+      [() => {}, failure],
+    ];
+    const fired = (labels = "") =>
+      `count(max_over_time(ALERTS{alertstate="firing",${labels}}[1h])) or vector(0)`;
+    const switchedOff = cases.map(([prepare, alerts]) => ({
+      input_series: hourOf({}, (scene) => {
+        prepare(scene);
+        scene.agent.reachable = false;
+      }),
+      values: [[fired(), alerts.length], ...alerts.map((alert) => [fired(`alertname="${alert}"`), 1])],
+    }));
+    // Left alone, the scheduler keeps its offer.
+    const sitting = [true, false].map((publishes) => ({
+      input_series: hourOf({ publishes }, () => {}),
+      values: [
+        [fired(), 1],
+        [fired(`alertname="HoldfastOffersOverdue",framework_name="${publishes ? "app" : ""}"`), 1],
+      ],
+    }));
+    expectValues(cluster, [...switchedOff, ...sitting]);
   });
 
   test("each query of the dashboard finds a series", async ({ cluster }) => {

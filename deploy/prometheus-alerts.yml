@@ -65,18 +65,45 @@ groups:
           description: "The master is short of processor time."
 
       - alert: HoldfastAgentsAway
-        expr: holdfast_agents{state=~"unreachable|recovered"} > 0
+        expr: sum without (service) (holdfast_agents_by_service{state=~"unreachable|recovered", service!~"drained|maintenance"}) > 0
         for: 15m
         labels:
           severity: warning
         annotations:
           summary: "{{ $value }} agents are {{ $labels.state }}."
-          description: "holdfast agents lists them first."
+          description: "They are neither drained nor in maintenance. holdfast agents lists them first."
 
       - alert: HoldfastTasksLost
-        expr: increase(holdfast_tasks_ended_total{state="lost"}[10m]) > 10
+        expr: increase(holdfast_tasks_lost_total{planned="false"}[10m]) > 10
         labels:
           severity: warning
         annotations:
           summary: "{{ $value | humanize }} tasks were lost in ten minutes."
           description: "holdfast tasks --state=lost lists them."
+
+      - alert: HoldfastTasksUnhealthy
+        expr: holdfast_checked_tasks{health="unhealthy"} > 0
+        for: 15m
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value }} tasks fail their health checks."
+          description: "holdfast status names them."
+
+      # The total stands in where frameworks' own metrics are off, or hidden by ACLs.
+      - alert: HoldfastOffersOverdue
+        expr: holdfast_framework_overdue_offers > 0 or on (job, instance) holdfast_overdue_offers > 0
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: '{{ or $labels.framework_name "A framework" }} sits on {{ $value }} offers.'
+          description: "No other framework can have those resources. Restart its scheduler, or set --offer_timeout."
+
+      - alert: HoldfastWrongSecrets
+        expr: increase(holdfast_authentication_failures_total[10m]) > 20
+        labels:
+          severity: warning
+        annotations:
+          summary: "{{ $value | humanize }} attempts to authenticate failed in ten minutes."
+          description: "The log of {{ $labels.instance }} has their addresses."
