@@ -58,10 +58,10 @@ export class Verbosity {
     }
   }
 
-  private revert(): void {
+  revert(): void {
     clearTimeout(this.toggled?.timer);
     this.toggled = undefined;
-    this.change(this.usual, {});
+    if (this.log.level !== this.usual) this.change(this.usual, {});
   }
 
   private change(to: string, fields: Fields): void {

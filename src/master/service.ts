@@ -1,5 +1,6 @@
 import { type Effect, type Input, isConnected } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
+import type { Verbosity } from "../log/verbosity.js";
 import type { Registry } from "../registry/registry.js";
 import { nowMs } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
@@ -39,6 +40,7 @@ export class Service {
   private readonly sandboxes: Sandboxes;
   private readonly usage: UsageLog;
   readonly events: EventFeed;
+  private readonly verbosity: Verbosity;
   private readonly log: Logger;
 
   constructor(options: ServiceOptions) {
@@ -47,7 +49,8 @@ export class Service {
     const cluster = new MeteredCluster(config, info, registry, electedMs, onProgress);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
-    const { verbosity, wrongSecrets } = options;
+    this.verbosity = options.verbosity;
+    const { wrongSecrets } = options;
     this.loop = new Loop({
       cluster,
       registry: cluster,
@@ -89,7 +92,7 @@ export class Service {
         meters: cluster,
         peerCounts: this.peers.counts,
         log,
-        verbosity,
+        verbosity: this.verbosity,
         wrongSecrets,
         events: this.events,
         sandboxes: this.sandboxes,
@@ -107,6 +110,7 @@ export class Service {
   async stop(): Promise<void> {
     this.usage.close();
     await this.loop.stop();
+    this.verbosity.revert();
     this.questions.close();
     this.sandboxes.close();
     await this.peers.close();
