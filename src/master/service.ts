@@ -1,5 +1,6 @@
 import { type Effect, type Input, isConnected } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
+import type { Verbosity } from "../log/verbosity.js";
 import type { Registry } from "../registry/registry.js";
 import { nowMs } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
@@ -7,7 +8,7 @@ import { addressOf } from "../wire/libprocess/pid.js";
 import type { Connection, PlainHead, ShortCut } from "../wire/server.js";
 import type { AgentAccess } from "./agent-http.js";
 import { AgentQuestions } from "./agent-questions.js";
-import type { MasterContext } from "./context.js";
+import type { ProcessContext } from "./context.js";
 import { createRequestHandler, type RequestHandler } from "./http/app.js";
 import { SchedulerApi } from "./http/scheduler-api.js";
 import { schedulerShortCut } from "./http/short-cut.js";
@@ -16,13 +17,11 @@ import { Loop } from "./loop.js";
 import { MeteredCluster } from "./metrics/meters.js";
 import { UsageLog } from "./operator/reports/usage.js";
 import { EventFeed } from "./operator/v1/event-feed.js";
-import type { Verbosity } from "./operator/verbosity.js";
 import { Peers } from "./peers.js";
 import { Sandboxes } from "./sandboxes.js";
 import type { Whitelist } from "./whitelist.js";
 
-export interface ServiceOptions
-  extends Pick<MasterContext, "config" | "info" | "startedMs" | "log" | "verbosity" | "standing"> {
+export interface ServiceOptions extends ProcessContext {
   readonly registry: Registry;
   readonly whitelist: Whitelist | undefined;
   readonly whenLeading?: () => Promise<void>;
@@ -51,6 +50,7 @@ export class Service {
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
     this.verbosity = options.verbosity;
+    const { wrongSecrets } = options;
     this.loop = new Loop({
       cluster,
       registry: cluster,
@@ -61,6 +61,7 @@ export class Service {
     this.peers = new Peers(addressOf(info.pid ?? ""), this.loop, log, {
       config,
       whenLeading,
+      wrongSecrets,
       frameworkAt: (pid) => cluster.state.frameworks.withDriver(pid)?.info,
     });
     const agentAccess: AgentAccess = {
@@ -92,6 +93,7 @@ export class Service {
         peerCounts: this.peers.counts,
         log,
         verbosity: this.verbosity,
+        wrongSecrets,
         events: this.events,
         sandboxes: this.sandboxes,
         usage: this.usage,
