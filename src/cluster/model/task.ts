@@ -159,7 +159,10 @@ export function taskListed(
   const sameDelivery =
     !deliveringState || (deliveringState === delivering?.state && sameBytes(uuid, delivering.uuid));
   const sameState = task.state === listed.state;
-  const isRedescribed = !sameHolding || isWithheldFrom(task.description, listed);
+  // A backup may have an earlier use of the id.
+  const mayBeAnother =
+    tenancy.framework.predatesRegistry || ownExecutorOf(listed) !== ownExecutorOf(task.description);
+  const isRedescribed = !sameHolding || mayBeAnother || isWithheldFrom(task.description, listed);
   // Most tasks are as the master left them, and need not all be written again when every agent returns.
   const record =
     isRedescribed || !sameDelivery || !sameState || task.loss ? store(state, task) : writable(task);
@@ -186,6 +189,11 @@ export function taskListed(
   endLoss(state, task);
   logReport(state, task, before, wasClaimed);
   announce?.();
+}
+
+/** A command task's has the task's id, and is not always named. */
+function ownExecutorOf({ executor_id, task_id }: WireTask): string {
+  return (executor_id ?? task_id).value;
 }
 
 /** An inventory left it out. That proves nothing, since its launch may have crossed the inventory. */

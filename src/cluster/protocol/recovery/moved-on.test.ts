@@ -41,6 +41,21 @@ describe("after a restore, a task whose id has moved to another agent", () => {
   });
 });
 
+it("after a restore, a task whose id was used again on its agent is as the agent describes it", () => {
+  const { world, agent, app } = idle();
+  run(app, agent, "t1", { executor: "custom" });
+  const backup = world.backUp();
+  agent.update(app, "t1", "TASK_FAILED");
+  agent.executorExited(app, "custom");
+  world.advance(MINUTE);
+  run(app, agent, "t1");
+  const inventory = agent.inventory();
+  world.restart({ backup });
+  agent.reregister({ ...inventory, tasks: inventory.tasks.map((task) => ({ ...task, name: "second" })) });
+  const [{ description }] = world.state.frameworks.get(app.id).tasks.get("t1");
+  expect([agent.claims, description.name]).toEqual([["task t1"], "second"]);
+});
+
 it("an agent that a backup has as unreachable and empty gets its time to return afresh", () => {
   const { world, agent, app } = idle();
   agent.becomeUnreachable();
