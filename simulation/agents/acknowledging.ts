@@ -23,8 +23,6 @@ interface Task extends Work {
   readonly info: TaskInfo;
   readonly updates: UpdateStream;
   state: TaskState;
-  /** Launches are dropped for as long as the agent has a task that a drain has stopped. */
-  isDrained?: boolean;
 }
 
 interface Framework {
@@ -50,7 +48,7 @@ export class AcknowledgingAgent extends ModelAgent {
     } else if (name === "registered" || (name === "reregistered" && this.id)) this.onAccepted(body);
     else if (name === "shutdown") this.terminate();
     else if (name === "checkpointResources") this.checkpointed = body.resources && [...body.resources];
-    else if (name === "drain") this.drain();
+    else if (name === "drain") for (const task of this.tasks()) this.stop(task);
     else if (name === "runTask") this.run(body.framework, [body.task], body.launch_executor);
     else if (name === "runTaskGroup")
       this.run(body.framework, body.task_group.tasks ?? [], body.launch_executor);
@@ -170,7 +168,6 @@ export class AcknowledgingAgent extends ModelAgent {
     this.frameworks.set(frameworkId, framework);
     framework.tasks.set(id, task);
     if (framework.isShuttingDown || this.state === "TERMINATING") this.report(task, "TASK_KILLED");
-    else if (this.tasks().some(({ isDrained }) => isDrained)) this.report(task, droppedState(frameworkInfo));
     else if (info.executor) this.report(task, "TASK_FAILED");
     else {
       this.occupy(task);
@@ -186,13 +183,6 @@ export class AcknowledgingAgent extends ModelAgent {
 
   private stop(task: Task): void {
     if (isLive(task.state)) this.stopProcess(() => this.report(task, "TASK_KILLED"));
-  }
-
-  private drain(): void {
-    for (const task of this.tasks().filter(({ state }) => isLive(state))) {
-      task.isDrained = true;
-      this.stop(task);
-    }
   }
 
   private report(task: Task, state: TaskState): void {

@@ -37,6 +37,8 @@ describe("a drain", () => {
     await crash();
 
     await startRegistered();
+    // As Mesos does after each re-registration.
+    master.send(DrainSlaveMessage, { config: { mark_gone: true } });
     master.launch(shellTask("early", "true"), AWARE);
     expect((await master.update("early", "TASK_DROPPED")).status.reason).toBe(reason);
     expect((await master.update("t", "TASK_KILLING")).status.reason).toBe(reason);

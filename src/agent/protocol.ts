@@ -88,7 +88,7 @@ export class Protocol {
       frameworks.update(framework_id.value, framework_info);
     });
     this.on(internal.ShutdownFrameworkMessage, ({ framework_id }) => frameworks.shutDown(framework_id.value));
-    this.on(internal.DrainSlaveMessage, ({ config }) => frameworks.drain(config));
+    this.on(internal.DrainSlaveMessage, (order) => frameworks.drain(order));
     this.on(internal.ShutdownExecutorMessage, ({ framework_id, executor_id }) => {
       if (framework_id && executor_id) frameworks.shutDownExecutor(framework_id.value, executor_id.value);
     });

@@ -1,6 +1,10 @@
 import type { ExecutorRecord, Stop_Cause, TaskRecord } from "../../wire/generated/checkpoint.js";
-import type { KillTaskMessage, ReconcileTasksMessage } from "../../wire/generated/internal.js";
-import { type AgentID, type DrainConfig, FrameworkInfo, type Resource } from "../../wire/generated/mesos.js";
+import type {
+  DrainSlaveMessage,
+  KillTaskMessage,
+  ReconcileTasksMessage,
+} from "../../wire/generated/internal.js";
+import { type AgentID, FrameworkInfo, type Resource } from "../../wire/generated/mesos.js";
 import { equals } from "../../wire/protobuf.js";
 import type { Checkpoints } from "../checkpoint/store.js";
 import { CustomExecutor } from "../executors/custom-executor.js";
@@ -33,6 +37,7 @@ export class Frameworks {
   private readonly history: History;
   private readonly strays: Strays;
   private isClosing = false;
+  private dropsLaunches = false;
 
   constructor(private readonly host: TaskHost) {
     this.history = new History(host.config.maxCompletedTasks, (id) => this.frameworks.has(id));
@@ -45,9 +50,8 @@ export class Frameworks {
       const isOwn = (record: ExecutorRecord | TaskRecord) => record.framework.id?.value === framework.id;
       framework.recover(executors.filter(isOwn), tasks.filter(isOwn));
     }
-    // A crash may have left the mark on only some of the records.
-    const drain = tasks.find((record) => record.drain)?.drain;
-    if (drain) this.drain(drain);
+    // If a crash left the mark on only some of the records, the master repeats its order.
+    this.killDrained();
   }
 
   /** Runs the tasks, or ends them with `refusal`. */
@@ -74,15 +78,14 @@ export class Frameworks {
     }
   }
 
-  /** Kills every task. Launches are dropped until the last of their ends is acknowledged. */
-  drain(config: DrainConfig): void {
-    const live = this.all().flatMap((framework) =>
-      [...framework.tasks.values()].filter(({ hasEnded }) => !hasEnded).map((task) => ({ framework, task })),
-    );
+  /** Kills every task. Unless the master withholds launches, they are dropped until the last end is acknowledged. */
+  drain({ config, withholds_launches }: DrainSlaveMessage): void {
+    this.dropsLaunches = !withholds_launches;
+    const live = this.liveTasks();
     this.host.log.info({ tasks: live.length }, "Draining");
     // All are marked first, since one's end can stop the rest of its group.
     for (const { task } of live) task.save({ drain: config });
-    for (const { framework, task } of live) framework.kill(task, drainKillPolicy(task.record.task, config));
+    this.killDrained();
   }
 
   /** Answers for the tasks that the master believes are here, and are not. */
@@ -184,9 +187,22 @@ export class Frameworks {
     };
   }
 
+  private liveTasks() {
+    return this.all().flatMap((framework) =>
+      [...framework.tasks.values()].filter(({ hasEnded }) => !hasEnded).map((task) => ({ framework, task })),
+    );
+  }
+
+  private killDrained(): void {
+    for (const { framework, task } of this.liveTasks())
+      if (task.record.drain) framework.kill(task, drainKillPolicy(task.record.task, task.record.drain));
+  }
+
   private drainRefusal({ framework }: Launch): Report | undefined {
     const isDraining = this.all().some(({ tasks }) => [...tasks.values()].some(({ record }) => record.drain));
-    return isDraining ? dropped(framework, "REASON_AGENT_DRAINING", "The agent is draining") : undefined;
+    return isDraining && this.dropsLaunches
+      ? dropped(framework, "REASON_AGENT_DRAINING", "The agent is draining")
+      : undefined;
   }
 
   private all(): Framework[] {

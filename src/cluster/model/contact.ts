@@ -41,6 +41,8 @@ class InventoryRequest {
 }
 
 export class Contact {
+  /** Set only if it is sure that the agent has never been sent its drain. */
+  isDrainUnsent = false;
   link: Link = { broken: false };
   /** Pings are numbered from 1. */
   lastPing = 0;

@@ -69,6 +69,11 @@ export function mayEndUnheard({ state, tenancy }: Task): boolean {
   return state === "TASK_STAGING" && isStock(tenancy.agent);
 }
 
+/** Once it has been told of a drain it drops every launch until it is empty, and no message undoes that. */
+export function finishesEveryDrain(agent: Agent): boolean {
+  return isStock(agent);
+}
+
 /** If it is told of a drain's `mark_gone`, it reports TASK_KILLING as TASK_GONE_BY_OPERATOR while the task still runs. */
 export function mustNotHearOfMarkGone(agent: Agent): boolean {
   const { drain } = agent;

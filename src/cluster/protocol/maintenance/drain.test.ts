@@ -27,6 +27,22 @@ describe("a draining agent", () => {
     expect([drainState(scene), app.offeredCpus]).toEqual([undefined, 4]);
   });
 
+  it("can be reactivated while its order has yet to leave, and is then never told", () => {
+    const scene = running();
+    const { world, agent } = scene;
+    agent.breakLink();
+    drain(scene);
+    expect(reactivate(scene)).toEqual({ status: "done" });
+    agent.reregister();
+    expect([drainState(scene), agent.heard("drain"), agent.claims]).toEqual([undefined, [], ["task t1"]]);
+
+    // The next master cannot know whether it left.
+    agent.breakLink();
+    drain(scene);
+    world.restart();
+    expect(reactivate(scene)).toMatchObject({ message: expect.stringContaining("cannot be called off") });
+  });
+
   it("is never sent the launches that were still in its outbox", () => {
     const scene = idle({ config: { agentLaunchWindow: 1 } });
     const { world, agent, app } = scene;

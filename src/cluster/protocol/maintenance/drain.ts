@@ -23,7 +23,7 @@ import { hasWork } from "../../model/tenancy.js";
 import { validateNotNegative } from "../../validation/problem.js";
 import { refreshAvailability } from "../agents/availability.js";
 import { send, shutdownOrderFor } from "../agents/link.js";
-import { mustNotHearOfMarkGone } from "../agents/quirks.js";
+import { finishesEveryDrain, mustNotHearOfMarkGone } from "../agents/quirks.js";
 import { markGone } from "../agents/write-off.js";
 import { cancelLaunches } from "../tasks/outbox.js";
 
@@ -48,9 +48,13 @@ export function reactivateAgent(state: State, id: AgentId): Outcome {
   const agent = namedAgent(state, id);
   if ("message" in agent) return agent;
   if (!agent.deactivated) return refuse("invalid", `Agent ${id} is not deactivated`);
-  // An agent cannot be told to stop draining, and drops every launch until it has finished.
-  if (agent.drain?.info.state === "DRAINING" && !agent.drain.held)
-    return refuse("invalid", `Agent ${id} is still DRAINING. Wait until it is DRAINED`);
+  const isUnderWay =
+    agent.drain?.info.state === "DRAINING" && !agent.drain.held && !agent.contact.isDrainUnsent;
+  if (isUnderWay && finishesEveryDrain(agent))
+    return refuse(
+      "invalid",
+      `Agent ${id} is still DRAINING, which on a stock agent cannot be called off. Wait until it is DRAINED`,
+    );
   agentReactivated(state, agent);
   refreshAvailability(state, agent);
   state.turn.log("info", "Agent reactivated", { agent: id });
@@ -63,6 +67,7 @@ export function drainAgent(state: State, id: AgentId, config: DrainConfig): Outc
   const problem = whyNotDrain(state, agent, config);
   if (problem !== undefined) return refuse("invalid", problem);
 
+  agent.contact.isDrainUnsent ||= !agent.drain;
   agentDeactivated(state, agent, { info: { state: "DRAINING", config }, began_ms: state.nowMs });
   refreshAvailability(state, agent);
   for (const tenancy of agent.tenancies.values()) {
@@ -92,7 +97,9 @@ export function sendDrainOrder(state: State, agent: Agent): void {
   const config = mustNotHearOfMarkGone(agent)
     ? { ...drain.info.config, mark_gone: false }
     : drain.info.config;
-  send(state, agent, { name: "drain", body: { config } });
+  const body = finishesEveryDrain(agent) ? { config } : { config, withholds_launches: true };
+  send(state, agent, { name: "drain", body });
+  agent.contact.isDrainUnsent = false;
   agent.contact.dismissedExecutors = undefined;
 }
 
