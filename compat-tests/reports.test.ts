@@ -108,7 +108,11 @@ describe.concurrent("reports", () => {
       ["frameworks?match=", 400, "'match' is empty"],
       ["why", 400, "framework_id"],
       ["why?framework_id=nobody", 404, "Framework nobody is not known"],
-      ["logs?framework_id=f&task_id=t&file=../../etc/passwd", 400, "'file' must be stdout or stderr"],
+      [
+        "logs?framework_id=f&task_id=t&file=../../etc/passwd",
+        400,
+        "'file' must be a path from the task's sandbox",
+      ],
       ["tasks/kill", 405, "POST"],
     ] as const) {
       expect(await send(port, { path: `/holdfast/${path}` }), path).toMatchObject({

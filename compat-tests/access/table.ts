@@ -141,10 +141,12 @@ function reports({ frameworkId }: Scene): Row[] {
       conceals: ["view_frameworks"],
     }),
     readonly(`/holdfast/why?framework_id=${frameworkId.value}`, { conceals: ["view_frameworks"] }),
-    readonly(`/holdfast/logs?${task}`, {
-      needs: ["access_sandboxes"],
-      conceals: ["view_frameworks", "view_tasks"],
-    }),
+    ...["logs", "files"].map((name) =>
+      readonly(`/holdfast/${name}?${task}`, {
+        needs: ["access_sandboxes"],
+        conceals: ["view_frameworks", "view_tasks"],
+      }),
+    ),
   ];
 }
 
@@ -213,6 +215,7 @@ function changingRoutes({ frameworkId, spareFrameworkIds: [spare] }: Scene): Row
     change(post("/machine/down", [MACHINE]), "start_maintenances"),
     change(post("/machine/up", [MACHINE]), "stop_maintenances"),
     change(post("/maintenance/schedule", SCHEDULE), "update_maintenance_schedules"),
+    change(post("/holdfast/maintenance/amend", SCHEDULE.windows[0]), "update_maintenance_schedules"),
     change({ path: "/logging/toggle?level=1&duration=1ms" }, "get_endpoints"),
     ...["carry-out", "discard"].map((decision) =>
       change(

@@ -31,6 +31,13 @@ export class PretendSandboxes {
       // As it writes the limit of a task that has none.
       return { status: 200, json: `{"limits":{"cpus":Infinity},"frameworks":${JSON.stringify(frameworks)}}` };
     }
+    const [, directory] = /^\/files\/browse\?path=(.*)$/.exec(target) ?? [];
+    if (directory !== undefined) {
+      const listed = [...this.#files]
+        .filter(([path]) => path.startsWith(directory))
+        .map(([path, { length }]) => ({ path, size: length, mtime: 0, mode: "-rw-r--r--" }));
+      return listed.length > 0 ? { status: 200, json: JSON.stringify(listed) } : { status: 404 };
+    }
     const [, path = "", offset, length] =
       /^\/files\/read\?path=(.*)&offset=(.*)&length=(.*)$/.exec(target) ?? [];
     const content = this.#files.get(path);

@@ -2,6 +2,8 @@ import type { Credential } from "../flags/credentials.js";
 import type {
   AgentRow,
   AwaitedRow,
+  FileRow,
+  FilesQuery,
   FrameworkQuery,
   FrameworkRow,
   HeldDecision,
@@ -16,16 +18,19 @@ import type {
   Page,
   Paging,
   Query,
+  ReservationQuery,
   ReservationRow,
+  RoleRow,
   TaskAddress,
   TaskQuery,
   TaskRow,
   Viewer,
   WhyQuery,
 } from "../reports/shapes.js";
+import { ScheduleAmendment } from "../wire/generated/holdfast.js";
 import { Call, Event, Response } from "../wire/generated/master.js";
 import { parseMesosJson } from "../wire/json.js";
-import { decodeAs } from "../wire/media.js";
+import { decodeAs, MediaType } from "../wire/media.js";
 import {
   boolean,
   type Checks,
@@ -152,9 +157,19 @@ export class Operator {
     return this.#report("held", query, { ...PAGING, ...SCOPE });
   }
 
-  /** What is reserved for a framework's roles, which its removal does not undo. */
-  reservations(query: WithIds<Paging & { readonly framework_id: string }>): Promise<Page<ReservationRow>> {
-    return this.#report("reservations", query, { ...PAGING, framework_id: text });
+  /** Reservations and volumes, and who uses each. */
+  reservations(query: WithIds<ReservationQuery> = {}): Promise<Page<ReservationRow>> {
+    return this.#report("reservations", query, { ...PAGING, ...SCOPE, role: text });
+  }
+
+  /** Each role's weight, quota and use. */
+  async roles(): Promise<RoleRow[]> {
+    return (await this.#get<{ roles: RoleRow[] }>("roles")).roles;
+  }
+
+  /** A directory in a task's sandbox. */
+  files(query: WithIds<FilesQuery>): Promise<{ readonly rows: readonly FileRow[] }> {
+    return this.#report("files", query, { ...TASK, path: text });
   }
 
   /** What keeps each agent from being offered to a framework. */
@@ -162,7 +177,7 @@ export class Operator {
     return this.#report("why", query, { framework_id: text, role: text, needs: text });
   }
 
-  /** Up to 64 KiB of a task's output. `data` is empty at the end of the file. */
+  /** Up to 64 KiB of a task's output, or of another of its files. `data` is empty at the end of the file. */
   async readLog(query: WithIds<LogQuery>): Promise<Omit<LogPiece, "data"> & { readonly data: Buffer }> {
     const piece: LogPiece = await this.#report("logs", query, { ...TASK, file: text, offset: number });
     return { ...piece, data: Buffer.from(piece.data, "base64") };
@@ -211,8 +226,22 @@ export class Operator {
     await this.call({ type: "MARK_AGENT_GONE", mark_agent_gone: { agent_id: agentId } });
   }
 
+  /** Gives these machines the window, or without one takes them out of the schedule. All others stay as they are. */
+  async amendSchedule(amendment: Input<ScheduleAmendment>): Promise<void> {
+    const body = encodeCall(
+      MediaType.json,
+      ScheduleAmendment,
+      readMessage(ScheduleAmendment, amendment, "amendment"),
+    );
+    await this.#request("holdfast/maintenance/amend", { headers: { "content-type": MediaType.json }, body });
+  }
+
   async #report<T, Q extends object>(name: string, query: Q, checks: Checks<NoInfer<Q>>): Promise<T> {
-    const { url, body } = await this.#request(`holdfast/${name}?${formOf(checked(query, "query", checks))}`);
+    return this.#get(`holdfast/${name}?${formOf(checked(query, "query", checks))}`);
+  }
+
+  async #get<T>(path: string): Promise<T> {
+    const { url, body } = await this.#request(path);
     return understand(url, () => parseMesosJson(body.toString()));
   }
 

@@ -1,3 +1,4 @@
+import type { ScheduleAmendment } from "../wire/generated/holdfast.js";
 import type { Schedule } from "../wire/generated/maintenance.js";
 import type { DrainConfig, MachineID, Offer_Operation, WeightInfo } from "../wire/generated/mesos.js";
 import type { QuotaConfig, QuotaRequest } from "../wire/generated/quota.js";
@@ -36,6 +37,7 @@ type Change =
       readonly operation: Offer_Operation;
     }
   | { readonly type: "updateSchedule"; readonly schedule: Schedule }
+  | { readonly type: "amendSchedule"; readonly amendment: ScheduleAmendment }
   | { readonly type: "machinesDown" | "machinesUp"; readonly machines: readonly MachineID[] }
   | { readonly type: "drainAgent"; readonly agentId: AgentId; readonly config: DrainConfig }
   | { readonly type: "deactivateAgent" | "reactivateAgent"; readonly agentId: AgentId }

@@ -1,9 +1,10 @@
+/** Reads tasks' files from their agents, for operators who can reach only the master. */
+
 import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import { containerOf } from "../cluster/index.js";
-/** Reads tasks' output from their agents, for operators who can reach only the master. */
-
-import type { LogFile } from "../reports/shapes.js";
+import { shortened } from "../reports/format.js";
+import type { FileRow } from "../reports/shapes.js";
 import { describeError, errorCode } from "../system/errors.js";
 import { asBuffer } from "../wire/bytes.js";
 import type { ContainerID, Task } from "../wire/generated/mesos.js";
@@ -53,6 +54,13 @@ interface ListedExecutor {
   readonly type?: string;
 }
 
+interface ListedFile {
+  readonly path: string;
+  readonly mode?: unknown;
+  readonly size?: unknown;
+  readonly mtime?: unknown;
+}
+
 export class Sandboxes {
   private readonly http: AgentHttp;
   /** By agent, framework, container and task. */
@@ -64,31 +72,44 @@ export class Sandboxes {
   }
 
   /** An offset below zero counts back from the end. Throws an `HttpError`. */
-  async read(
-    source: Source,
-    task: Task,
-    file: LogFile,
-    offset: number,
-  ): Promise<Piece & { readonly run: string }> {
+  read(source: Source, task: Task, file: string, offset: number): Promise<Piece & { readonly run: string }> {
+    return this.inSandbox(source, task, async (directory) => {
+      const path = `${directory}/${file}`;
+      const { offset: size } = await this.readFile(source, path, -1);
+      const start = offset < 0 ? Math.max(0, size + offset) : Math.min(offset, size);
+      const data = start === size ? Buffer.alloc(0) : (await this.readFile(source, path, start)).data;
+      return { offset: start, data, run: createHash("sha256").update(directory).digest("hex").slice(0, 16) };
+    });
+  }
+
+  list(source: Source, task: Task, path: string): Promise<FileRow[]> {
+    return this.inSandbox(source, task, (directory) =>
+      this.get(source, `/files/browse?path=${encodeURIComponent(`${directory}/${path}`)}`, (body) =>
+        (JSON.parse(body.toString()) as ListedFile[]).map(({ path, mode, size, mtime }) => ({
+          name: posix.basename(path),
+          mode: String(mode),
+          size: Number(size),
+          modified_at: Number(mtime),
+        })),
+      ),
+    );
+  }
+
+  close(): void {
+    this.http.close();
+  }
+
+  private async inSandbox<T>(source: Source, task: Task, ask: (directory: string) => Promise<T>): Promise<T> {
     if (this.underWay >= MAX_READS_UNDER_WAY) {
       const message = `${MAX_READS_UNDER_WAY} reads of logs are under way already. Try again shortly.`;
       throw new HttpError(503, message, { "Retry-After": 1 });
     }
     this.underWay++;
     try {
-      const directory = await this.directoryOf(source, task);
-      const path = `${directory}/${file}`;
-      const { offset: size } = await this.readFile(source, path, -1);
-      const start = offset < 0 ? Math.max(0, size + offset) : Math.min(offset, size);
-      const data = start === size ? Buffer.alloc(0) : (await this.readFile(source, path, start)).data;
-      return { offset: start, data, run: createHash("sha256").update(directory).digest("hex").slice(0, 16) };
+      return await ask(await this.directoryOf(source, task));
     } finally {
       this.underWay--;
     }
-  }
-
-  close(): void {
-    this.http.close();
   }
 
   private async directoryOf(source: Source, task: Task): Promise<string> {
@@ -132,6 +153,12 @@ export class Sandboxes {
         throw failure(`did not answer: ${describeError(error)}`);
       });
     if (status === 404) throw new HttpError(404, NO_FILE);
+    // Such as a read of a directory, or a link that leads out of the sandbox.
+    if (status === 400)
+      throw new HttpError(
+        400,
+        `The agent at ${address} says: ${shortened(asBuffer(body).toString().trim(), 200)}`,
+      );
     if (status === 401 || status === 403) {
       const refusal = `The agent at ${address} refuses`;
       if (wasSigned)
@@ -160,7 +187,7 @@ function isHangUp(error: unknown): boolean {
 }
 
 const NO_FILE =
-  "The agent serves no such log. The task has not started, or its sandbox has been cleaned up. A stock agent that has restarted also serves none of a framework that does not checkpoint: the task's row names its sandbox.";
+  "The agent serves no such file. The task has not started or has not made it, or its sandbox has been cleaned up. A stock agent that has restarted also serves none of a framework that does not checkpoint: the task's row names its sandbox.";
 
 function executorContainerOf(task: Task): string | undefined {
   const outermost = ({ value, parent }: ContainerID): string => (parent ? outermost(parent) : value);

@@ -1,5 +1,5 @@
 /** Amounts and times as people read them, the same at a terminal and in the console. */
-import type { Amounts } from "./shapes.js";
+import type { Amounts, TaskRow } from "./shapes.js";
 
 /** Mesos counts these in megabytes. */
 const SIZED = new Set(["mem", "disk"]);
@@ -105,4 +105,13 @@ export function formatCounts(counts: Readonly<Partial<Record<string, number>>>):
 export function formatTime(seconds: number): string {
   const date = new Date(seconds * 1000);
   return Number.isNaN(date.getTime()) ? "" : `${date.toISOString().replace("T", " ").slice(0, -5)} UTC`;
+}
+
+/** `80, 31000-31002` */
+export function formatPorts(ports: TaskRow["ports"]): string {
+  return ports.map(({ begin, end }) => (begin === end ? begin : `${begin}-${end}`)).join(", ");
+}
+
+export function formatLabel({ key, value }: TaskRow["labels"][number]): string {
+  return value === undefined ? key : `${key}=${value}`;
 }

@@ -1,5 +1,5 @@
 /** What the master answers under `/holdfast/`. Times are seconds since the epoch, by the master's clock. */
-import type { TaskState } from "../wire/generated/mesos.js";
+import type { Label, Resource, TaskState, Value_Range } from "../wire/generated/mesos.js";
 
 /** By resource name, in Mesos's units. Ranges and sets count their members. */
 export type Amounts = Readonly<Record<string, number>>;
@@ -93,6 +93,14 @@ export interface Overview {
   readonly frameworks: Partial<Record<FrameworkStateName, number>>;
   /** Those that have not ended. */
   readonly tasks: Partial<Record<TaskState, number>>;
+  /** Those of them whose latest health check failed. */
+  readonly unhealthy_tasks: number;
+  /** The frameworks that sit on offers, which nobody else can have meanwhile. Up to twenty, the worst first. */
+  readonly overdue_offers: readonly {
+    readonly framework: FrameworkRef;
+    readonly count: number;
+    readonly since: number;
+  }[];
   readonly oldest_removal_began_at?: number;
   /** Orders from a backup or an import that wait for an operator. */
   readonly held_orders: number;
@@ -197,6 +205,8 @@ export interface TaskRow {
   readonly live: boolean;
   /** It is live, and has been told to stop. */
   readonly stopping: boolean;
+  /** By its latest status. Unset without a health check, and until the first has an outcome. */
+  readonly healthy?: boolean;
   readonly framework: FrameworkRef;
   /** The hostname is empty for a launch that named no known agent. */
   readonly agent: AgentRef;
@@ -204,6 +214,10 @@ export interface TaskRow {
   readonly user: string;
   readonly role?: string;
   readonly resources: Amounts;
+  readonly ports: readonly Value_Range[];
+  /** Of its container, which are its agent's unless it has a network of its own. */
+  readonly ips: readonly string[];
+  readonly labels: readonly Label[];
   /** When the master began and ended its claim, if it had one, and on what evidence. */
   readonly claimed_at?: number;
   readonly released_at?: number;
@@ -317,7 +331,14 @@ export interface HeldRow {
   readonly refused?: readonly HeldDecision[];
 }
 
-/** A reservation or a volume in one of a framework's roles. */
+export interface ReservationQuery extends Paging {
+  /** Only those in this framework's roles. */
+  readonly framework_id?: string;
+  readonly agent_id?: string;
+  readonly role?: string;
+}
+
+/** A volume, or all else that one principal has reserved for one role on one agent. */
 export interface ReservationRow {
   readonly agent: AgentRef;
   readonly role: string;
@@ -329,6 +350,19 @@ export interface ReservationRow {
   /** Whether any task or executor uses it, and those of their frameworks that you may see. */
   readonly in_use: boolean;
   readonly used_by: readonly FrameworkRef[];
+  /** The part that nothing uses, as UNRESERVE_RESOURCES and DESTROY_VOLUMES take it. */
+  readonly unused: readonly Resource[];
+}
+
+/** As Mesos's `/roles` gives it. The amounts include those of the roles below it. */
+export interface RoleRow {
+  readonly name: string;
+  readonly weight: number;
+  readonly quota: { readonly guarantee: Amounts; readonly limit: Amounts; readonly consumed: Amounts };
+  readonly allocated: Amounts;
+  readonly offered: Amounts;
+  readonly reserved: Amounts;
+  readonly frameworks: readonly string[];
 }
 
 /** What keeps one agent from being offered to a framework in one role. */
@@ -404,8 +438,8 @@ export interface OfferExplanation {
 export type LogFile = "stdout" | "stderr";
 
 export interface LogQuery extends TaskAddress {
-  /** `stdout` unless given. */
-  readonly file?: LogFile;
+  /** `stdout` unless given. Or the path of any other file in the sandbox. */
+  readonly file?: string;
   /** Where to begin. Below zero, it counts back from the end. */
   readonly offset?: number;
 }
@@ -417,4 +451,18 @@ export interface LogPiece {
   readonly data: string;
   /** Stands for the file. It changes when a new task takes the id, and offsets are then of another file. */
   readonly run: string;
+}
+
+export interface FilesQuery extends TaskAddress {
+  /** Of a directory in the sandbox. Without it, the sandbox itself. */
+  readonly path?: string;
+}
+
+export interface FileRow {
+  readonly name: string;
+  /** As `ls -l` shows it: `drwxr-xr-x`. */
+  readonly mode: string;
+  /** In bytes. */
+  readonly size: number;
+  readonly modified_at: number;
 }

@@ -1,11 +1,14 @@
 /** The reports in sentences, the same at a terminal and in the console. Names in them come from frameworks. */
 
 import {
+  formatAmount,
   formatAmounts,
   formatCount,
   formatDuration,
   formatList,
+  formatShare,
   formatState,
+  inUsualOrder,
   plural,
   shortened,
 } from "./format.js";
@@ -18,11 +21,13 @@ import type {
   HeldRow,
   HistoryRow,
   Holder,
+  MachineRow,
   OfferCause,
   OfferReason,
   Overview,
   Removal,
   ReservationRow,
+  RoleRow,
   TaskEvent,
   TaskRow,
   Viewer,
@@ -185,6 +190,19 @@ export function summarizeAwaited({ awaited_frameworks: awaited }: Overview): str
   return `${plural(awaited.total, "framework")} ${awaited.total === 1 ? "is" : "are"} awaited.`;
 }
 
+/** Nothing if all are well. */
+export function summarizeHealth({ unhealthy_tasks: count }: Overview): string | undefined {
+  return count ? `${plural(count, "task")} ${count === 1 ? "is" : "are"} unhealthy.` : undefined;
+}
+
+/** To follow the framework's name. */
+export function describeOverdue({ count, since }: Overview["overdue_offers"][number], now: number): string {
+  return `has left ${plural(count, "offer")} unanswered, for up to ${formatDuration(now - since)}.`;
+}
+
+export const OVERDUE_DETAIL =
+  "Nobody else can have what is in an offer. Restart the scheduler, or set the master's --offer_timeout.";
+
 export const AWAITED_DETAIL =
   "No scheduler has subscribed since the move, the restore or the empty start. Tasks run on. Start the scheduler, or tear its framework down.";
 
@@ -323,8 +341,34 @@ export const WARNINGS = {
   gone: "Its resources are released without proof that its tasks have stopped, and it is turned away if it returns. Do this only if the machine is off.",
   "carry-out": "What runs there now is stopped, even if it was started after the backup or the import.",
   discard: "Nothing is stopped. An agent is offered again, and a framework may subscribe again.",
+  down: "A machine's agents are shut down with their tasks, and turned away until it is up again.",
+  destroy: "What is stored in a volume is deleted for good.",
+  unreserve: "Any role can then be offered it, and a framework that counts on it may not get it back.",
   dropTombstone: "A scheduler could then subscribe with its id again, and its tasks be adopted.",
 } as const;
+
+/** `node-7 (10.0.0.7)` */
+export function nameOfMachine({ hostname, ip }: Pick<MachineRow, "hostname" | "ip">): string {
+  return hostname && ip ? `${shortened(hostname)} (${ip})` : shortened(hostname || ip || "");
+}
+
+/** Its use of each resource that it has a quota of, and the bounds. */
+export function describeQuota({ guarantee, limit, consumed }: RoleRow["quota"]) {
+  return inUsualOrder({ ...guarantee, ...limit }).map(([name]) => {
+    const [least, most, used = 0] = [guarantee, limit, consumed].map((amounts) =>
+      Object.hasOwn(amounts, name) ? amounts[name] : undefined,
+    );
+    const bounds = [
+      least !== undefined && `guarantee ${formatAmount(name, least)}`,
+      most !== undefined && `limit ${formatAmount(name, most)}`,
+    ];
+    return {
+      use: `${name} ${formatShare(name, used, most ?? used)[0]}`,
+      bounds: `(${bounds.filter(Boolean).join(", ")})`,
+      isAtLimit: most !== undefined && used >= most,
+    };
+  });
+}
 
 export function usersOf({ in_use, used_by }: ReservationRow): string {
   return in_use
@@ -332,11 +376,26 @@ export function usersOf({ in_use, used_by }: ReservationRow): string {
     : "nothing";
 }
 
-/** Why it ended, unless it is live or has finished well. */
-export function causeOf({ live, state, history }: TaskRow): string | undefined {
-  const last =
-    live || state === "TASK_FINISHED" ? undefined : history.findLast((event) => event.state === state);
-  return last?.message || (last?.reason && formatState(last.reason));
+/** What is worth knowing of a task besides its state. */
+export function marksOf({ state, live, healthy, stopping, refused }: TaskRow): string[] {
+  const marks = {
+    HEALTHY: live && healthy === true,
+    UNHEALTHY: healthy === false,
+    STOPPING: stopping && state !== "TASK_KILLING",
+    REFUSED: refused,
+  };
+  return Object.entries(marks).flatMap(([mark, applies]) => (applies ? mark : []));
+}
+
+/** Why it ended or is unhealthy. Nothing if all is well. */
+export function causeOf({ live, state, healthy, history }: TaskRow): string | undefined {
+  const isWell = live ? healthy !== false : state === "TASK_FINISHED";
+  const last = isWell ? undefined : history.findLast((event) => event.state === state);
+  const reason = last?.reason && formatState(last.reason);
+  // The message of a kill tells only how the process ended.
+  return last?.message && reason && state === "TASK_KILLED"
+    ? `${last.message} (${reason})`
+    : last?.message || reason;
 }
 
 /** To follow the text of an operator's change. */

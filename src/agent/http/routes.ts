@@ -17,7 +17,7 @@ import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
 import { acceptedType, readCall } from "./calls.js";
 import { serveExecutorCall } from "./executor-api.js";
-import { readSandboxFile } from "./files.js";
+import { listSandboxDirectory, readSandboxFile } from "./files.js";
 import { type AgentView, stateOf, VERSION } from "./state.js";
 
 /** Every call that this agent answers is a few bytes. */
@@ -63,10 +63,11 @@ export function createHttpHandler(
     const { status, text } = Verbosity.of(agent.log).toggle(new URL(c.req.url).searchParams, author);
     return c.text(text, status);
   });
-  app.all("/files/read", async (c) => {
-    const sandboxes = { workDir: agent.config.workDir, agentId: agent.info().id?.value };
-    return respond(MediaType.json, await readSandboxFile(sandboxes, c.req.query()));
-  });
+  const sandboxes = () => ({ workDir: agent.config.workDir, agentId: agent.info().id?.value });
+  app.all("/files/read", async (c) =>
+    respond(MediaType.json, await readSandboxFile(sandboxes(), c.req.query())),
+  );
+  app.all("/files/browse", async (c) => c.json(await listSandboxDirectory(sandboxes(), c.req.query())));
   app.onError((error, c) => {
     if (error instanceof HTTPException) return c.text(error.message, error.status);
     if (error instanceof WireError) return c.text(error.message, error instanceof TooLargeError ? 413 : 400);

@@ -58,7 +58,7 @@ export function MaintenancePage() {
           keyOf={({ hostname, ip }) => `${hostname} ${ip}`}
           empty={
             <UnlessHidden list="maintenance">
-              Nothing is scheduled. Post a schedule to <code>/maintenance/schedule</code>.
+              Nothing is scheduled. <code>holdfast maintenance schedule</code> adds a machine.
             </UnlessHidden>
           }
           columns={() => [

@@ -1,6 +1,14 @@
 import { formatCount } from "../../reports/format.js";
 import type { Overview, UsageSeries } from "../../reports/shapes.js";
-import { AWAITED_DETAIL, summarizeAwaited, summarizeHeld, summarizeRemovals } from "../../reports/words.js";
+import {
+  AWAITED_DETAIL,
+  describeOverdue,
+  OVERDUE_DETAIL,
+  summarizeAwaited,
+  summarizeHealth,
+  summarizeHeld,
+  summarizeRemovals,
+} from "../../reports/words.js";
 import { useReport } from "../live.js";
 import { HeldList } from "../parts/held.js";
 import { Empty, Facts, Heading, Section } from "../parts/layout.js";
@@ -25,6 +33,7 @@ function Summary(overview: Overview) {
   const usage = useReport<UsageSeries>("usage", {}, USAGE_PAUSE_MS).data;
   const series = usage && { now, points: [...usage.points, { at: now, resources }] };
   const removals = summarizeRemovals(overview);
+  const health = summarizeHealth(overview);
   const held = summarizeHeld(overview);
   const awaited = summarizeAwaited(overview);
   return (
@@ -37,6 +46,19 @@ function Summary(overview: Overview) {
           <a href={addressOf("removals")}>See what is being waited for</a>
         </p>
       )}
+      {health && (
+        <p class="notice held">
+          <strong>{health}</strong>
+          <a href={addressOf("tasks", { state: "UNHEALTHY" })}>See which</a>
+        </p>
+      )}
+      {overview.overdue_offers.map((overdue) => (
+        <p class="notice held" key={overdue.framework.id}>
+          <span>
+            <FrameworkLink framework={overdue.framework} /> {describeOverdue(overdue, now)} {OVERDUE_DETAIL}
+          </span>
+        </p>
+      ))}
       {held && (
         <Section title="Held orders">
           <p>

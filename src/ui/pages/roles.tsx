@@ -1,5 +1,6 @@
-import { formatAmount, formatCount, formatShare, inUsualOrder } from "../../reports/format.js";
-import type { Amounts } from "../../reports/shapes.js";
+import { formatAmount, formatCount, inUsualOrder } from "../../reports/format.js";
+import type { Amounts, RoleRow } from "../../reports/shapes.js";
+import { describeQuota } from "../../reports/words.js";
 import { get } from "../api.js";
 import { useLive } from "../live.js";
 import { Heading } from "../parts/layout.js";
@@ -8,19 +9,8 @@ import { Loaded } from "../parts/loaded.js";
 import { addressOf } from "../route.js";
 import { UnlessHidden } from "../viewer.js";
 
-/** As `/roles` gives it. */
-interface Role {
-  readonly name: string;
-  readonly weight: number;
-  readonly quota: { readonly guarantee: Amounts; readonly limit: Amounts; readonly consumed: Amounts };
-  readonly allocated: Amounts;
-  readonly offered: Amounts;
-  readonly reserved: Amounts;
-  readonly frameworks: readonly string[];
-}
-
 export function RolesPage() {
-  const live = useLive("roles", (signal) => get<{ roles: Role[] }>("roles", signal));
+  const live = useLive("roles", (signal) => get<{ roles: RoleRow[] }>("roles", signal));
   return (
     <>
       <Heading title="Roles and quota" />
@@ -75,27 +65,14 @@ function Stacked({ amounts }: { amounts: Amounts }) {
   );
 }
 
-function Quota({ guarantee, limit, consumed }: Role["quota"]) {
-  const names = inUsualOrder({ ...guarantee, ...limit }).map(([name]) => name);
+function Quota(quota: RoleRow["quota"]) {
   return (
     <>
-      {names.map((name) => {
-        const [least, most, used = 0] = [guarantee, limit, consumed].map((amounts) =>
-          Object.hasOwn(amounts, name) ? amounts[name] : undefined,
-        );
-        const bounds = [
-          least !== undefined && `guarantee ${formatAmount(name, least)}`,
-          most !== undefined && `limit ${formatAmount(name, most)}`,
-        ];
-        return (
-          <div key={name}>
-            <span class={most !== undefined && used >= most ? "bad" : undefined}>
-              {name} {formatShare(name, used, most ?? used)[0]}
-            </span>{" "}
-            <span class="quiet">({bounds.filter(Boolean).join(", ")})</span>
-          </div>
-        );
-      })}
+      {describeQuota(quota).map(({ use, bounds, isAtLimit }) => (
+        <div key={use}>
+          <span class={isAtLimit ? "bad" : undefined}>{use}</span> <span class="quiet">{bounds}</span>
+        </div>
+      ))}
     </>
   );
 }

@@ -1,6 +1,6 @@
-import { formatAmounts, shortened } from "../../reports/format.js";
+import { formatAmounts, formatLabel, formatPorts, shortened } from "../../reports/format.js";
 import type { Page, TaskRow } from "../../reports/shapes.js";
-import { causeOf, killWarning } from "../../reports/words.js";
+import { causeOf, killWarning, marksOf } from "../../reports/words.js";
 import type { TaskState } from "../../wire/generated/mesos.js";
 import { postForm } from "../api.js";
 import { useReport } from "../live.js";
@@ -14,7 +14,8 @@ import { addressOf } from "../route.js";
 import { UnlessHidden, useMayFor } from "../viewer.js";
 import { Timeline } from "./history.js";
 
-const STATES: readonly TaskState[] = [
+const STATES: readonly (TaskState | "UNHEALTHY")[] = [
+  "UNHEALTHY",
   "TASK_STAGING",
   "TASK_STARTING",
   "TASK_RUNNING",
@@ -87,12 +88,9 @@ export function TaskList({ framework, agent, id }: Scope) {
   );
 }
 
-function States({ state, stopping, refused }: TaskRow) {
+function States(task: TaskRow) {
   return (
-    <span>
-      <Badge state={state} /> <Badge state={stopping && state !== "TASK_KILLING" && "STOPPING"} />{" "}
-      <Badge state={refused && "REFUSED"} />
-    </span>
+    <span>{[task.state, ...marksOf(task)].map((state) => [<Badge key={state} state={state} />, " "])}</span>
   );
 }
 
@@ -123,6 +121,8 @@ export function TaskPage({ id = "", framework, agent, run }: Scope & { run?: str
                 Framework: <FrameworkLink framework={task.framework} />,
                 Agent: <AgentLink agent={task.agent} />,
                 [task.live ? "Holding" : "Held"]: formatAmounts(task.resources),
+                Ports: formatPorts(task.ports),
+                Labels: task.labels.map(formatLabel).join(", "),
                 Role: task.role,
                 User: task.user,
                 Executor: task.executor_id,

@@ -4,7 +4,7 @@ import type { AgentRef, FrameworkRef, TaskRow } from "../../reports/shapes.js";
 import { addressOf } from "../route.js";
 
 const TONES = {
-  good: ["CONNECTED", "ACTIVE", "TASK_RUNNING"],
+  good: ["CONNECTED", "ACTIVE", "TASK_RUNNING", "HEALTHY"],
   held: [
     "REMOVING",
     "STOPPING",
@@ -21,6 +21,7 @@ const TONES = {
     "DOWN",
     "NOT_ANSWERING",
     "REFUSED",
+    "UNHEALTHY",
     "TASK_FAILED",
     "TASK_ERROR",
     "TASK_LOST",

@@ -1,6 +1,7 @@
 /** What an operator can do to the maintenance schedule. */
 
 import { addTo } from "../../../collections/sets.js";
+import type { ScheduleAmendment } from "../../../wire/generated/holdfast.js";
 import type { Schedule } from "../../../wire/generated/maintenance.js";
 import { type AgentInfo, type MachineID, Unavailability } from "../../../wire/generated/mesos.js";
 import type { StoredMachine } from "../../../wire/generated/registry.js";
@@ -38,6 +39,38 @@ export function* updateSchedule(state: State, schedule: Schedule): Steps<Outcome
     }
   }
   const dropped = [...state.machines.values()].filter(({ key }) => !records.has(key));
+  return yield* changeSchedule(state, records, dropped);
+}
+
+/** Two operators who each read the schedule and replaced it would lose one's change. */
+export function* amendSchedule(
+  state: State,
+  { machine_ids = [], unavailability }: ScheduleAmendment,
+): Steps<Outcome> {
+  if (!unavailability) {
+    const machines = yield* findMachines(state, machine_ids);
+    return "message" in machines ? machines : yield* changeSchedule(state, new Map(), machines);
+  }
+  const refusal = yield* firstRefusal(
+    state,
+    scheduleProblems({ windows: [{ machine_ids, unavailability }] }),
+  );
+  if (refusal) return refusal;
+  const window = [...state.machines.values()].reduce(
+    (next, { record }) => Math.max(next, record.window + 1),
+    0,
+  );
+  const records = machine_ids.map(
+    (id, position) => [machineKey(id), { id, unavailability, window, position }] as const,
+  );
+  return yield* changeSchedule(state, new Map(records), []);
+}
+
+function* changeSchedule(
+  state: State,
+  records: ReadonlyMap<string, StoredMachine>,
+  dropped: readonly Machine[],
+): Steps<Outcome> {
   const down = dropped.find(({ record }) => record.down);
   if (down) {
     const name = machineName(down.record.id);
@@ -62,7 +95,7 @@ export function* updateSchedule(state: State, schedule: Schedule): Steps<Outcome
     withdrawOffers(state, agent.offers, "rescind");
     askAgainAbout(state, agent);
   });
-  state.turn.log("info", "Maintenance schedule updated", { machines: records.size });
+  state.turn.log("info", "Maintenance schedule updated", { machines: state.machines.size });
   return doneFor(
     state,
     Array.from(records.values(), ({ id }) => id),
@@ -140,7 +173,7 @@ function* firstRefusal(state: State, problems: Iterable<Problem>): Steps<Refusal
 function* findMachines(
   state: State,
   ids: readonly MachineID[],
-  now: "up" | "down",
+  now?: "up" | "down",
 ): Steps<Machine[] | Refusal> {
   const refusal = yield* firstRefusal(state, machineProblems("machines", ids));
   if (refusal) return refusal;
@@ -148,7 +181,7 @@ function* findMachines(
   for (const id of ids) {
     const machine = state.machines.get(machineKey(id));
     if (!machine) return refuse("invalid", `${machineName(id)} is not in the maintenance schedule`);
-    if ((machine.record.down ? "down" : "up") !== now && !machine.record.held)
+    if (now && (machine.record.down ? "down" : "up") !== now && !machine.record.held)
       return refuse("invalid", `${machineName(id)} is ${now === "up" ? "down already" : "not down"}`);
     machines.push(machine);
   }

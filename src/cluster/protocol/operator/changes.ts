@@ -110,6 +110,11 @@ function wordsFor(state: State, command: OperatorCommand, host = "", framework =
       const machines = (command.schedule.windows ?? []).flatMap(({ machine_ids = [] }) => machine_ids);
       return aboutMachines(state, "Set the maintenance schedule, for", "get_maintenance_schedules", machines);
     }
+    case "amendSchedule": {
+      const { machine_ids = [], unavailability } = command.amendment;
+      const verb = `${unavailability ? "Scheduled" : "Cancelled"} the maintenance of`;
+      return aboutMachines(state, verb, "get_maintenance_schedules", machine_ids);
+    }
     case "machinesDown":
       return aboutMachines(state, "Took down", "get_maintenance_statuses", command.machines);
     case "machinesUp":

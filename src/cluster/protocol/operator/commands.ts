@@ -9,7 +9,7 @@ import type { State } from "../../model/state.js";
 import { MAX_SIZE, validateSize } from "../../validation/size.js";
 import { markGone } from "../agents/write-off.js";
 import { deactivateAgent, drainAgent, reactivateAgent } from "../maintenance/drain.js";
-import { bringMachinesUp, takeMachinesDown, updateSchedule } from "../maintenance/schedule.js";
+import { amendSchedule, bringMachinesUp, takeMachinesDown, updateSchedule } from "../maintenance/schedule.js";
 import { operate } from "../operations/by-operator.js";
 import { beginRemoval, dropTombstone } from "../removal/removal.js";
 import { killForOperator } from "../tasks/kill.js";
@@ -72,6 +72,8 @@ function* carryOut(state: State, command: OperatorCommand, sight: Sight): Steps<
       return operate(state, command.agentId, command.operation, command.principal);
     case "updateSchedule":
       return yield* updateSchedule(state, command.schedule);
+    case "amendSchedule":
+      return yield* amendSchedule(state, command.amendment);
     case "machinesDown":
       return yield* takeMachinesDown(state, command.machines);
     case "machinesUp":

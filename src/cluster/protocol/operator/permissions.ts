@@ -95,6 +95,7 @@ export function needsOfCommand(state: State, command: OperatorCommand): Need[] {
     case "operate":
       return needsOfOperation(command.operation, state.agents.get(command.agentId)?.total);
     case "updateSchedule":
+    case "amendSchedule":
       return [{ action: "update_maintenance_schedules" }];
     case "machinesDown":
       return [{ action: "start_maintenances" }];

@@ -1,15 +1,19 @@
-import type { Task } from "../../../cluster/index.js";
-import { isClaimed } from "../../../cluster/index.js";
+/** `/holdfast/reservations`: reservations and volumes, which outlive the frameworks that made them. */
+
+import {
+  type AgentBooks,
+  type AgentView,
+  isClaimed,
+  rolesOf,
+  type Sight,
+  type Task,
+} from "../../../cluster/index.js";
 import { filtered } from "../../../collections/iterables.js";
 import { addTo } from "../../../collections/sets.js";
-/** `/holdfast/reservations`: what is reserved for a framework's roles, which its removal does not undo. */
-
-import { type AgentBooks, type AgentView, rolesOf, type Sight } from "../../../cluster/index.js";
 import type { ReservationRow } from "../../../reports/shapes.js";
 import { reservationsOf } from "../../../resources/format.js";
 import { Resources } from "../../../resources/resources.js";
 import type { Resource } from "../../../wire/generated/mesos.js";
-import { requiredValue } from "../endpoints/forms.js";
 import type { Read } from "../visit.js";
 import { requireFramework } from "./frameworks.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
@@ -18,20 +22,24 @@ import { amountsIn } from "./values.js";
 export function reservationsReport(
   parameters: URLSearchParams,
   sight: Sight,
-): Read<{ roles: Set<string>; agents: AgentBooks[] }, LazyPage<ReservationRow>> {
-  const [frameworkId, paging] = [requiredValue(parameters, "framework_id"), pagingIn(parameters)];
+): Read<{ roles: Set<string> | undefined; agents: AgentBooks[] }, LazyPage<ReservationRow>> {
+  const [frameworkId, onlyRole] = [parameters.get("framework_id"), parameters.get("role")];
+  const paging = pagingIn(parameters);
   return {
     take: (snapshot) => ({
-      roles: new Set(rolesOf(requireFramework(snapshot, frameworkId).info)),
-      agents: snapshot.agentBooks(),
+      roles:
+        frameworkId === null ? undefined : new Set(rolesOf(requireFramework(snapshot, frameworkId).info)),
+      agents: snapshot.agentBooks(parameters.get("agent_id") ?? undefined),
     }),
     show: async ({ roles, agents }, pacer) => {
       const rows: ReservationRow[] = [];
       await pacer.each(agents, ({ agent, books }) => {
         if (!books) return;
-        const reserved = agent.total.filterKinds(({ role }) => role !== undefined && roles.has(role));
-        for (const row of rowsOf(agent, reserved.toWire("post-refinement").filter(sight.resource), sight))
-          rows.push(row);
+        const reserved = agent.total.filterKinds(
+          ({ role }) => role !== undefined && role === (onlyRole ?? role) && (roles?.has(role) ?? true),
+        );
+        const visible = reserved.toWire("post-refinement").filter(sight.resource);
+        for (const row of rowsOf(agent, visible, books.claimed, sight)) rows.push(row);
       });
       const keyOf = ({ agent, volume_id }: ReservationRow) =>
         keyFor(volume_id === undefined ? 1 : 0, agent.hostname);
@@ -44,6 +52,7 @@ export function reservationsReport(
 function rowsOf(
   { id, profile, work }: AgentView,
   reserved: readonly Resource[],
+  claimed: Resources,
   sight: Sight,
 ): ReservationRow[] {
   const users = new Map<string, Set<Task["tenancy"]["framework"]>>();
@@ -69,6 +78,7 @@ function rowsOf(
     used_by: [...(users.get(key) ?? [])].flatMap(({ id, info }) =>
       sight.framework(info) ? { id, name: info.name } : [],
     ),
+    unused: Resources.fromWire(parts).minus(claimed).toWire("post-refinement"),
   }));
 }
 

@@ -1,20 +1,22 @@
 /** The endpoints that explain the cluster, and that the command line and the console are built on. */
 
 import { agentIdOf, frameworkIdOf, taskIdOf } from "../../../cluster/index.js";
+import { ScheduleAmendment } from "../../../wire/generated/holdfast.js";
+import { fromJson } from "../../../wire/json.js";
 import { requireMethod } from "../../http/exchange.js";
 import { signOut } from "../../security/gate.js";
-import { answer, type Endpoint, queryOf, read, readForm } from "../endpoints/answers.js";
+import { answer, type Endpoint, queryOf, read, readForm, readText } from "../endpoints/answers.js";
 import { requiredValue } from "../endpoints/forms.js";
 import { agentsReport } from "./agents.js";
 import { awaitedReport } from "./awaited.js";
 import { frameworksReport } from "./frameworks.js";
 import { decideHeld, heldReport } from "./held.js";
 import { historyReport } from "./history.js";
-import { readLog } from "./logs.js";
 import { maintenanceReport } from "./maintenance.js";
 import { overviewReport } from "./overview.js";
 import { reservationsReport } from "./reservations.js";
 import { runIn } from "./runs.js";
+import { listFiles, readLog } from "./sandbox.js";
 import { tasksReport } from "./tasks.js";
 import { viewerOf } from "./viewer.js";
 import { whyReport } from "./why.js";
@@ -39,12 +41,20 @@ export const REPORTS: Readonly<Record<string, Endpoint>> = {
   },
   "/holdfast/why": (visit) => read(visit, whyReport(queryOf(visit), visit)),
   "/holdfast/logs": async (visit) => answer(visit, await readLog(queryOf(visit), visit)),
+  "/holdfast/files": async (visit) => answer(visit, await listFiles(queryOf(visit), visit)),
 
   "/holdfast/held/carry-out": decideHeld("carry-out"),
   "/holdfast/held/discard": decideHeld("discard"),
   "/holdfast/hand-over": (visit) => {
     requireMethod(visit.exchange, "POST");
     return visit.command({ type: "handOver" });
+  },
+  "/holdfast/maintenance/amend": async (visit) => {
+    requireMethod(visit.exchange, "POST");
+    return visit.command({
+      type: "amendSchedule",
+      amendment: fromJson(ScheduleAmendment, await readText(visit)),
+    });
   },
   "/holdfast/tasks/kill": async (visit) => {
     const form = await readForm(visit);

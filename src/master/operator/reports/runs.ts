@@ -89,3 +89,11 @@ export function timeOf(status: TaskStatus | undefined): number | undefined {
 export function claimTimeOf({ run, isLive, endedMs }: Run): number | undefined {
   return run > 0 && (isLive || endedMs !== undefined) ? secondsOf(run / 1000) : undefined;
 }
+
+export function healthOf({ statuses }: Run): boolean | undefined {
+  return statuses.at(-1)?.healthy;
+}
+
+export function isUnhealthy(run: Run): boolean {
+  return run.isLive && healthOf(run) === false;
+}

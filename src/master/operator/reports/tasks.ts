@@ -10,16 +10,14 @@ import type { Pacer } from "../output/pacer.js";
 import type { Read } from "../visit.js";
 import { type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
 import type { Run } from "./runs.js";
-import { choiceIn, claimTimeOf, FAR, runsOf, timeOf } from "./runs.js";
+import { choiceIn, claimTimeOf, FAR, healthOf, isUnhealthy, runsOf, timeOf } from "./runs.js";
 import { amountsIn, secondsOf } from "./values.js";
 
-const TASK_STATES = [...TaskState.numbers.keys()];
-
 const TASKS: Listing<Run> = {
-  states: TASK_STATES,
+  states: [...TaskState.numbers.keys(), "UNHEALTHY"],
   idOf: ({ description }) => description.task_id.value,
   hasName: ({ description }, name) => description.name === name,
-  hasState: ({ state }, name) => state === name,
+  hasState: (run, name) => (name === "UNHEALTHY" ? isUnhealthy(run) : run.state === name),
   isLive: ({ isLive }) => isLive,
   mentions: ({ description, framework: { info }, hostname }, pattern) =>
     [description.name, info.name, hostname, roleOf(description), info.principal].some(
@@ -73,7 +71,8 @@ function roleOf({ resources }: WireTask): string | undefined {
 
 function taskRow(run: Run): TaskRow {
   const { description, statuses } = run;
-  const { task_id, name, agent_id, executor_id, user, resources } = description;
+  const { task_id, name, agent_id, executor_id, user, resources = [], labels } = description;
+  const networks = statuses.findLast((status) => status.container_status)?.container_status?.network_infos;
   const { id, info } = run.framework;
   return {
     id: task_id.value,
@@ -83,12 +82,18 @@ function taskRow(run: Run): TaskRow {
     refused: run.refused || undefined,
     live: run.isLive,
     stopping: !!run.isStopping,
+    healthy: healthOf(run),
     framework: { id, name: info.name },
     agent: { id: agent_id.value, hostname: run.hostname },
     executor_id: executor_id?.value,
     user: user ?? info.user,
     role: roleOf(description),
     resources: amountsIn(Resources.fromWire(resources)),
+    ports: resources.flatMap(({ name, ranges }) => (name === "ports" && ranges?.range) || []),
+    ips: (networks ?? []).flatMap(({ ip_addresses = [] }) =>
+      ip_addresses.flatMap((ip) => ip.ip_address ?? []),
+    ),
+    labels: labels?.labels ?? [],
     claimed_at: claimTimeOf(run),
     released_at: secondsOf(run.endedMs),
     evidence: run.evidence,

@@ -21,16 +21,18 @@ export async function viewerOf(visit: Visit): Promise<Viewer> {
     agentIdOf({ value: "" }),
     frameworkIdOf({ value: parameter(visit, "framework_id") ?? "" }),
   ];
-  const commands: [ViewerAction, OperatorCommand][] = [
+  const onAgents: [ViewerAction, OperatorCommand][] = [
     ["drain", { type: "drainAgent", agentId, config: {} }],
     ["reactivate", { type: "reactivateAgent", agentId }],
     ["mark_gone", { type: "markAgentGone", agentId }],
+  ];
+  const onFramework: typeof onAgents = [
     ["teardown", { type: "teardown", frameworkId }],
     ["drop_tombstone", { type: "dropTombstone", frameworkId }],
   ];
   // What is hidden must answer as what is unknown does.
   const isKnown = await visit.take((snapshot) => some(snapshot.frameworksEver(frameworkId), () => true));
-  const asked = isKnown ? commands : commands.slice(0, 3);
+  const asked = isKnown ? [...onAgents, ...onFramework] : onAgents;
   const verdicts = await visit.permits(asked.map(([, command]) => command));
   return {
     principal: exchange.get("principal") ?? visit.changer?.principal,
