@@ -38,7 +38,7 @@ test("docs/cli.md lists every other command with exactly its flags, and each has
   for (const [name, { load }] of COMMANDS) {
     const { usage, example, flags } = await load();
     expect(example).toContain(`holdfast ${name}`);
-    if ([...WITH_SECTION, "run", "master", "agent"].includes(name)) continue;
+    if ([...WITH_SECTION, "run", "master", "agent", "completion"].includes(name)) continue;
     const row = rows.find((line) => line.startsWith(`| \`${usage.replace(" [FLAGS]", "")}\` |`));
     const listed =
       row

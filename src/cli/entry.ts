@@ -24,7 +24,8 @@ async function main(words: readonly string[]): Promise<number> {
   const entry = COMMANDS.get(name);
   if (entry === undefined) {
     const names = [...COMMANDS.keys()];
-    const suggestion = names.find((each) => each.split(" ").includes(name)) ?? closest(name, names);
+    const suggestion =
+      names.filter((each) => each.split(" ").includes(name)).join(", or ") || closest(name, names);
     const cure = suggestion ? `Did you mean ${suggestion}?` : "See holdfast --help.";
     throw new FatalError(`Unknown command ${quote(name)}. ${cure}`);
   }

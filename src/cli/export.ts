@@ -42,7 +42,7 @@ export const command = operatorCommand({
     timeoutMs: flag("timeout", duration, "10mins", "How long to wait for the agents, once Mesos leads."),
     json: JSON_OUTPUT,
   },
-  async run(operator, { file, timeoutMs, json }, _operand, access) {
+  async run(operator, { file, timeoutMs, json }, _operands, access) {
     const earlier = await readSaved(file);
     const { fresh, url } = await saveUntilMesosLeads(operator, access, file, earlier);
     const saved = fresh ?? earlier;

@@ -19,29 +19,28 @@ const ACCESS = { master: MASTER, credential: CREDENTIAL };
 
 export type Access = ValuesOf<typeof ACCESS>;
 
+type Operands = readonly [string, ...string[]];
+
 interface Definition<Own extends Settings> extends Pick<Command, "description" | "example"> {
   readonly name: string;
-  /** What its one operand stands for, if it takes one: `FRAMEWORK`. */
-  readonly operand?: string;
+  /** As in its usage line: `FRAMEWORK`, `TASK [PATH]` or `MACHINE...`. */
+  readonly operands?: string;
   readonly settings: Own;
-  run(operator: Operator, config: ValuesOf<Own>, operand: string, access: Access): Promise<void>;
+  run(operator: Operator, config: ValuesOf<Own>, operands: Operands, access: Access): Promise<void>;
 }
 
 export function operatorCommand<Own extends Settings>(definition: Definition<Own>): Command {
-  const { name, operand, description, example } = definition;
+  const { name, operands, description, example } = definition;
   const flags = { settings: { ...definition.settings, ...ACCESS }, variablePrefix: false } as const;
   return {
-    usage: [name, operand, "[FLAGS]"].filter(Boolean).join(" "),
+    usage: [name, operands, "[FLAGS]"].filter(Boolean).join(" "),
     description,
     example,
     flags,
     async run(args) {
-      const { operands, rest } = splitOperands(flags, args);
+      const { operands: words, rest } = splitOperands(flags, args);
       const { config, notices } = parseFlags(flags, rest, process.env);
-      const [given = "", extra] = operand ? operands : ["", ...operands];
-      if (extra !== undefined) throw new FatalError(`Unexpected argument ${quote(extra)}. See --help.`);
-      if (operand && given === "")
-        throw new FatalError(`Name the ${operand.toLowerCase()}, as in: ${example}`);
+      const given = checkOperands(definition, words);
       for (const notice of notices) tell(notice);
 
       const { master, credential = credentialIn(process.env) } = config as ValuesOf<typeof ACCESS>;
@@ -60,6 +59,19 @@ export function operatorCommand<Own extends Settings>(definition: Definition<Own
       }
     },
   };
+}
+
+function checkOperands(
+  { operands = "", example }: Pick<Definition<Settings>, "operands" | "example">,
+  words: readonly string[],
+): Operands {
+  const names = operands.split(" ").filter(Boolean);
+  const extra = operands.endsWith("...") ? undefined : words[names.length];
+  if (extra !== undefined) throw new FatalError(`Unexpected argument ${quote(extra)}. See --help.`);
+  const missing = names.find((name, index) => !name.startsWith("[") && !words[index]);
+  if (missing)
+    throw new FatalError(`Name the ${missing.toLowerCase().replace("...", "")}, as in: ${example}`);
+  return [words[0] ?? "", ...words.slice(1)];
 }
 
 /** As in any pipeline, the command ends when its reader does. */
@@ -92,7 +104,7 @@ function explained(error: MasterError, master: string, credential: Credential | 
 }
 
 /** Awaits a change. A master that dies before it answers may have stored it. */
-export async function change(sent: Promise<void>): Promise<void> {
+export async function change(sent: Promise<unknown>): Promise<void> {
   try {
     await sent;
   } catch (error) {

@@ -2,9 +2,13 @@ import { createInterface } from "node:readline";
 import { flag } from "../../flags/table.js";
 import { boolean } from "../../flags/values.js";
 import { printable } from "../../log/readable.js";
+import { JSON_OUTPUT } from "./command.js";
 import { Exit } from "./exit.js";
 
-export const YES = flag("yes", boolean, "false", "Do not ask for confirmation.");
+const YES = flag("yes", boolean, "false", "Do not ask for confirmation.");
+
+/** Of every change. One that asks nothing takes --yes too, so that a script can pass it to all. */
+export const CONFIRMED = { yes: YES, json: JSON_OUTPUT };
 
 /** Only a person at a terminal can confirm: a script's input may hold a `y` by accident. */
 export async function confirm({ yes }: { yes: boolean }, question: string, warning: string): Promise<void> {

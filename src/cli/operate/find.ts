@@ -39,6 +39,18 @@ export async function findAgent(operator: Operator, match: string): Promise<Agen
   return theAgent(await operator.agents({ match, limit: MAX_CANDIDATES }), match);
 }
 
+/** By one of its agents. Mesos knows a machine by its hostname and its ip together. */
+export async function findMachine(
+  operator: Operator,
+  match: string,
+): Promise<{ hostname: string; ip: string }> {
+  const { rows } = await operator.agents({ match, limit: MAX_PREDECESSORS });
+  const ipOf = ({ address }: AgentRow) => address.replace(/:\d+$/, "");
+  const distinct = [...new Map(rows.map((row) => [`${row.hostname} ${ipOf(row)}`, row])).values()];
+  const agent = theAgent({ total: distinct.length, rows: distinct.slice(0, MAX_CANDIDATES) }, match);
+  return { hostname: agent.hostname, ip: ipOf(agent) };
+}
+
 /** A command that is run again must not fall on the replacement, so a name that also fits an ended agent is refused. */
 export async function findAgentToStop(
   operator: Operator,
@@ -108,7 +120,10 @@ function describeTask({ id, framework, agent, state }: TaskRow): string {
   return `${id} of ${framework.name} on ${agent.hostname} (${state})`;
 }
 
-export async function queryFor(operator: Operator, { framework, agent }: TaskScope): Promise<TaskQuery> {
+export async function queryFor(
+  operator: Operator,
+  { framework, agent }: Partial<TaskScope>,
+): Promise<Pick<TaskQuery, "framework_id" | "agent_id">> {
   return {
     framework_id: framework === undefined ? undefined : (await findFramework(operator, framework)).id,
     agent_id: agent === undefined ? undefined : (await findAgent(operator, agent)).id,

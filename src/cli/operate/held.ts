@@ -1,14 +1,14 @@
+/** `holdfast held`, `held carry-out` and `held discard`. */
+
 import { MasterError } from "../../client/errors.js";
 import { formatCount, formatList, plural } from "../../reports/format.js";
 import type { HeldDecision } from "../../reports/shapes.js";
 import { describeHeld, WARNINGS } from "../../reports/words.js";
-import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
-import { confirm, YES } from "./confirm.js";
+import { change, operatorCommand } from "./command.js";
+import { CONFIRMED, confirm } from "./confirm.js";
 import { queryFor, TASK_SCOPE } from "./find.js";
 import { limitOf, OUTPUT, show } from "./lists.js";
 import { print, printJson } from "./print.js";
-
-/** `holdfast held`, `held carry-out` and `held discard`. */
 
 const NONE = "No order is held.";
 const MAX_NAMED = 10;
@@ -43,7 +43,7 @@ function deciding(decision: HeldDecision, verb: string, done: string) {
     name: `held ${decision}`,
     description: `${verb} the orders that holdfast held lists. ${WARNINGS[decision]}`,
     example: `holdfast held ${decision} --agent=node-7`,
-    settings: { ...SCOPE, yes: YES, json: JSON_OUTPUT },
+    settings: { ...SCOPE, ...CONFIRMED },
     async run(operator, config) {
       const { rows } = await operator.held({
         ...(await queryFor(operator, config)),

@@ -1,16 +1,35 @@
-import type { Operator } from "../../client/operator.js";
-import { addTo } from "../../collections/sets.js";
-import { formatShare, shortened, shortId } from "../../reports/format.js";
-import type { AgentRef, Viewer } from "../../reports/shapes.js";
-import { causeOf, explainDrainWait, explainHidden, explainSilence } from "../../reports/words.js";
 /** `holdfast agents`, `frameworks`, `tasks` and `removals`. */
 
+import type { Operator } from "../../client/operator.js";
+import { addTo } from "../../collections/sets.js";
 import { flag, optional, type ValuesOf } from "../../flags/table.js";
 import { boolean, integer, text } from "../../flags/values.js";
-import { formatAmounts, formatCount, formatDuration } from "../../reports/format.js";
-import type { AgentRow, AwaitedRow, Page, Query } from "../../reports/shapes.js";
-import { EVERY_ROW } from "../../reports/shapes.js";
-import { explainWait } from "../../reports/words.js";
+import {
+  formatAmounts,
+  formatCount,
+  formatDuration,
+  formatShare,
+  shortened,
+  shortId,
+} from "../../reports/format.js";
+import {
+  type AgentRef,
+  type AgentRow,
+  type AwaitedRow,
+  EVERY_ROW,
+  type Page,
+  type Query,
+  type TaskRow,
+  type Viewer,
+} from "../../reports/shapes.js";
+import {
+  causeOf,
+  explainDrainWait,
+  explainHidden,
+  explainSilence,
+  explainWait,
+  marksOf,
+} from "../../reports/words.js";
 import { tell } from "../command.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { queryFor, TASK_SCOPE } from "./find.js";
@@ -45,7 +64,7 @@ function queryOf(config: ValuesOf<typeof CHOICE> & Output): Query {
 }
 
 export function show<Row>(
-  { rows, total }: Page<Row>,
+  { rows, total }: Pick<Page<Row>, "rows" | "total">,
   { json }: Output,
   none: string,
   columns: Columns<Row>,
@@ -60,7 +79,7 @@ export function show<Row>(
 /** What to say of an empty list, which the ACLs may have made so. */
 export async function noneOf(
   operator: Operator,
-  { total }: Page<unknown>,
+  { total }: Pick<Page<unknown>, "total">,
   list: Viewer["hidden"][number],
   usual: string,
 ): Promise<string> {
@@ -139,6 +158,12 @@ export const frameworks = operatorCommand({
   },
 });
 
+/** `RUNNING (unhealthy)` */
+export function stateOf(task: TaskRow): string {
+  const marks = marksOf(task).join(", ").toLowerCase();
+  return `${task.state.replace("TASK_", "")}${marks && ` (${marks})`}`;
+}
+
 export const tasks = operatorCommand({
   name: "tasks",
   description: "Lists the tasks, the newest first.",
@@ -146,15 +171,14 @@ export const tasks = operatorCommand({
   settings: { ...TASK_SCOPE, ...CHOICE, ...OUTPUT },
   async run(operator, config) {
     const query = { ...queryOf(config), ...(await queryFor(operator, config)) };
-    const state = query.state?.replace(/^(?!TASK_|LIVE$|ENDED$)/, "TASK_");
+    const state = query.state?.replace(/^(?!TASK_|LIVE$|ENDED$|UNHEALTHY$)/, "TASK_");
     const page = await operator.tasks({ ...query, state });
     const none = state === "LIVE" ? "No live tasks. --all shows those that have ended." : "No tasks.";
     const agentName = agentNamesIn(page.rows);
     show(page, config, await noneOf(operator, page, "tasks", none), {
       ID: ({ id }) => id,
       NAME: ({ name }) => shortened(name),
-      STATE: ({ state, stopping, refused }) =>
-        `${state.replace("TASK_", "")}${stopping ? " (stopping)" : ""}${refused ? " (refused)" : ""}`,
+      STATE: stateOf,
       AGE: ({ history }) => ageOf(page.now, history[0]?.at),
       FRAMEWORK: ({ framework }) => shortened(framework.name),
       AGENT: agentName,

@@ -1,6 +1,9 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { mayPass } from "../../client/retry.js";
+import { flag, optional } from "../../flags/table.js";
+import { boolean, duration, refine } from "../../flags/values.js";
 import { tell } from "../command.js";
+import { Exit } from "./exit.js";
 
 const MIN_PAUSE_MS = 50;
 const MAX_PAUSE_MS = 2000;
@@ -24,4 +27,33 @@ export async function poll(look: () => Promise<Progress>): Promise<void> {
     }
     await sleep(pauseMs);
   }
+}
+
+export const WAITING = {
+  wait: flag("wait", boolean, "false", "Wait for it to finish, and say what is left."),
+  timeoutMs: optional(
+    "timeout",
+    // A timer that is set for longer fires at once.
+    refine(duration, (ms) => ms < 2 ** 31, "expected at most 24days"),
+    "Wait, but no longer than this. What was begun goes on.",
+  ),
+};
+
+/** Says what is left whenever that changes, until `look` gives nothing. */
+export async function waitForRest(
+  timeoutMs: number | undefined,
+  ifTimedOut: string,
+  look: () => Promise<string | undefined>,
+): Promise<void> {
+  let told = "";
+  const waiting = poll(async () => {
+    const left = await look();
+    if (left === undefined) return "done";
+    if (left && left !== told) tell(left);
+    told = left;
+    return "idle";
+  });
+  if (timeoutMs === undefined) return waiting;
+  const giveUp = () => Promise.reject(new Exit("timedOut", ifTimedOut));
+  return Promise.race([waiting, sleep(timeoutMs).then(giveUp)]);
 }

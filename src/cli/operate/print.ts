@@ -26,3 +26,9 @@ export function printTable<Row>(columns: Columns<Row>, rows: readonly Row[]): vo
     filled.map((cells, column) => (cells[index] || "-").padEnd(widths[column] ?? 0)).join("  ");
   printLines(Array.from({ length: rows.length + 1 }, (_, index) => lineAt(index).trimEnd()));
 }
+
+/** What a change did: the ids for a script, or a sentence. */
+export function report({ json }: { json: boolean }, ids: object, sentence: string): void {
+  if (json) printJson(ids);
+  else print(sentence);
+}

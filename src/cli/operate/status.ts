@@ -1,6 +1,14 @@
 import { formatAmount, formatCounts, formatDuration, inUsualOrder, shortened } from "../../reports/format.js";
 import type { Split } from "../../reports/shapes.js";
-import { AWAITED_DETAIL, summarizeAwaited, summarizeHeld, summarizeRemovals } from "../../reports/words.js";
+import {
+  AWAITED_DETAIL,
+  describeOverdue,
+  OVERDUE_DETAIL,
+  summarizeAwaited,
+  summarizeHealth,
+  summarizeHeld,
+  summarizeRemovals,
+} from "../../reports/words.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { print, printJson, printTable } from "./print.js";
 
@@ -46,6 +54,12 @@ export const status = operatorCommand({
         splits,
       );
     }
+    const health = summarizeHealth(overview);
+    if (health) print("", `${health} See holdfast tasks --state=unhealthy.`);
+    const overdue = overview.overdue_offers.map(
+      (row) => `${shortened(row.framework.name)} (${row.framework.id}) ${describeOverdue(row, now)}`,
+    );
+    if (overdue.length > 0) print("", ...overdue, OVERDUE_DETAIL);
     const removals = summarizeRemovals(overview);
     if (removals) print("", `${removals} See holdfast removals.`);
     const held = summarizeHeld(overview);

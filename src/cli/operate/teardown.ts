@@ -1,41 +1,28 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { MasterError } from "../../client/errors.js";
 import type { Operator } from "../../client/operator.js";
-import { flag, optional } from "../../flags/table.js";
-import { boolean, duration, refine } from "../../flags/values.js";
 import { formatList, plural, shortened } from "../../reports/format.js";
 import type { AwaitedRow, FrameworkRow } from "../../reports/shapes.js";
 import { EVERY_ROW } from "../../reports/shapes.js";
 import { allTasks, explainUnconfirmed, WARNINGS } from "../../reports/words.js";
 import { FatalError } from "../../system/errors.js";
-import { tell } from "../command.js";
-import { change, JSON_OUTPUT, operatorCommand } from "./command.js";
-import { confirm, YES } from "./confirm.js";
-import { Exit } from "./exit.js";
+import { change, operatorCommand } from "./command.js";
+import { CONFIRMED, confirm } from "./confirm.js";
 import { findFrameworkToTearDown } from "./find.js";
-import { poll } from "./polling.js";
+import { WAITING, waitForRest } from "./polling.js";
 import { print, printJson } from "./print.js";
 
 const MAX_NAMED = 5;
 
-/** A timer that is set for longer fires at once. */
-const timeout = refine(duration, (ms) => ms < 2 ** 31, "expected at most 24days");
-
 export const teardown = operatorCommand({
   name: "teardown",
-  operand: "FRAMEWORK",
+  operands: "FRAMEWORK",
   description: [
     "Removes a framework and stops its tasks. It stays REMOVING, with its resources, until its agents confirm.",
     "For one that is being removed already, it only reports or waits.",
   ].join("\n"),
   example: "holdfast teardown spark-etl --wait --timeout=5mins",
-  settings: {
-    wait: flag("wait", boolean, "false", "Wait for the removal to finish, and say which agents are left."),
-    timeoutMs: optional("timeout", timeout, "Wait, but no longer than this. The removal goes on."),
-    yes: YES,
-    json: JSON_OUTPUT,
-  },
-  async run(operator, { wait, timeoutMs, json, yes }, match) {
+  settings: { ...WAITING, ...CONFIRMED },
+  async run(operator, { wait, timeoutMs, json, yes }, [match]) {
     const found = await findFrameworkToTearDown(operator, match);
     const name = `${shortened(found.name)} (${found.id})`;
     if (!found.removal) {
@@ -44,10 +31,16 @@ export const teardown = operatorCommand({
     }
 
     const waits = found.state !== "REMOVED" && (wait || timeoutMs !== undefined);
-    const looking = waits ? waitForRemoval(operator, found) : lookUp(operator, found);
-    const now = await (!waits || timeoutMs === undefined
-      ? looking
-      : Promise.race([looking, giveUpAfter(timeoutMs, name)]));
+    let now = waits ? found : await lookUp(operator, found);
+    if (waits)
+      await waitForRest(
+        timeoutMs,
+        `${name} is still REMOVING. holdfast removals shows the way out.`,
+        async () => {
+          now = await lookUp(operator, found);
+          return now.state === "REMOVED" ? undefined : whatIsLeft(operator, found);
+        },
+      );
     if (json) printJson(now);
     else if (now.state === "REMOVED") print(await describeEnd(operator, name, now));
     else
@@ -68,7 +61,7 @@ async function describeEnd(operator: Operator, name: string, { id, removal }: Fr
   const end =
     left.length === 0
       ? `${name} is REMOVED, and its resources are free.`
-      : `${name} is REMOVED, and its tasks hold nothing. Its roles still have ${kept.join(" and ")}: see holdfast why.`;
+      : `${name} is REMOVED, and its tasks hold nothing. Its roles still have ${kept.join(" and ")}: see holdfast reservations.`;
   return [end, removal && explainUnconfirmed(removal)].filter(Boolean).join(" ");
 }
 
@@ -86,24 +79,11 @@ async function lookUp(operator: Operator, before: FrameworkRow): Promise<Framewo
   return framework ?? { ...before, state: "REMOVED", live_tasks: 0, offers: 0, resources: {} };
 }
 
-async function giveUpAfter(timeoutMs: number, name: string): Promise<never> {
-  await sleep(timeoutMs);
-  throw new Exit("timedOut", `${name} is still REMOVING. holdfast removals shows the way out.`);
-}
-
-async function waitForRemoval(operator: Operator, before: FrameworkRow): Promise<FrameworkRow> {
-  let [framework, told] = [before, ""];
-  await poll(async () => {
-    framework = await lookUp(operator, before);
-    if (framework.state === "REMOVED") return "done";
-    const { total, rows } = await operator.awaited({ framework_id: before.id, limit: MAX_NAMED });
-    if (total === 0) return "idle";
-    const line = `Waiting for ${plural(total, "agent")}: ${formatList(rows.map(describe), total)}.`;
-    if (line !== told) tell(line);
-    told = line;
-    return "idle";
-  });
-  return framework;
+async function whatIsLeft(operator: Operator, { id }: FrameworkRow): Promise<string> {
+  const { total, rows } = await operator.awaited({ framework_id: id, limit: MAX_NAMED });
+  return total === 0
+    ? ""
+    : `Waiting for ${plural(total, "agent")}: ${formatList(rows.map(describe), total)}.`;
 }
 
 function describe({ agent: { hostname, state, silence } }: AwaitedRow): string {

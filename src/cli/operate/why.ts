@@ -16,16 +16,16 @@ import {
   explainRemoval,
   explainUnconfirmed,
   summarizeFit,
-  usersOf,
 } from "../../reports/words.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { findFramework } from "./find.js";
 import { awaitedColumns, printWaysOut } from "./lists.js";
 import { print, printJson, printTable } from "./print.js";
+import { reservationColumns } from "./reservations.js";
 
 export const why = operatorCommand({
   name: "why",
-  operand: "FRAMEWORK",
+  operands: "FRAMEWORK",
   description: [
     "Says what keeps each agent from being offered to a framework.",
     "Of a removed one, it says why, when and by whom, and what is still reserved in its roles.",
@@ -40,7 +40,7 @@ export const why = operatorCommand({
     ),
     json: JSON_OUTPUT,
   },
-  async run(operator, { role, needs, json }, match) {
+  async run(operator, { role, needs, json }, [match]) {
     const { id: framework_id } = await findFramework(operator, match);
     const explanation = await operator.why({ framework_id, role, needs });
     const { name, state, removal } = explanation.framework;
@@ -105,16 +105,5 @@ function printReservations({ rows, total }: Page<ReservationRow>): void {
     return;
   }
   print("", `Reserved in its roles${total > rows.length ? `, the first ${rows.length} of ${total}` : ""}:`);
-  printTable<ReservationRow>(
-    {
-      AGENT: ({ agent }) => shortened(agent.hostname),
-      ROLE: ({ role }) => role,
-      KIND: ({ dynamic }) => (dynamic ? "dynamic" : "static"),
-      PRINCIPAL: ({ principal }) => principal,
-      VOLUME: ({ volume_id }) => volume_id,
-      RESOURCES: ({ resources }) => formatAmounts(resources),
-      "IN USE BY": (row) => usersOf(row),
-    },
-    rows,
-  );
+  printTable(reservationColumns(rows), rows);
 }

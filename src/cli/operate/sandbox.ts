@@ -1,15 +1,19 @@
+/** `holdfast logs` and `holdfast files`. */
+
 import { StringDecoder } from "node:string_decoder";
 import { MasterError } from "../../client/errors.js";
 import type { Operator } from "../../client/operator.js";
 import { flag, optional } from "../../flags/table.js";
 import { boolean, integer } from "../../flags/values.js";
 import { printable } from "../../log/readable.js";
-import type { LogQuery } from "../../reports/shapes.js";
+import { formatCount, formatTime } from "../../reports/format.js";
+import type { FileRow, LogQuery } from "../../reports/shapes.js";
 import { FatalError } from "../../system/errors.js";
 import { tell } from "../command.js";
-import { operatorCommand } from "./command.js";
+import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { addressOf, findTask, TASK_SCOPE } from "./find.js";
 import { poll } from "./polling.js";
+import { print, printJson, printTable } from "./print.js";
 
 /** The most that one read gives. */
 const PIECE_BYTES = 64 * 1024;
@@ -17,8 +21,9 @@ const NEWLINE = 0x0a;
 
 export const logs = operatorCommand({
   name: "logs",
-  operand: "TASK",
-  description: "Prints a task's output. The master fetches it from the agent, bundled or stock.",
+  operands: "TASK [FILE]",
+  description:
+    "Prints a task's output, or another file in its sandbox. The master fetches it from the agent, bundled or stock.",
   example: "holdfast logs web.3f2a --follow --lines=20",
   settings: {
     follow: flag("follow", boolean, "false", "Keep printing until the task ends."),
@@ -26,9 +31,10 @@ export const logs = operatorCommand({
     lines: optional("lines", integer(), "Begin this many lines before the end."),
     ...TASK_SCOPE,
   },
-  async run(operator, { follow, stderr, lines, ...scope }, match) {
+  async run(operator, { follow, stderr, lines, ...scope }, [match, named]) {
+    if (stderr && named) throw new FatalError("Give --stderr or a file, not both.");
     const address = addressOf(await findTask(operator, match, scope));
-    const copy = new LogCopy(operator, { ...address, file: stderr ? "stderr" : "stdout" }, lines);
+    const copy = new LogCopy(operator, { ...address, file: named || (stderr ? "stderr" : "stdout") }, lines);
     if (!follow) {
       await copy.catchUp();
       return;
@@ -41,6 +47,28 @@ export const logs = operatorCommand({
       await copy.catchUp().catch(forGood);
       return "done";
     });
+  },
+});
+
+export const files = operatorCommand({
+  name: "files",
+  operands: "TASK [DIRECTORY]",
+  description: "Lists the files in a task's sandbox. To fetch one: holdfast logs TASK FILE > COPY",
+  example: "holdfast files web.3f2a reports",
+  settings: { ...TASK_SCOPE, json: JSON_OUTPUT },
+  async run(operator, config, [match, path]) {
+    const { rows } = await operator.files({ ...addressOf(await findTask(operator, match, config)), path });
+    if (config.json) return printJson(rows);
+    if (rows.length === 0) return print("No files. It is empty, or is no directory.");
+    printTable<FileRow>(
+      {
+        MODE: ({ mode }) => mode,
+        BYTES: ({ size }) => formatCount(size),
+        MODIFIED: ({ modified_at }) => formatTime(modified_at),
+        NAME: ({ name }) => name,
+      },
+      rows,
+    );
   },
 });
 
