@@ -15,7 +15,7 @@ export class Workload {
   readonly firstOfferMs = new Map<string | undefined, number>();
   /** Updates that say that a task was lost, or failed. */
   readonly mishaps: string[] = [];
-  /** The running tasks of each agent, oldest first. */
+  /** The running tasks of each agent. */
   readonly #running = new Map<string, Set<string>>();
   readonly #wanted = new Map<string, number>();
   readonly #calls = new Set<Promise<unknown>>();
@@ -45,17 +45,6 @@ export class Workload {
       }
       return this.runningCount === goal;
     });
-  }
-
-  /** Finishes each agent's oldest task, and launches another. */
-  async churn(agents: readonly StockAgent[]): Promise<void> {
-    const goal = this.runningCount - agents.length;
-    for (const agent of agents) {
-      const [oldest = ""] = this.#tasksOn(agent.id);
-      agent.endTask(this.scheduler.frameworkId.value, oldest, "TASK_FINISHED");
-    }
-    await waitFor("tasks to finish", () => this.runningCount === goal);
-    await this.launch(agents, 1);
   }
 
   /** Much faster than launching: the master adopts the tasks from each agent's inventory. */
@@ -99,7 +88,6 @@ export class Workload {
   #take(status: TaskStatus): Promise<void> {
     const { agent_id = { value: "" }, task_id, state, message } = status;
     if (state === "TASK_RUNNING") this.#tasksOn(agent_id).add(task_id.value);
-    else if (state === "TASK_FINISHED") this.#tasksOn(agent_id).delete(task_id.value);
     else if (state !== "TASK_STARTING") this.mishaps.push(`${task_id.value}: ${state}: ${message}`);
     return this.#start(this.scheduler.acknowledge(status));
   }

@@ -2,7 +2,6 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { type AddressInfo, createServer, type Socket } from "node:net";
 import { LOOPBACK } from "../../compat-tests/support/ports.js";
-import { scalar } from "../../compat-tests/support/scheduler.js";
 import { STOCK_CAPABILITIES } from "../../compat-tests/support/stock-agent.js";
 import * as internal from "../../src/wire/generated/internal.js";
 import type { AgentID, AgentInfo, FrameworkInfo, Task, TaskState } from "../../src/wire/generated/mesos.js";
@@ -10,7 +9,7 @@ import { decode, encode } from "../../src/wire/protobuf.js";
 import type { MessageType } from "../../src/wire/schema.js";
 import { dial, wholeMessages } from "./http.js";
 import type { Progress } from "./progress.js";
-import { POOL_ATTRIBUTE, poolOf, TASK_CPUS, TASK_MEM, TASKS_PER_AGENT } from "./shape.js";
+import { cpusIn, type Shape } from "./shape.js";
 
 const ACCEPTED = "HTTP/1.1 202 Accepted\r\nContent-Length: 0\r\n\r\n";
 const MESSAGE_NAME = /^POST \/[^/]+\/(\S+)/;
@@ -26,6 +25,7 @@ export class Agent {
   readonly #frameworks = new Map<string, FrameworkInfo>();
   readonly #awaitedAcknowledgements = new Map<string, Uint8Array>();
   readonly #resourceVersion = { value: newUuid() };
+  readonly #description: ReturnType<Shape["agent"]>;
   #id: AgentID | undefined;
   #port = 0;
   #uplink: Socket | undefined;
@@ -36,11 +36,17 @@ export class Agent {
     private readonly index: number,
     private readonly masterPort: number,
     private readonly progress: Progress,
-    private readonly isVaried: boolean,
-  ) {}
+    shape: Shape,
+  ) {
+    this.#description = shape.agent(index);
+  }
 
-  get taskCount(): number {
-    return this.#tasks.size;
+  get id(): string | undefined {
+    return this.#id?.value;
+  }
+
+  get isFull(): boolean {
+    return this.#tasks.size >= cpusIn(this.#description);
   }
 
   async listen(): Promise<void> {
@@ -90,16 +96,7 @@ export class Agent {
       id: this.#id,
       hostname: `agent-${this.index}`,
       port: this.#port,
-      resources: [
-        scalar("cpus", TASKS_PER_AGENT * TASK_CPUS),
-        scalar("mem", TASKS_PER_AGENT * TASK_MEM),
-        scalar("disk", 100_000 + (this.isVaried ? this.index : 0)),
-        { name: "ports", type: "RANGES", ranges: { range: [{ begin: 31_000, end: 32_000 }] } },
-      ],
-      attributes: [
-        { name: POOL_ATTRIBUTE, type: "TEXT", text: { value: poolOf(this.index) } },
-        ...(this.isVaried ? [{ name: "slot", type: "SCALAR" as const, scalar: { value: this.index } }] : []),
-      ],
+      ...this.#description,
     };
   }
 
@@ -155,8 +152,9 @@ export class Agent {
     this.progress.count(milestone);
   }
 
-  #run({ framework, task: { name, task_id, agent_id, resources } }: internal.RunTaskMessage): void {
-    if (this.#tasks.size >= TASKS_PER_AGENT || this.#tasks.has(task_id.value) || !framework.id) {
+  #run({ framework, task: info }: internal.RunTaskMessage): void {
+    const { name, task_id, agent_id, resources, labels, health_check } = info;
+    if (this.isFull || this.#tasks.has(task_id.value) || !framework.id) {
       this.progress.fail(`An agent could not take the task ${task_id.value}`);
       return;
     }
@@ -166,6 +164,8 @@ export class Agent {
       framework_id: framework.id,
       agent_id,
       resources,
+      labels,
+      health_check,
       state: "TASK_STAGING",
     };
     this.#frameworks.set(framework.id.value, framework);
@@ -183,6 +183,7 @@ export class Agent {
       agent_id,
       timestamp,
       uuid,
+      healthy: task.health_check && true,
       executor_id: task_id,
       source: "SOURCE_EXECUTOR" as const,
       container_status: {

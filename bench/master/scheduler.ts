@@ -1,18 +1,11 @@
 import type { Socket } from "node:net";
-import { scalar } from "../../compat-tests/support/scheduler.js";
+import type { Offer, TaskInfo } from "../../src/wire/generated/mesos.js";
 import { RecordReader } from "../../src/wire/recordio.js";
 import { dial, Splitter, statusOf, wholeMessages } from "./http.js";
 import type { Progress } from "./progress.js";
-import { CALLS_IN_FLIGHT, memOfTask, POOL_ATTRIBUTE, poolOf, SCHEDULERS, TASK_CPUS } from "./shape.js";
 
 interface Id {
   readonly value: string;
-}
-
-interface Offer {
-  readonly id: Id;
-  readonly agent_id: Id;
-  readonly resources: readonly { name: string; scalar?: { value: number } }[];
 }
 
 /** What it reads of the events. It uses plain JSON, so a fault in Holdfast's own mapping cannot hide. */
@@ -22,10 +15,11 @@ type Event =
   | { type: "UPDATE"; update: { status: { task_id: Id; agent_id: Id; state: string; uuid?: string } } }
   | { type: "HEARTBEAT" };
 
+const CALLS_IN_FLIGHT = 32;
 const ROLE = "bench";
 const STREAM_ID = /\r\nMesos-Stream-Id: (\S+)/i;
 
-/** A framework that fills every offer. Each call in flight has a keep-alive connection to itself. */
+/** A framework that answers each offer with a call of its own. Each call in flight has a keep-alive connection to itself. */
 export class Scheduler {
   readonly #sockets: Socket[] = [];
   readonly #idle: Socket[] = [];
@@ -33,17 +27,18 @@ export class Scheduler {
   #nextCall = 0;
   #streamHeader = "";
   #frameworkId: Id | undefined;
-  #taskCount = 0;
+  offerCount = 0;
 
   constructor(
     private readonly index: number,
     private readonly masterPort: number,
     private readonly progress: Progress,
-    private readonly isVaried: boolean,
+    /** With none, the offer is declined, with the default filter. */
+    private readonly tasksFor: (offer: Offer) => TaskInfo[],
   ) {}
 
   /** It is offered nothing until `revive`. */
-  subscribe(): void {
+  subscribe(pool?: string): void {
     const records = new RecordReader();
     const stream = new Splitter({
       onHead: (head) => {
@@ -56,8 +51,8 @@ export class Scheduler {
       onEnd: () => this.progress.fail("A scheduler's stream ended"),
     });
     const constraint = {
-      selector: { attribute_name: POOL_ATTRIBUTE },
-      predicate: { text_equals: { value: poolOf(this.index) } },
+      selector: { attribute_name: "pool" },
+      predicate: { text_equals: { value: pool } },
     };
     const subscribe = {
       framework_info: {
@@ -69,7 +64,7 @@ export class Scheduler {
         capabilities: [{ type: "MULTI_ROLE" }, { type: "PARTITION_AWARE" }],
       },
       suppressed_roles: [ROLE],
-      offer_constraints: {
+      offer_constraints: pool && {
         role_constraints: { [ROLE]: { groups: [{ attribute_constraints: [constraint] }] } },
       },
     };
@@ -95,7 +90,7 @@ export class Scheduler {
         this.progress.count("subscribed");
         break;
       case "OFFERS":
-        for (const offer of event.offers.offers) this.#fill(offer);
+        for (const offer of event.offers.offers) this.#answer(offer);
         break;
       case "UPDATE": {
         const { status } = event.update;
@@ -112,21 +107,13 @@ export class Scheduler {
     }
   }
 
-  #fill({ id, agent_id, resources }: Offer): void {
-    this.progress.count("offered");
-    const cpus = resources.find(({ name }) => name === "cpus")?.scalar?.value ?? 0;
-    const task_infos = Array.from({ length: cpus / TASK_CPUS }, () => ({
-      name: "bench",
-      task_id: { value: `task-${this.index}-${++this.#taskCount}` },
-      agent_id,
-      resources: [
-        scalar("cpus", TASK_CPUS),
-        scalar("mem", memOfTask(this.#taskCount * SCHEDULERS + this.index, this.isVaried)),
-      ],
-      command: { value: "sleep infinity" },
-    }));
+  #answer(offer: Offer): void {
+    this.offerCount++;
+    const [offer_ids, task_infos] = [[offer.id], this.tasksFor(offer)];
     const operations = [{ type: "LAUNCH", launch: { task_infos } }];
-    this.#call({ type: "ACCEPT", accept: { offer_ids: [id], operations, filters: { refuse_seconds: 0 } } });
+    if (task_infos.length === 0) this.#call({ type: "DECLINE", decline: { offer_ids } });
+    else this.#call({ type: "ACCEPT", accept: { offer_ids, operations, filters: { refuse_seconds: 0 } } });
+    this.progress.count("offered");
   }
 
   #call(call: object): void {

@@ -55,14 +55,17 @@ export class Fleet implements Peer {
   private readonly questions: Extract<Effect, { type: "askAgent" }>[] = [];
   private readonly frameworks = new Map<string | undefined, FrameworkInfo>();
 
-  constructor(private readonly rig: Rig) {
+  constructor(
+    private readonly rig: Rig,
+    private readonly port: number,
+  ) {
     rig.peers.push(this);
   }
 
   add(count: number): void {
     for (let left = count; left > 0; left--) {
       const number = this.machines.size;
-      const address = `10.${number >> 16}.${(number >> 8) & 255}.${number & 255}:5051`;
+      const address = `127.${1 + (number >> 16)}.${(number >> 8) & 255}.${number & 255}:${this.port}`;
       const machine = {
         number,
         address,

@@ -39,7 +39,7 @@ export class Rig {
   private arrivals: (() => Input)[] = [];
 
   private constructor(
-    private readonly workDir: string,
+    readonly workDir: string,
     readonly registry: Registry,
   ) {}
 
@@ -143,7 +143,6 @@ export class Rig {
 
 function encodeEffect(effect: Effect): void {
   if (effect.type === "event") toJson(Event, effect.event);
-  else if (effect.type === "log") JSON.stringify(effect);
   else if (effect.type === "message") {
     const type: MessageType = TO_AGENT[effect.message.name];
     encode(type, effect.message.body);

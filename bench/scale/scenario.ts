@@ -23,9 +23,11 @@ export class Scenario {
   constructor(
     private readonly rig: Rig,
     private readonly size: Size,
+    /** For a registry that a real master will open, since that calls its agents. */
+    agentPort = 5051,
   ) {
     this.tasks = size.agents * TASKS_PER_AGENT;
-    this.fleet = new Fleet(rig);
+    this.fleet = new Fleet(rig, agentPort);
     this.schedulers = new Schedulers(rig);
   }
 
