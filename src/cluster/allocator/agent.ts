@@ -22,6 +22,8 @@ export class Agent {
   counted = true;
   /** The round of the resources that have just come back from an offer. */
   round: Round | undefined;
+  /** The last offer that each account left wholly unused, unless it has launched here since. */
+  turnedDown: WeakMap<Account, { readonly resources: Resources; readonly revivals: number }> | undefined;
   /** Where the worklist has it: whether it is queued, and its index among the spare agents or -1. */
   queued = false;
   spareIndex = -1;
@@ -79,6 +81,7 @@ export class Agent {
   }
 
   addClaim(account: Account, resources: Resources): void {
+    this.turnedDown?.delete(account);
     this.open(account).claimed.add(resources);
     this.claimed.add(resources);
     this.cachedBooks = undefined;

@@ -6,6 +6,7 @@ import { Checks } from "./checks.js";
 import { Dealer } from "./dealer.js";
 import { Filters } from "./filters.js";
 import { Quotas, validateQuota } from "./quotas.js";
+import { Reminders } from "./reminders.js";
 import { type Account, Framework, type Role } from "./role.js";
 import { RoleTree } from "./role-tree.js";
 import type {
@@ -46,13 +47,19 @@ export class Allocator {
   private readonly quotas: Quotas;
   private readonly worklist: Worklist;
   private readonly filters: Filters;
+  private readonly reminders: Reminders;
   private readonly checks: Checks;
 
   constructor(private readonly options: AllocatorOptions) {
     this.tree = new RoleTree(options, (role) => this.quotaUseChanged(role));
     this.quotas = new Quotas(this.tree, options.minAllocatable);
     this.worklist = new Worklist(this.quotas, options.allocationIntervalMs);
-    this.filters = new Filters((agent) => this.worklist.agentChanged(agent));
+    this.reminders = new Reminders(options.allocationIntervalMs, (agent) =>
+      this.worklist.agentChanged(agent),
+    );
+    this.filters = new Filters(
+      (agent) => this.reminders.isWaiting(agent) || this.worklist.agentChanged(agent),
+    );
     this.checks = new Checks(options, this.filters, this.quotas);
   }
 
@@ -216,8 +223,14 @@ export class Allocator {
   /**
    * Keeps the unused part of a returned offer from that role of the framework for `refuseMs`, and from all
    * of its roles for at least the allocation interval, so that a zero filter cannot spin.
+   * @param isWhole Whether nothing of the offer was used.
    */
-  decline({ agentId, frameworkId, role, resources }: Allocation, nowMs: number, refuseMs: number): void {
+  decline(
+    { agentId, frameworkId, role, resources }: Allocation,
+    nowMs: number,
+    refuseMs: number,
+    isWhole = true,
+  ): void {
     const agent = this.agents.get(agentId);
     const framework = this.frameworks.get(frameworkId);
     const account = framework?.accounts.get(role);
@@ -227,13 +240,19 @@ export class Allocator {
     this.filters.add(account, agent, resources, nowMs + Math.max(refuseMs || 0, intervalMs));
     if (framework.accounts.size > 1) this.filters.add(framework, agent, resources, nowMs + intervalMs);
     agent.round = (agent.round ?? new Set()).add(account);
+    if (isWhole)
+      agent.turnedDown = (agent.turnedDown ?? new WeakMap()).set(account, {
+        resources,
+        revivals: account.revivals,
+      });
     this.worklist.agentChanged(agent);
   }
 
   /** Makes offers from up to `maxAgents` agents and books them: at most one for each agent, framework and role. */
   allocate(nowMs: number, maxAgents: number = DEFAULT_AGENTS_PER_CALL): Allocation[] {
+    this.reminders.renew(nowMs);
     this.filters.expire(nowMs, maxAgents * EXPIRIES_PER_AGENT);
-    const dealer = new Dealer(this.tree, this.quotas, this.checks, this.worklist);
+    const dealer = new Dealer(this.tree, this.quotas, this.checks, this.worklist, this.reminders);
     const examine = (agent: Agent) => dealer.examine(agent);
     for (let left = maxAgents; left > 0 && dealer.checksMade < MAX_CHECKS_PER_CALL; left--) {
       if (!this.worklist.step(nowMs, examine)) break;
@@ -243,7 +262,7 @@ export class Allocator {
 
   /** When `allocate` should next be called: a time that has passed if work is waiting, undefined if none is foreseen. */
   nextWakeMs(): number | undefined {
-    return earlierOf(this.worklist.dueMs(), this.filters.nextExpiryMs);
+    return earlierOf(earlierOf(this.worklist.dueMs(), this.reminders.dueMs), this.filters.nextExpiryMs);
   }
 
   /** Throws if the agent is unknown. */
@@ -347,6 +366,7 @@ export class Allocator {
     framework.accounts.delete(account.role.name);
     framework.suppressedRoles.delete(account.role.name);
     account.subscriber = undefined;
+    account.revivals++;
     this.filters.clearOwner(account);
     this.updateDemand(framework, account);
     this.tree.closeAccountIfUnused(account);
@@ -355,6 +375,9 @@ export class Allocator {
   private clearFilters(framework: Framework, account: Account): void {
     this.filters.clearOwner(account);
     this.filters.clearOwner(framework);
+    account.revivals++;
+    // An agent that waits to remind someone has no filter of this account's, or is not told that it is lifted.
+    if (this.reminders.dueMs !== undefined) this.worklist.demandChanged();
   }
 
   private updateDemand(framework: Framework, account: Account): void {

@@ -2,6 +2,7 @@ import type { Resources } from "../../resources/resources.js";
 import type { Agent, Round } from "./agent.js";
 import type { Checks } from "./checks.js";
 import { type Quotas, scopeOf } from "./quotas.js";
+import type { Reminders } from "./reminders.js";
 import type { Account, Role } from "./role.js";
 import type { RoleTree } from "./role-tree.js";
 import type { Allocation } from "./types.js";
@@ -17,12 +18,14 @@ export class Dealer {
   checksMade = 0;
   private readonly offers = new Map<Agent, Map<Account, Resources>>();
   private offersBooked = 0;
+  private offersHeldBack = 0;
 
   constructor(
     private readonly tree: RoleTree,
     private readonly quotas: Quotas,
     private readonly checks: Checks,
     private readonly worklist: Worklist,
+    private readonly reminders: Reminders,
   ) {}
 
   /**
@@ -32,10 +35,11 @@ export class Dealer {
    * frameworks, whose shares stay lowest, could pass them among themselves for ever as their filters expire.
    */
   examine(agent: Agent): boolean {
-    const bookedBefore = this.offersBooked;
+    const [bookedBefore, heldBackBefore] = [this.offersBooked, this.offersHeldBack];
     const { round } = agent;
-    agent.round = undefined;
     if (round) this.deal(agent, round);
+    // A round that has to wait goes on from where it is.
+    if (this.offersHeldBack === heldBackBefore) agent.round = undefined;
     this.deal(agent, undefined);
     this.worklist.spare.setMember(agent, this.hasSpare(agent));
     return this.offersBooked > bookedBefore;
@@ -79,14 +83,23 @@ export class Dealer {
     for (const account of this.tree.accountsInOrder(role)) {
       this.checksMade++;
       if (!account.subscriber || round?.has(account)) continue;
+      // Asked first of the whole portion, which spares an idle cluster all the other checks.
+      if (this.mustWait(agent, account, portion)) continue;
       const verdict = this.checks.judge(agent, account, account.subscriber, portion);
-      if (verdict.reason !== undefined) continue;
+      if (verdict.reason !== undefined || this.mustWait(agent, account, verdict.offer)) continue;
+      this.reminders.offered(agent, account, verdict.offer);
       this.book(agent, account, verdict.offer, round);
       served = true;
       portion = this.checks.portionFor(agent, role, noteCut);
       if (!this.checks.mayBeEnough(portion)) break;
     }
     return served;
+  }
+
+  private mustWait(agent: Agent, account: Account, offer: Resources): boolean {
+    const isHeldBack = this.reminders.holdsBack(agent, account, offer);
+    if (isHeldBack) this.offersHeldBack++;
+    return isHeldBack;
   }
 
   private book(agent: Agent, account: Account, offer: Resources, round: Round | undefined): void {

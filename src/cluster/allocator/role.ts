@@ -11,6 +11,8 @@ export class Account extends Contender {
   subscriber: Framework | undefined;
   /** The number of agents on which it has a claim or an offer. */
   holdings = 0;
+  /** How often it has had its filters cleared. What it turned down before that no longer counts. */
+  revivals = 0;
 
   constructor(
     readonly frameworkId: FrameworkId,

@@ -115,6 +115,7 @@ export class Scene {
       { ...offer, resources: offer.resources.minus(claim.resources) },
       this.nowMs,
       refuseMs,
+      false,
     );
     return claim;
   }

@@ -81,7 +81,8 @@ export function* accept(state: State, framework: Framework, call: Call_Accept): 
     yield* perform(acceptance, operation);
   }
   // What an operation made was not in the offer, so the framework has not turned it down.
-  filterUnwanted(state, { ...allocation, resources: acceptance.remaining.intersect(offered) }, call.filters);
+  const resources = acceptance.remaining.intersect(offered);
+  filterUnwanted(state, { ...allocation, resources }, call.filters, resources.contains(offered));
 }
 
 function invalidOffers({ info }: Framework, problem: Problem): Verdict {

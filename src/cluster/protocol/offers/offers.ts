@@ -65,8 +65,14 @@ export function* decline(state: State, framework: Framework, call: Call_Decline)
 }
 
 /** Keeps resources from their framework for as long as the filters say. */
-export function filterUnwanted(state: State, unwanted: Allocation, filters: Filters | undefined): void {
-  if (!unwanted.resources.isEmpty) state.allocator.decline(unwanted, state.nowMs, refusalMs(filters));
+export function filterUnwanted(
+  state: State,
+  unwanted: Allocation,
+  filters: Filters | undefined,
+  isWhole = true,
+): void {
+  if (!unwanted.resources.isEmpty)
+    state.allocator.decline(unwanted, state.nowMs, refusalMs(filters), isWhole);
 }
 
 export function refusalMs(filters: Filters | undefined): number {
