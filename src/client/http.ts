@@ -1,4 +1,4 @@
-import { Agent, type Dispatcher, request } from "undici";
+import type { Dispatcher } from "undici";
 import type { Credential } from "../flags/credentials.js";
 import { readTls } from "../flags/libprocess-variables.js";
 import { describeError } from "../system/errors.js";
@@ -33,7 +33,7 @@ const MAX_REFUSAL_CHARS = 1000;
 let sharedDispatcher: Dispatcher | undefined;
 
 /** Like Mesos's own clients, it speaks TLS to every address once LIBPROCESS_SSL_ENABLED is set. */
-function createDispatcher(): Dispatcher {
+function createDispatcher({ Agent }: typeof import("undici")): Dispatcher {
   const tls = readTls(process.env, "client");
   const connect = tls && connectorFor(tls);
   return new Agent({ headersTimeout: SILENCE_TIMEOUT_MS, bodyTimeout: SILENCE_TIMEOUT_MS, connect });
@@ -81,12 +81,14 @@ export async function send(firstUrl: URL, outgoing: Request = {}): Promise<Reply
   const { credential, body, signal, isStream } = outgoing;
   const headers = { ...outgoing.headers, ...(credential && { authorization: basic(credential) }) };
   const method = body === undefined ? "GET" : "POST";
-  sharedDispatcher ??= createDispatcher();
+  // A master sends requests only to Mesos, and need not load all this at every start.
+  const undici = await import("undici");
+  sharedDispatcher ??= createDispatcher(undici);
   const dispatcher = sharedDispatcher;
   const options = { dispatcher, method, headers, body, signal, bodyTimeout: isStream ? 0 : undefined };
   let url = firstUrl;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    const response = await request(url, options).catch((error: unknown) => {
+    const response = await undici.request(url, options).catch((error: unknown) => {
       throw noAnswer(url, error);
     });
     const reply = { url, headers: response.headers, body: response.body };
