@@ -7,6 +7,7 @@
 import { Sight } from "../src/cluster/access/sight.js";
 import { Cluster } from "../src/cluster/cluster.js";
 import type { Snapshot } from "../src/cluster/projections/snapshot.js";
+import { Recovery } from "../src/cluster/recovery.js";
 import { CONFIG } from "../src/cluster/testing/world.js";
 import type { ReregisterSlaveMessage } from "../src/wire/generated/internal.js";
 import type { Resource, TaskState } from "../src/wire/generated/mesos.js";
@@ -51,10 +52,7 @@ function inventory(index: number, taskCount: number, state: TaskState): Reregist
 
 function measure(taskCount: number): void {
   const cluster = new Cluster(
-    CONFIG,
-    { id: "00000000-0000-4000-8000-000000000000", ip: 0, port: 5050 },
-    [],
-    0,
+    Recovery.of(CONFIG, { id: "00000000-0000-4000-8000-000000000000", ip: 0, port: 5050 }, [], 0),
   );
   const report = (index: number, state: TaskState) => {
     const message = { name: "reregister", body: inventory(index, taskCount / AGENTS, state) } as const;

@@ -64,12 +64,13 @@ describe.each(RELEASES)("the stored registry %s", (release) => {
   test("is recovered whole, and each thing is changed and deleted under its old key", async ({ cluster }) => {
     const registry = await openRegistry(unpack(release, cluster.dir));
     cluster.defer(() => registry.close());
+    const records = () => Array.from(registry.records(), ([, record]) => record);
     // No deadline has passed at time 0.
-    const things = [...thingsIn(idleCluster([...registry.records()], 0).state)];
+    const things = [...thingsIn(idleCluster(records(), 0).state)];
     await registry.commit(things.map((thing) => writeOf(thing, true)));
-    expect(asJson([...registry.records()])).toMatchObject(dumpOf(release));
+    expect(asJson(records())).toMatchObject(dumpOf(release));
     await registry.commit(things.map((thing) => writeOf(thing, false)));
-    expect([...registry.records()]).toEqual([]);
+    expect(records()).toEqual([]);
   });
 });
 

@@ -1,10 +1,11 @@
-import { describe, expect, it } from "vitest";
+import { describe, expect, it, vi } from "vitest";
 import type { Quota } from "../src/cluster/allocator/types.js";
 import { Cluster } from "../src/cluster/cluster.js";
 import type { Input, Outcome } from "../src/cluster/inputs.js";
 import { isRemoving } from "../src/cluster/model/framework.js";
 import type { State } from "../src/cluster/model/state.js";
 import { confirmShutdown } from "../src/cluster/protocol/removal/shutdown.js";
+import { Recovery } from "../src/cluster/recovery.js";
 import { Quantities } from "../src/resources/quantities.js";
 import { MILESTONES, Reach } from "./reach.js";
 import { type RunOptions, runSeed } from "./run.js";
@@ -99,17 +100,11 @@ describe("the simulation catches a master that", () => {
   });
 
   it("takes a backup at its word", async () => {
-    class Trusting extends Cluster {
-      constructor(config, master, records, nowMs) {
-        super(
-          config,
-          master,
-          records.filter(({ restoration }) => !restoration),
-          nowMs,
-        );
-      }
-    }
-    expect(await isCaught(Trusting, "order without grounds")).toBe(true);
+    const { take } = Recovery.prototype;
+    vi.spyOn(Recovery.prototype, "take").mockImplementation(function (key, record) {
+      if (!record?.restoration) take.call(this, key, record);
+    });
+    expect(await isCaught(Cluster, "order without grounds")).toBe(true);
   });
 
   it("ignores limits", async () => {

@@ -6,8 +6,9 @@ import { FROM_AGENT, type FromAgent, TO_AGENT } from "../../dist/cluster/agent-p
 import { Cluster } from "../../dist/cluster/cluster.js";
 import type { Effect } from "../../dist/cluster/effects.js";
 import type { Input } from "../../dist/cluster/inputs.js";
+import { Recovery } from "../../dist/cluster/recovery.js";
 import { openRegistry } from "../../dist/registry/lmdb-registry.js";
-import type { Registry } from "../../dist/registry/registry.js";
+import type { LocalRegistry } from "../../dist/registry/registry.js";
 import { Call, Event } from "../../dist/wire/generated/scheduler.js";
 import { fromJson, toJson } from "../../dist/wire/json.js";
 import { decode, encode } from "../../dist/wire/protobuf.js";
@@ -40,7 +41,7 @@ export class Rig {
 
   private constructor(
     readonly workDir: string,
-    readonly registry: Registry,
+    readonly registry: LocalRegistry,
   ) {}
 
   static async use<T>(run: (rig: Rig) => Promise<T>): Promise<T> {
@@ -67,10 +68,13 @@ export class Rig {
   }
 
   start(): void {
-    // The core reads them as it goes, so that counts as its time.
-    const records = this.registry.records();
-    const master = { id: randomUUID(), ip: 0, port: 5050 };
-    this.running = this.meter.blocking("core", () => new Cluster(CONFIG, master, records, this.nowMs));
+    const recovery = new Recovery(CONFIG, { id: randomUUID(), ip: 0, port: 5050 });
+    this.running = this.meter.blocking("core", () => {
+      // It reads them as it goes, so that counts as its time.
+      for (const [key, record] of this.registry.records()) recovery.take(key, record);
+      Array.from(recovery.finish(this.nowMs));
+      return new Cluster(recovery);
+    });
   }
 
   post(input: Input): void {

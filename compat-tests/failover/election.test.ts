@@ -1,9 +1,12 @@
 import { execFile } from "node:child_process";
-import { writeFile } from "node:fs/promises";
+import { cp, mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { afterAll, beforeAll, describe, expect } from "vitest";
 import { Scheduler } from "../../src/client/index.js";
+import { parseZooKeeperAddress } from "../../src/zookeeper/address.js";
+import { currentLeader } from "../../src/zookeeper/election.js";
+import { Session } from "../../src/zookeeper/session.js";
 import { lacksZooKeeper, ZooKeeperServer } from "../../src/zookeeper/testing/server.js";
 import { HOLDFAST } from "../support/daemon.js";
 import { test } from "../support/fixture.js";
@@ -153,6 +156,31 @@ describe.skipIf(lacksZooKeeper())("an election", () => {
     const outcome = scheduler.call({ type: "REVIVE" }).catch((error) => error);
     await deleteLeadersNode(ensemble.url);
     expect((await outcome).cause.name).toBe("AbortError");
+  });
+
+  test("a killed leader's session is ended by its restart, and not by a copy of its directory", async ({
+    cluster,
+  }) => {
+    const ensemble = new Ensemble(cluster, zookeeper, "/restarted");
+    const first = await ensemble.startMaster({ flags: STEADY });
+    await ensemble.leader();
+    const workDir = join(cluster.dir, "copy");
+    await mkdir(workDir);
+    await cp(join(first.master.workDir, "zookeeper-session.json"), join(workDir, "zookeeper-session.json"));
+    const second = await ensemble.startMaster({ workDir, flags: STEADY });
+    await expect.poll(() => second.master.log).toContain("Standing by");
+    expect([await ensemble.leader(), ensemble.leadersSeen]).toEqual([first, 1]);
+
+    const session = new Session({ address: parseZooKeeperAddress(ensemble.url), timeoutMs: 60_000 });
+    cluster.defer(() => session.close());
+    const { node } = await currentLeader(session, "/restarted");
+    await first.master.restart();
+    // Well before its timeout could have run out.
+    await expect
+      .poll(async () => (await currentLeader(session, "/restarted")).node, { timeout: 45_000 })
+      .not.toBe(node);
+    expect(await ensemble.leader(first)).toBe(second);
+    expect(ensemble.overlaps()).toEqual([]);
   });
 
   test("the check for two leaders at once finds two masters that hold separate elections", async ({

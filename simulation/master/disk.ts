@@ -10,6 +10,7 @@ import type { Process } from "./process.js";
 export class ModelDisk implements LocalRegistry {
   /** The process that has it open, and what to call when one of its commits is durable. */
   user: { readonly process: Process; onCommitted(): void } | undefined;
+  onWrite: LocalRegistry["onWrite"];
   private readonly entries = new Map<string, StoredEntry>();
   private place: Replica | undefined;
   private unfinished: (() => void) | undefined;
@@ -32,8 +33,15 @@ export class ModelDisk implements LocalRegistry {
     return this.place;
   }
 
-  records(): StoredRecord[] {
-    return this.inKeyOrder().map(([key, value]) => decodeValue(StoredRecord, key, value));
+  records(): [string, StoredRecord][] {
+    return this.inKeyOrder().map(([key, value]) => [
+      key.toString("latin1"),
+      decodeValue(StoredRecord, key, value),
+    ]);
+  }
+
+  recordCount(): number {
+    return this.entries.size;
   }
 
   async withView<T>(use: (entries: Iterable<StoredEntry>) => T | Promise<T>): Promise<T> {
@@ -50,6 +58,7 @@ export class ModelDisk implements LocalRegistry {
         this.unfinished = undefined;
         this.fill(entries);
         this.place = replica;
+        void this.onWrite?.(entries);
         onDurable?.();
       };
       this.user?.process.after(this.delayMs(), () => {

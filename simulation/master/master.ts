@@ -4,6 +4,7 @@ import type { ClusterConfig } from "../../src/cluster/config.js";
 import type { Effect, TurnResult, Write } from "../../src/cluster/effects.js";
 import type { Input, Outcome } from "../../src/cluster/inputs.js";
 import type { State } from "../../src/cluster/model/state.js";
+import { Recovery } from "../../src/cluster/recovery.js";
 import type { AdmissionConfig } from "../../src/master/admission/flags.js";
 import { Loop } from "../../src/master/loop.js";
 import { type PeerLinks, Peers } from "../../src/master/peers.js";
@@ -61,6 +62,8 @@ export class ModelMaster {
   private life: Life | undefined;
   private lastTurnMs = 0;
   private turnsAtOnce = 0;
+  private readonly newRecovery = () =>
+    new Recovery(this.config, { id: formatUuid(this.stage.random.uuid()), ip: 0, port: 5050 });
 
   constructor(
     private readonly stage: Stage,
@@ -69,7 +72,7 @@ export class ModelMaster {
     private readonly host: MasterHost,
     private readonly core: typeof Cluster = Cluster,
   ) {
-    this.storage = new Storage(stage, layout);
+    this.storage = new Storage(stage, layout, this.newRecovery);
   }
 
   get isUp(): boolean {
@@ -88,16 +91,17 @@ export class ModelMaster {
 
   /** A core that has only the records on the leader's disk to go on. */
   recover(): Cluster {
-    const info = { id: formatUuid(this.stage.random.uuid()), ip: 0, port: 5050 };
-    return new this.core(this.config, info, this.storage.records(), this.stage.nowMs);
+    const { master } = this.newRecovery().state;
+    return new this.core(Recovery.of(this.config, master, this.storage.records(), this.stage.nowMs));
   }
 
   async start(): Promise<void> {
     const { stage, host, config } = this;
     const clock = new Process(stage);
     let onCommitted = () => {};
-    const registry = await this.storage.open(clock, () => onCommitted());
-    const cluster = this.recover();
+    const { registry, recovery } = await this.storage.open(clock, () => onCommitted());
+    Array.from(recovery.finish(stage.nowMs, this.layout !== "one disk"));
+    const cluster = new this.core(recovery);
     const { apply, endTurn } = Object.getPrototypeOf(cluster) as Cluster;
     cluster.apply = (input, nowMs) => {
       stage.note?.("master", `<- ${describeInput(input)}`);
@@ -190,6 +194,7 @@ export class ModelMaster {
     this.storage = new Storage(
       this.stage,
       this.layout,
+      this.newRecovery,
       Array.from(backup, ([key, record]) => ({ key, record })),
     );
   }

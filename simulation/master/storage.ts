@@ -1,4 +1,7 @@
 import type { Write } from "../../src/cluster/effects.js";
+import type { Recovery } from "../../src/cluster/recovery.js";
+import type { Pacer } from "../../src/master/operator/output/pacer.js";
+import { followWrites } from "../../src/master/recovering.js";
 import { unpackBatch } from "../../src/registry/batch.js";
 import { packWrites } from "../../src/registry/format.js";
 import type { Registry } from "../../src/registry/registry.js";
@@ -20,6 +23,13 @@ const COMPACTION = { bytes: 20_000, commits: 8 };
 /** zlib answers from other threads, at times that no seed decides. */
 const UNCOMPRESSED: Compression = { compress: async (data) => data, decompress: async (data) => data };
 
+/** The real pacer goes by the machine's clock. */
+const AT_ONCE: Pick<Pacer, "each"> = {
+  async each(items, visit) {
+    for (const item of items) void visit(item);
+  },
+};
+
 /** Where a cluster's registry is: on the master's disk, or in ZooKeeper and on the disks of two masters. */
 export class Storage {
   /** While it is set, a commit takes seconds. */
@@ -28,11 +38,13 @@ export class Storage {
   private readonly zooKeeper: ModelZooKeeper;
   private leader: ModelDisk | undefined;
   private standby: Process | undefined;
+  private standbysRecovery: Recovery | undefined;
 
   /** @param restored What `holdfast registry restore` has put on the first disk. */
   constructor(
     private readonly stage: Stage,
     private readonly layout: Layout,
+    private readonly newRecovery: () => Recovery,
     restored: readonly Write[] = [],
   ) {
     const delayMs = () => {
@@ -46,11 +58,11 @@ export class Storage {
 
   /** As the last leader has them. */
   records(): StoredRecord[] {
-    return this.leader?.records() ?? [];
+    return (this.leader?.records() ?? []).map(([, record]) => record);
   }
 
   /** @param onCommitted Called when a commit can no longer be lost, which may be after the process has died. */
-  async open(process: Process, onCommitted: () => void): Promise<Registry> {
+  async open(process: Process, onCommitted: () => void): Promise<{ registry: Registry; recovery: Recovery }> {
     const isOwnTurn = this.layout === "one disk" || !this.leader || this.stage.random.percent(30);
     const [first, second] = this.disks;
     const last = this.leader ?? first;
@@ -58,12 +70,18 @@ export class Storage {
     if (!isOwnTurn) this.stage.reach.count("standby took over");
     this.leader = disk;
     disk.user = { process, onCommitted };
-    if (this.layout === "one disk") return disk;
+    const recovery = (isOwnTurn ? undefined : this.standbysRecovery) ?? this.follow(disk);
+    this.standbysRecovery = undefined;
+    if (this.layout === "one disk") {
+      disk.onWrite = undefined;
+      return { registry: disk, recovery };
+    }
 
     const log = this.logFor(process, (path) => path.includes("/log/") && onCommitted());
     const registry = await ReplicatedRegistry.takeOver(disk, log, this.zooKeeper.elect(), COMPACTION);
+    disk.onWrite = undefined;
     this.stage.watch(this.standBy(disk === first ? second : first));
-    return registry;
+    return { registry, recovery };
   }
 
   leaderDied(): void {
@@ -75,6 +93,7 @@ export class Storage {
     const process = new Process(this.stage);
     this.standby = process;
     disk.user = { process, onCommitted: () => {} };
+    this.standbysRecovery = this.follow(disk);
     const follower = new Follower(
       disk,
       this.logFor(process, () => {}),
@@ -83,6 +102,13 @@ export class Storage {
       if (await follower.join(false)) await follower.catchUp();
       await new Promise<void>((resolve) => process.after(this.stage.random.delay(2000, 15_000), resolve));
     }
+  }
+
+  private follow(disk: ModelDisk): Recovery {
+    const recovery = this.newRecovery();
+    for (const [key, record] of disk.records()) recovery.take(key, record);
+    followWrites(recovery, disk, AT_ONCE);
+    return recovery;
   }
 
   private logFor(process: Process, onCreated: (path: string) => void): SharedLog {

@@ -1,25 +1,22 @@
-import type { MasterInfo } from "../wire/generated/mesos.js";
-import type { StoredRecord } from "../wire/generated/registry.js";
 import { Sight } from "./access/sight.js";
-import type { ClusterConfig } from "./config.js";
 import type { Effect, TurnResult, Write } from "./effects.js";
 import type { OperatorCommand } from "./inputs.js";
 import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
 import type { Agent } from "./model/records.js";
-import { createState, type State } from "./model/state.js";
+import type { State } from "./model/state.js";
 import { writeOf } from "./model/stored.js";
 import { Turn } from "./model/turn.js";
 import { countEvents, countInput } from "./projections/counting.js";
 import { OperatorEvents } from "./projections/events.js";
 import { Snapshot } from "./projections/snapshot.js";
-import { Views } from "./projections/views.js";
+import type { Views } from "./projections/views.js";
 import { standInPing } from "./protocol/agents/link.js";
 import { takeInput } from "./protocol/input.js";
 import { makeInverseOffers } from "./protocol/maintenance/inverse-offers.js";
 import { makeOffers } from "./protocol/offers/offers.js";
 import { refusalOfCommand } from "./protocol/operator/permissions.js";
-import { recover } from "./protocol/recovery/start.js";
 import { followUpTurn } from "./protocol/turn-end.js";
+import type { Recovery } from "./recovery.js";
 
 /** Keeps one turn short when very many deadlines pass together. The rest fire in the next. */
 const MAX_TIMERS_PER_TURN = 1000;
@@ -31,28 +28,15 @@ const MAX_TIMERS_PER_TURN = 1000;
 export class Cluster {
   /** What is read must not leave the master before the current turn is durable. */
   readonly state: Readonly<State>;
-  readonly views = new Views();
+  readonly views: Views;
   private readonly events: OperatorEvents;
   private pingedInLastTurn: Agent[] = [];
 
-  /**
-   * @param master Its `id` must be a random UUID, new at every start.
-   * @param onProgress Called often during recovery, which takes seconds in a large cluster.
-   */
-  constructor(
-    config: ClusterConfig,
-    master: MasterInfo,
-    stored: Iterable<StoredRecord>,
-    nowMs: number,
-    onProgress = () => {},
-  ) {
-    this.state = createState(config, master, nowMs);
-    this.events = new OperatorEvents(this.state);
-    recover(this.state, stored, onProgress);
-    for (const agent of this.state.agents.values()) {
-      onProgress();
-      this.views.addRecovered(agent);
-    }
+  /** @param recovery It has been finished. */
+  constructor({ state, views }: Recovery) {
+    this.state = state;
+    this.views = views;
+    this.events = new OperatorEvents(state);
   }
 
   apply(input: Input, nowMs: number): Outcome {

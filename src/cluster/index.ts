@@ -49,6 +49,7 @@ export type { AgentView, Holdings } from "./projections/views.js";
 export { visibleEvent } from "./projections/visible.js";
 export type { Silence } from "./projections/waits.js";
 export { HEARTBEAT_INTERVAL_SECONDS } from "./protocol/frameworks/subscription.js";
+export { Recovery } from "./recovery.js";
 export { withoutSecrets } from "./secrets.js";
 export { validateVersion } from "./validation/agent.js";
 export { rolesOf } from "./validation/framework.js";

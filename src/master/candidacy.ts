@@ -1,15 +1,19 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
+import { Recovery } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
-import type { MesosFollowerOptions } from "../migration/mesos-follower.js";
 import type { LocalRegistry, Registry } from "../registry/registry.js";
 import { SharedLog } from "../registry/replication/shared-log.js";
+import { nowMs } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
 import type { MasterInfo } from "../wire/generated/mesos.js";
 import { formatZooKeeperAddress, type ZooKeeperAddress } from "../zookeeper/address.js";
 import { DeposedError, type Leader, leaders, requireCandidate, stand } from "../zookeeper/election.js";
 import { ZooKeeperError } from "../zookeeper/requests.js";
 import { Session, SessionEndedError } from "../zookeeper/session.js";
+import type { MasterConfig } from "./flags.js";
+import { Pacer } from "./operator/output/pacer.js";
+import { followWrites, type Recovering } from "./recovering.js";
 import type { RegistryCopy } from "./registry-copy.js";
 import { keepCopy, keepNoCopy } from "./registry-copy.js";
 
@@ -21,6 +25,8 @@ const RETRY_PAUSE_MS = 250;
 /** What a master has for as long as it leads. */
 export interface Term {
   readonly info: MasterInfo;
+  readonly recovery: Recovery;
+  readonly electedMs: number;
   readonly registry: Registry;
   /** With other masters about, resolves at a moment when no other master can have been elected, nor can be for a while. */
   readonly whenLeading?: () => Promise<void>;
@@ -29,12 +35,16 @@ export interface Term {
   onFailure(error: unknown): void;
 }
 
-export interface CandidacyOptions extends Pick<MesosFollowerOptions, "config"> {
+export interface CandidacyOptions {
+  readonly config: MasterConfig;
   readonly address: ZooKeeperAddress;
   readonly timeoutMs: number;
   /** Without it the masters only hold an election, and each leader starts afresh. */
   readonly local: LocalRegistry | undefined;
   readonly log: Logger;
+  readonly recovering: Recovering;
+  /** Is shown each session, before anything is created in it. */
+  onSession(session: Session): void;
   /** A new identity for each session, since a leader's ids derive from it. */
   createInfo(): MasterInfo;
   /** Starts acting as the leader. Returns how to stop. */
@@ -91,25 +101,34 @@ export class Candidacy {
       cause.addEventListener("abort", () => end(cause.reason), { signal: over.signal });
     }
     let stepDown: (() => Promise<void>) | undefined;
-    const elected = this.standAndWait(session, over)
-      .then((term) => {
-        if (!over.signal.aborted) stepDown = this.options.lead(term);
-        return term;
-      })
-      .catch(end);
+    const elected = this.standAndWait(session, over, (term) => {
+      if (!over.signal.aborted) stepDown = this.options.lead(term);
+    }).catch(end);
     await once(over.signal, "abort");
     await stepDown?.();
     // This makes whatever is still waiting for ZooKeeper fail, so that nothing writes to the disk afterwards.
     await session.close();
-    const term = await elected;
-    if (term) await term.registry.close();
+    await (await elected)?.close();
     await this.copy?.close();
+    if (this.options.local) this.options.local.onWrite = undefined;
     return over.signal.reason;
   }
 
-  private async standAndWait(session: Session, over: AbortController): Promise<Term> {
-    const { address, local, log } = this.options;
+  private async standAndWait(
+    session: Session,
+    over: AbortController,
+    lead: (term: Term) => void,
+  ): Promise<Registry> {
+    const { address, config, local, log, recovering } = this.options;
     const info = this.options.createInfo();
+    const recovery = new Recovery(config, info);
+    // While ZooKeeper is away, each attempt would read the registry in vain.
+    await session.barrier();
+    this.options.onSession(session);
+    if (local) {
+      await recovering.read(recovery, local, over.signal);
+      followWrites(recovery, local, new Pacer());
+    }
     const shared = new SharedLog(session, address);
     // A master with the wrong data must never win, and one with none should not win before it has caught up.
     const copy = local
@@ -124,19 +143,29 @@ export class Candidacy {
       await copy.follow();
       await sleep(FOLLOW_INTERVAL_MS, undefined, { signal: elected.signal }).catch(() => {});
     }
-    const registry = await copy.takeOver(node);
-    log.info({ id: info.id }, "Elected as the leading master");
-    return {
-      info,
-      registry,
-      whenLeading: async () => {
-        await session.whenLeased();
-        // The session of a master whose node has been deleted lives on.
-        if (over.signal.reason instanceof DeposedError) throw over.signal.reason;
-      },
-      onProgress: () => session.keepAlive(),
-      onFailure: (error) => over.abort(error),
+    const electedMs = nowMs();
+    const whenLeading = async () => {
+      await session.whenLeased();
+      // The session of a master whose node has been deleted lives on.
+      if (over.signal.reason instanceof DeposedError) throw over.signal.reason;
     };
+    return recovering.holding(async () => {
+      const registry = await copy.takeOver(node);
+      log.info({ id: info.id }, "Elected as the leading master");
+      if (local) local.onWrite = undefined;
+      await recovering.finish(recovery, true);
+      const onFailure = (error: unknown) => over.abort(error);
+      lead({
+        info,
+        recovery,
+        electedMs,
+        registry,
+        whenLeading,
+        onProgress: () => session.keepAlive(),
+        onFailure,
+      });
+      return registry;
+    });
   }
 
   private async watch(

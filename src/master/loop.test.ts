@@ -1,5 +1,6 @@
 import { afterEach, expect, test, vi } from "vitest";
 import { Cluster } from "../cluster/cluster.js";
+import { Recovery } from "../cluster/index.js";
 import { nowMs } from "../system/clock.js";
 import { parseMasterFlags } from "./flags.js";
 import { Loop, StoppedError } from "./loop.js";
@@ -15,10 +16,7 @@ afterEach(async () => {
 function start(electedMs = nowMs()) {
   const { config } = parseMasterFlags(["--work_dir=unused"]);
   const cluster = new Cluster(
-    config,
-    createMasterInfo("127.0.0.1", 5050, "master", undefined),
-    [],
-    electedMs,
+    Recovery.of(config, createMasterInfo("127.0.0.1", 5050, "master", undefined), [], electedMs),
   );
   const commits = [];
   const streams = [];

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { resolveAddress } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
-import { openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
+import { registryDirectory } from "../registry/lmdb-registry.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import { HOLDFAST_VERSION } from "../version.js";
 import type { MasterConfig } from "./flags.js";
@@ -50,14 +50,12 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     undo.push(async () => whitelist?.close());
     const workDir = storingDirectory(config, log);
     if (workDir !== undefined) undo.push((await lockWorkDir(workDir)).release);
-    const registry = workDir === undefined ? undefined : await openRegistry(workDir, stop);
-    undo.push(async () => registry?.close());
     const { address, port, rulesChanged } = await serve({
       ...location,
       // In place, so that a reload reaches it.
       config: Object.assign(config, { webuiDir: usableWebui(config, log) }),
       log,
-      registry,
+      workDir,
       whitelist,
       undo,
       stop,

@@ -1,6 +1,6 @@
 /** What the registry's tools do that takes a master's understanding of it. */
 
-import { Cluster, InconsistentRegistryError, RESTORATION, writeOf } from "../cluster/index.js";
+import { Cluster, InconsistentRegistryError, RESTORATION, Recovery, writeOf } from "../cluster/index.js";
 import { type Entry, type StoredEntry, unpackBatch } from "../registry/batch.js";
 import { decodeValue, packWrites } from "../registry/format.js";
 import { openRegistry } from "../registry/lmdb-registry.js";
@@ -24,10 +24,12 @@ export function decodeRecords(source: string, entries: readonly StoredEntry[]): 
 export function idleCluster(records: readonly StoredRecord[], nowMs: number): Cluster {
   const { config } = parseMasterFlags(["--work_dir=unused"]);
   return new Cluster(
-    { ...config, laneShare: Number.POSITIVE_INFINITY },
-    createMasterInfo("0.0.0.0", 0, "", undefined),
-    records,
-    nowMs,
+    Recovery.of(
+      { ...config, laneShare: Number.POSITIVE_INFINITY },
+      createMasterInfo("0.0.0.0", 0, "", undefined),
+      records,
+      nowMs,
+    ),
   );
 }
 

@@ -1,11 +1,10 @@
 /** Listens, and leads or stands by. */
 
-import { FROM_AGENT, InconsistentRegistryError } from "../cluster/index.js";
+import { FROM_AGENT, InconsistentRegistryError, Recovery } from "../cluster/index.js";
 import { type Address, listenError } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { Verbosity } from "../log/verbosity.js";
-import { corruptRegistry } from "../registry/lmdb-registry.js";
-import type { LocalRegistry } from "../registry/registry.js";
+import { corruptRegistry, openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
 import { NO_REGISTRY } from "../registry/registry.js";
 import { requireSingle } from "../registry/replication/follower.js";
 import { nowMs } from "../system/clock.js";
@@ -13,19 +12,22 @@ import { openFileLimit, RESERVED_FILES } from "../system/open-files.js";
 import { TooLargeError, type WireError } from "../wire/errors.js";
 import { trustIn, untrusted } from "../wire/networks.js";
 import { type Envelope, listen, SERVER_LIMITS } from "../wire/server.js";
+import type { Session } from "../zookeeper/session.js";
 import { Candidacy, type Term } from "./candidacy.js";
 import type { MasterConfig } from "./flags.js";
 import { createStandbyHandler } from "./http/standby.js";
 import { createMasterInfo } from "./master-info.js";
+import { Recovering } from "./recovering.js";
 import { WrongSecrets } from "./security/wrong-secrets.js";
 import { Service } from "./service.js";
+import { SessionFile } from "./session-file.js";
 import type { Whitelist } from "./whitelist.js";
 
 export interface ServeOptions extends Address {
   readonly config: MasterConfig;
   readonly log: Logger;
-  /** Unset if nothing is to be stored. */
-  readonly registry: LocalRegistry | undefined;
+  /** It is locked. Unset if nothing is to be stored. */
+  readonly workDir: string | undefined;
   readonly whitelist: Whitelist | undefined;
   /** Takes each step that will undo what was set up. */
   readonly undo: (() => Promise<void>)[];
@@ -35,13 +37,9 @@ export interface ServeOptions extends Address {
 export async function serve(
   options: ServeOptions,
 ): Promise<{ address: string; port: number; rulesChanged(): void }> {
-  const { config, log, registry, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
+  const { config, log, workDir, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
   const startedMs = nowMs();
-  const explain = (failure: unknown) =>
-    registry && failure instanceof InconsistentRegistryError
-      ? corruptRegistry(registry.directory, failure.message)
-      : failure;
-  if (registry && !config.zk) await requireSingle(registry);
+  const recovering = new Recovering();
 
   const refuseAsStandby = ({ connection: { remoteAddress } }: Envelope) => {
     const refusal = `${untrusted(remoteAddress, "master")}, and only the leader takes its authentication`;
@@ -69,6 +67,7 @@ export async function serve(
     requiresAddressMatch: config.requiresAddressMatch,
     onTlsRefused: (remoteAddress, reason) => log.warn({ remoteAddress }, `Refused a connection: ${reason}`),
     onRequest: (request, response) => (service?.handleRequest ?? standby)(request, response),
+    whenReady: () => recovering.done,
     shortCutFor: (head, connection) => service?.shortCutFor(head, connection),
     onMessage: (message) => service?.peers.receive(message),
     onMessageRefused: ({ remoteAddress }, error, envelope) =>
@@ -88,7 +87,8 @@ export async function serve(
   const createInfo = () => createMasterInfo(advertisedIp, port, hostname, config.domain);
   const standing = () => ({
     leads: service !== undefined,
-    hasRecovered: candidacy?.hasCaughtUp ?? true,
+    hasRecovered: candidacy?.hasCaughtUp ?? service !== undefined,
+    recoveryProgress: recovering.progress,
     importedMs: candidacy?.copy?.importedMs(),
     masterCount: candidacy?.masterCount ?? 1,
   });
@@ -118,22 +118,49 @@ export async function serve(
       listener.closeConnections();
     };
   };
+  const explain = (failure: unknown) =>
+    workDir !== undefined && failure instanceof InconsistentRegistryError
+      ? corruptRegistry(registryDirectory(workDir), failure.message)
+      : failure;
   const onFailure = (error: unknown) => stop(explain(error));
+  const open = async () => {
+    const registry = workDir === undefined ? undefined : await openRegistry(workDir, stop);
+    undo.push(async () => registry?.close());
+    return registry;
+  };
+  const leadAlone = async () => {
+    const [info, electedMs, local] = [createInfo(), nowMs(), await open()];
+    const recovery = new Recovery(config, info);
+    if (local) {
+      await requireSingle(local);
+      await recovering.read(recovery, local);
+    }
+    await recovering.finish(recovery);
+    undo.push(lead({ info, recovery, electedMs, registry: local ?? NO_REGISTRY, onFailure }));
+  };
   if (config.zk) {
     standBy();
     const election = {
       address: { ...config.zk, previousCredentials: config.zkPreviousCredentials },
       timeoutMs: config.zkSessionTimeoutMs,
     };
-    candidacy = new Candidacy({ ...election, config, local: registry, log, createInfo, lead, onFailure });
+    const sessions = workDir === undefined ? undefined : new SessionFile(workDir, log);
+    if (sessions) undo.push(sessions.endPrevious(election));
+    const onSession = (session: Session) => sessions?.note(session);
+    const local = await recovering.holding(open);
+    candidacy = new Candidacy({
+      ...election,
+      config,
+      local,
+      log,
+      recovering,
+      createInfo,
+      onSession,
+      lead,
+      onFailure,
+    });
     undo.push(async () => candidacy?.stop());
-  } else {
-    try {
-      undo.push(lead({ info: createInfo(), registry: registry ?? NO_REGISTRY, onFailure }));
-    } catch (error) {
-      throw explain(error);
-    }
-  }
+  } else await recovering.holding(leadAlone).catch((error: unknown) => Promise.reject(explain(error)));
 
   return {
     address: `${advertisedIp}:${port}`,

@@ -1,8 +1,7 @@
-import { type Effect, type Input, isConnected } from "../cluster/index.js";
+import { type Effect, type Input, isConnected, type Recovery } from "../cluster/index.js";
 import type { Logger } from "../log/logger.js";
 import type { Verbosity } from "../log/verbosity.js";
 import type { Registry } from "../registry/registry.js";
-import { nowMs } from "../system/clock.js";
 import { FatalError } from "../system/errors.js";
 import { addressOf } from "../wire/libprocess/pid.js";
 import type { Connection, PlainHead, ShortCut } from "../wire/server.js";
@@ -22,6 +21,9 @@ import { Sandboxes } from "./sandboxes.js";
 import type { Whitelist } from "./whitelist.js";
 
 export interface ServiceOptions extends ProcessContext {
+  /** It has been finished. */
+  readonly recovery: Recovery;
+  readonly electedMs: number;
   readonly registry: Registry;
   readonly whitelist: Whitelist | undefined;
   readonly whenLeading?: () => Promise<void>;
@@ -29,7 +31,7 @@ export interface ServiceOptions extends ProcessContext {
   onFailure(error: unknown): void;
 }
 
-/** The core, recovered from the registry, with the loop that drives it and the adapters around that. */
+/** The core, with the loop that drives it and the adapters around that. */
 export class Service {
   readonly peers: Peers;
   readonly handleRequest: RequestHandler;
@@ -45,8 +47,8 @@ export class Service {
 
   constructor(options: ServiceOptions) {
     const { config, info, startedMs, registry, whitelist, log, whenLeading, onProgress, onFailure } = options;
-    const electedMs = nowMs();
-    const cluster = new MeteredCluster(config, info, registry, electedMs, onProgress);
+    const { recovery, electedMs } = options;
+    const cluster = new MeteredCluster(recovery, registry, electedMs, onProgress);
     const post = (input: Input) => this.loop.post(input);
     this.log = log;
     this.verbosity = options.verbosity;

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from "vitest";
 import { Cluster } from "../cluster/cluster.js";
+import { Recovery } from "../cluster/index.js";
 import { parseResources } from "../resources/parse.js";
 import { nowMs } from "../system/clock.js";
 import { parseMasterFlags } from "./flags.js";
@@ -15,7 +16,7 @@ afterEach(() => void vi.useRealTimers());
 /** The real core and loop on a virtual clock, with one agent, and a disk that always has something to commit. */
 function start(commitMs, whenLeading?: () => Promise<void>) {
   const info = createMasterInfo("127.0.0.1", 5050, "master", undefined);
-  const cluster = new Cluster(parseMasterFlags(FLAGS).config, info, [], nowMs());
+  const cluster = new Cluster(Recovery.of(parseMasterFlags(FLAGS).config, info, [], nowMs()));
   const agent = { isAlive: true, heard: [], pingedMs: [] };
   const say = (message, actor = "master") => loop.post({ type: "agentMessage", from: PID, actor, message });
   const loop = new Loop({

@@ -24,7 +24,7 @@ async function session(...batches) {
   const registry = await openRegistry(workDir);
   try {
     for (const batch of batches) await registry.commit(batch);
-    return [...registry.records()].map(({ framework }) => framework.info.name).sort();
+    return [...registry.records()].map(([, { framework }]) => framework.info.name).sort();
   } finally {
     await registry.close();
   }

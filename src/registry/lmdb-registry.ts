@@ -86,6 +86,7 @@ export function corruptRegistry(directory: string, how: string): FatalError {
 }
 
 class LmdbRegistry implements LocalRegistry {
+  onWrite: LocalRegistry["onWrite"];
   private readonly scanner: Database;
   /** Its start takes a core for a while, so it waits for the first commit, and stays out of recovery's way. */
   private writer: Writer | undefined;
@@ -107,18 +108,25 @@ class LmdbRegistry implements LocalRegistry {
     } else checkVersion(this.directory, stored);
   }
 
-  *records(): Iterable<StoredRecord> {
+  *records(): Iterable<[string, StoredRecord]> {
     try {
       this.scanner.resetReadTxn();
       let unread = entryCountOf(this.scanner);
       for (const { key, value } of this.scanner.getRange()) {
         unread--;
-        if (isRecordKey(key)) yield decodeValue(StoredRecord, key, value);
+        if (isRecordKey(key)) yield [key.toString("latin1"), decodeValue(StoredRecord, key, value)];
       }
       if (unread !== 0) throw new Error(`${DATA_FILE} cannot be read through`);
     } catch (error) {
       throw corruptRegistry(this.directory, describeError(error));
     }
+  }
+
+  recordCount(): number {
+    return (
+      entryCountOf(this.database) -
+      [FORMAT_KEY, REPLICA_KEY].filter((key) => this.database.doesExist(key)).length
+    );
   }
 
   commit(writes: readonly Write[]): Promise<void> {
@@ -137,10 +145,9 @@ class LmdbRegistry implements LocalRegistry {
     return replicaIn(this.directory, this.database.get(REPLICA_KEY));
   }
 
-  write(entries: readonly Entry[], replica: Replica | undefined): Promise<void> {
-    return this.store(
-      packBatch([...entries, [REPLICA_KEY, replica && Buffer.from(JSON.stringify(replica))]]),
-    );
+  async write(entries: readonly Entry[], replica: Replica | undefined): Promise<void> {
+    await this.store(packBatch([...entries, [REPLICA_KEY, replica && Buffer.from(JSON.stringify(replica))]]));
+    await this.onWrite?.(entries);
   }
 
   async withView<T>(use: (entries: Iterable<StoredEntry>) => T | Promise<T>): Promise<T> {

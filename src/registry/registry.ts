@@ -4,8 +4,6 @@ import type { Entry, StoredEntry } from "./batch.js";
 
 /** Where the master's records are kept. */
 export interface Registry {
-  /** Every record, in the order of their keys, and read only as each is asked for. */
-  records(): Iterable<StoredRecord>;
   /** Makes all of the writes durable, or none. The caller waits for each commit before it starts the next. */
   commit(writes: readonly Write[]): Promise<void>;
   /** The room that it takes on disk. */
@@ -31,6 +29,11 @@ export interface RegistryContents {
 /** The registry on this master's disk. Every failure is a `FatalError`. */
 export interface LocalRegistry extends Registry {
   readonly directory: string;
+  /** Is shown what each `write` has stored, and holds it up meanwhile. */
+  onWrite?: (entries: readonly Entry[]) => Promise<void>;
+  /** Every record with its key, as of one moment, and read only as each is asked for. */
+  records(): Iterable<readonly [key: string, record: StoredRecord]>;
+  recordCount(): number;
   isEmpty(): boolean;
   has(plainKey: string): boolean;
   /** Undefined for a single master's registry. */
@@ -43,7 +46,6 @@ export interface LocalRegistry extends Registry {
 
 /** For `--registry=in_memory`. The core has all that it knows in memory anyway. */
 export const NO_REGISTRY: Registry = {
-  records: () => [],
   commit: async () => {},
   sizeBytes: () => 0,
   close: async () => {},

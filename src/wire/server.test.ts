@@ -1,3 +1,4 @@
+import { EventEmitter, once } from "node:events";
 import type { ServerResponse } from "node:http";
 import { gzipSync } from "node:zlib";
 import fc from "fast-check";
@@ -27,6 +28,23 @@ async function exchange(port: number, request: string) {
   client.socket.write(request, "latin1");
   return client;
 }
+
+it("until the server is ready, only /health is answered, and nothing else is lost", async () => {
+  const gate = new EventEmitter();
+  const ready = once(gate, "open");
+  const { port, messages, closed } = await startServer({ whenReady: () => ready });
+  const agent = await exchange(port, message("one"));
+  const reader = await exchange(port, "GET /state HTTP/1.1\r\n\r\n");
+  (await connectRaw(port)).socket.end();
+  await expect.poll(() => closed).toHaveLength(1);
+  await expect.poll((await exchange(port, "GET /health HTTP/1.1\r\n\r\n")).statuses).toEqual([200]);
+  agent.socket.write(message("two"), "latin1");
+  expect([messages, reader.statuses()]).toEqual([[], []]);
+
+  gate.emit("open");
+  await expect.poll(reader.statuses).toEqual([200]);
+  await expect.poll(() => messages.map(bodyOf)).toEqual(["one", "two"]);
+});
 
 describe("libprocess messages", () => {
   it("are taken from new and old senders, and other requests are passed on", async () => {

@@ -15,6 +15,7 @@ import {
   senderIn,
   senderOf,
 } from "./libprocess/inbox.js";
+import { Lobby } from "./lobby.js";
 import { isLoopback } from "./networks.js";
 import { acceptTls } from "./tls/accept.js";
 import { TCP_KEEP_ALIVE_DELAY_MS } from "./tls/dial.js";
@@ -67,6 +68,8 @@ export interface ListenOptions extends InboxHandlers {
   readonly port: number;
   /** Sets `isTrusted` from the socket's own address, for every way in. Without it, only loopback is. */
   trusts?(remoteAddress: string): boolean;
+  /** While this gives a promise, a new connection is not read until that settles, unless it asks for `/health`. */
+  whenReady?(): Promise<unknown> | undefined;
   onConnectionOpened?(): void;
   /** Called once for every connection, after its last message. Not called for those that `close` ends. */
   onConnectionClosed(connection: Connection): void;
@@ -113,6 +116,7 @@ export async function listen(options: ListenOptions): Promise<Listener> {
   const connections = new Set<Connection>();
   const crowd = new Crowd(limits, (remoteAddress) => options.onClosedForRoom?.(remoteAddress));
   const { trusts = isLoopback } = options;
+  const lobby = new Lobby();
   let lastConnectionId = 0;
 
   const httpListeners = server.listeners("connection");
@@ -140,12 +144,15 @@ export async function listen(options: ListenOptions): Promise<Listener> {
       inbox.stop();
       if (connections.delete(inbox.connection)) options.onConnectionClosed(inbox.connection);
     });
-    new FastLane(socket, limits, {
-      routeFor: (head) => plainRoute(inbox, seat, options, head),
-      mayHold: (bytes) => seat?.holds(bytes) ?? true,
-      handOver: () => handOver(socket, inbox),
-    });
-    options.onConnectionOpened?.();
+    const read = () => {
+      new FastLane(socket, limits, {
+        routeFor: (head) => plainRoute(inbox, seat, options, head),
+        mayHold: (bytes) => seat?.holds(bytes) ?? true,
+        handOver: () => handOver(socket, inbox),
+      });
+      options.onConnectionOpened?.();
+    };
+    lobby.admit(socket, options.whenReady?.(), read);
   };
   server.removeAllListeners("connection").on("connection", serve);
   server.on("request", (request, response) => {

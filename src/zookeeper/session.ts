@@ -55,6 +55,14 @@ export interface SessionOptions {
   readonly timeoutMs: number;
   /** Whether `whenLeased` is needed. Each heartbeat is then a write, so only masters ask for it. */
   readonly leased?: boolean;
+  /** To take over a session of a process that is dead. */
+  readonly resumes?: SessionKey;
+}
+
+/** Whoever has it can take the session over. Both parts are in hex. */
+export interface SessionKey {
+  readonly id: string;
+  readonly password: string;
 }
 
 interface Pending {
@@ -96,8 +104,17 @@ export class Session {
   /** Requests can be made at once. They wait for a connection. */
   constructor(private readonly options: SessionOptions) {
     this.timeoutMs = options.timeoutMs;
+    if (options.resumes) {
+      this.id = BigInt.asIntN(64, BigInt(`0x${options.resumes.id}`));
+      this.password = Buffer.from(options.resumes.password, "hex");
+    }
     this.scheduleBeat();
     void this.stayConnected();
+  }
+
+  /** Known once a request has been answered. */
+  get key(): SessionKey {
+    return { id: BigInt.asUintN(64, this.id).toString(16), password: this.password.toString("hex") };
   }
 
   /** Aborted with a `SessionEndedError`, or with a `ZooKeeperError` if the credentials are refused. */

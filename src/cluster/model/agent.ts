@@ -17,6 +17,7 @@ import { type AgentId, agentIdOf, type FrameworkId } from "../ids.js";
 import { endAcknowledged } from "./acknowledgements.js";
 import { Contact } from "./contact.js";
 import { required } from "./inconsistency.js";
+import type { Steps } from "./lane.js";
 import type { Agent, AgentState, Profile, Provider } from "./records.js";
 import type { State } from "./state.js";
 import { forgetWrittenOff, killsHeld, stopListsRecovered } from "./stop-lists.js";
@@ -59,6 +60,26 @@ export function agentAdded(state: State, id: AgentId, pid: string, profile: Prof
   return agent;
 }
 
+const NO_PROFILE: Profile = {
+  info: { hostname: "" },
+  version: "",
+  capabilities: new Set(),
+  acknowledgesShutdown: false,
+};
+
+/** Work in the registry names it. It only holds that work until `agentRecovered`. */
+export function agentNamed(state: State, id: AgentId): Agent {
+  const agent = agentAdded(state, id, "", NO_PROFILE);
+  enterInBooks(state, agent);
+  state.allocator.setAgentCounted(id, false);
+  return agent;
+}
+
+export function agentUnloaded(state: State, agent: Agent): void {
+  state.allocator.removeAgent(agent.id);
+  agentForgotten(state, agent);
+}
+
 export function agentRecovered(state: State, stored: StoredAgent): Agent {
   const { info, version, state: name, since_ms: sinceMs = 0, orphan_at_ms: orphanAtMs = 0 } = stored;
   const profile = {
@@ -67,9 +88,10 @@ export function agentRecovered(state: State, stored: StoredAgent): Agent {
     capabilities: capabilitiesIn(stored.capabilities),
     acknowledgesShutdown: stored.acknowledges_shutdown ?? false,
   };
-  const agent = writable(
-    agentAdded(state, agentIdOf(required(info.id, "an agent has no id")), stored.pid, profile),
-  );
+  const id = agentIdOf(required(info.id, "an agent has no id"));
+  const agent = writable(state.agents.get(id) ?? agentAdded(state, id, stored.pid, profile));
+  agent.pid = stored.pid;
+  agent.profile = profile;
   agent.registeredMs = stored.registered_ms;
   agent.reregisteredMs = stored.reregistered_ms;
   agent.knowsId = stored.knows_id ?? false;
@@ -89,10 +111,13 @@ export function agentRecovered(state: State, stored: StoredAgent): Agent {
 }
 
 /** Of two recovered agents with one pid, the one that registered from it last has it. */
-export function assignRecoveredPids(state: State): void {
+export function* assignRecoveredPids(state: State): Steps {
   const lastSeenMs = (agent: Agent) => agent.reregisteredMs ?? agent.registeredMs;
   const inBooks = [...state.agents.values()].filter((agent) => !isWrittenOff(agent));
-  for (const agent of inBooks.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) takePid(state, agent, agent.pid);
+  for (const agent of inBooks.sort((a, b) => lastSeenMs(a) - lastSeenMs(b))) {
+    takePid(state, agent, agent.pid);
+    yield;
+  }
 }
 
 /** The registry is from a backup, so its orders are held, and the agent may have been back for weeks. */

@@ -6,7 +6,7 @@
 import type { Allocator } from "../allocator/allocator.js";
 import type { Allocation } from "../allocator/types.js";
 import type { Evidence } from "./evidence.js";
-import type { Claim, Operation, Tenancy, Work } from "./records.js";
+import type { Claim, Operation, Work } from "./records.js";
 import type { State } from "./state.js";
 import { writable } from "./writable.js";
 
@@ -25,21 +25,11 @@ export function openClaim(state: State, claim: Claim): void {
   if (claim.tenancy) writable(claim.tenancy).claimCount++;
 }
 
-/** Opens those of a tenancy's tasks after a restart. A run of tasks that are of one size is booked at once. */
-export function openRecoveredClaims(state: State, tenancy: Tenancy): void {
-  let allocation: Allocation | undefined;
-  let count = 0;
-  for (const task of tenancy.tasks.values()) {
-    if (!isClaimed(task)) continue;
-    if (task.allocation !== allocation) {
-      if (allocation) booksOf(state).claim(allocation, count);
-      allocation = task.allocation;
-      count = 0;
-    }
-    count++;
-    writable(tenancy).claimCount++;
-  }
-  if (allocation) booksOf(state).claim(allocation, count);
+/** Before recovery is done, its record has been replaced or erased. The leader that did so had the evidence. */
+export function claimUnloaded(state: State, claim: Work): void {
+  if (!isClaimed(claim)) return;
+  booksOf(state).release(claim.allocation);
+  writable(claim.tenancy).claimCount--;
 }
 
 /** Takes the agent's word for what something holds, where the master's record differs. */

@@ -5,7 +5,7 @@ import { ExecutorInfo } from "../../wire/generated/mesos.js";
 import type { StoredExecutor } from "../../wire/generated/registry.js";
 import { equals } from "../../wire/protobuf.js";
 import { executorIdOf } from "../ids.js";
-import { correctClaim, endClaim, isClaimed, openClaim } from "./claim.js";
+import { claimUnloaded, correctClaim, endClaim, isClaimed, openClaim } from "./claim.js";
 import type { Evidence } from "./evidence.js";
 import type { Executor, ExecutorStage, Task, Tenancy } from "./records.js";
 import type { State } from "./state.js";
@@ -30,11 +30,17 @@ export function executorAdded(state: State, tenancy: Tenancy, role: string, info
   return store(state, executor);
 }
 
-export function executorRecovered(state: State, tenancy: Tenancy, stored: StoredExecutor): void {
+export function executorRecovered(state: State, tenancy: Tenancy, stored: StoredExecutor): Executor {
   const executor = writable(executorAdded(state, tenancy, stored.role, stored.info));
   executor.stage = stored.sent ? "running" : "queued";
   executor.isPartial = stored.is_partial ?? false;
   executor.isCondemned = stored.condemned ?? false;
+  return executor;
+}
+
+export function executorUnloaded(state: State, executor: Executor): void {
+  claimUnloaded(state, executor);
+  writable(executor.tenancy).executors.delete(executor.id);
 }
 
 /** The registry is from a backup, so its launch may have left long ago. */

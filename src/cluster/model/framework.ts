@@ -73,9 +73,23 @@ export function completedFramework(state: State, stored: StoredFramework, remove
   };
 }
 
+/** Work in the registry names it. It only holds that work until `frameworkRecovered`. */
+export function frameworkNamed(state: State, id: FrameworkId): Framework {
+  return frameworkAdded(state, id, { user: "", name: "" });
+}
+
+export function frameworkUnloaded(state: State, { id }: Framework): void {
+  writable(state.frameworks).byId.delete(id);
+}
+
 export function frameworkRecovered(state: State, stored: StoredFramework): Framework {
   const id = frameworkIdOf(required(stored.info.id, "a framework has no id"));
-  const framework = writable(frameworkAdded(state, id, stored.info, stored.predates_registry));
+  const framework = writable(state.frameworks.get(id) ?? frameworkNamed(state, id));
+  // They are listed in the order in which they are recovered.
+  frameworkUnloaded(state, framework);
+  writable(state.frameworks).byId.set(id, framework);
+  framework.info = { ...stored.info, id: framework.wireId };
+  framework.predatesRegistry = stored.predates_registry ?? false;
   framework.registeredMs = stored.registered_ms;
   framework.constraints = stored.constraints;
   framework.hasSubscribed = stored.has_subscribed ?? false;

@@ -14,6 +14,7 @@ import type {
 import type { FrameworkId } from "../ids.js";
 import { sizeOf } from "../validation/size.js";
 import type { Confirmation } from "./evidence.js";
+import type { Steps } from "./lane.js";
 import type { Framework, HistoryEntry, Past, Tenancy } from "./records.js";
 import type { State } from "./state.js";
 import { erase, store, writable } from "./writable.js";
@@ -47,7 +48,7 @@ export function newPast({ config }: State): Past {
   };
 }
 
-function entryOf<Record extends StoredHistory>(record: Record) {
+export function entryOf<Record extends StoredHistory>(record: Record) {
   return { kind: "history", record, size: sizeOf(record, MAX_HISTORY_SIZE, BYTES_PER_FIELD) } as const;
 }
 
@@ -167,12 +168,11 @@ export function historyTrimmed(state: State): void {
  * After the frameworks have been loaded. What belongs to none, or is past a limit that has been lowered, expires.
  * @param completedOf Makes a REMOVED framework, which is in no table.
  */
-export function historyRecovered(
+export function* historyRecovered(
   state: State,
-  records: StoredHistory[],
+  entries: HistoryEntry[],
   completedOf: (stored: StoredFramework, removedMs: number) => Framework,
-  onProgress: () => void,
-): void {
+): Steps {
   const unclaimed = new Map<string, HistoryEntry[]>();
   const claim = ({ id, past }: Framework) => {
     for (const entry of unclaimed.get(id) ?? []) {
@@ -181,15 +181,15 @@ export function historyRecovered(
     }
     unclaimed.delete(id);
   };
-  for (const record of records.sort((a, b) => a.serial - b.serial)) {
-    onProgress();
-    const [entry, { run, release, change, framework: stored }] = [entryOf(record), record];
+  for (const entry of entries.sort((a, b) => a.record.serial - b.record.serial)) {
+    yield;
+    const { serial, run, release, change, framework: stored } = entry.record;
     const owner = run?.task.framework_id.value ?? release?.framework_id;
-    serialSeen(state, record.serial);
+    serialSeen(state, serial);
     if (owner !== undefined) getOrAdd(unclaimed, owner, () => []).push(entry);
     else if (change) addChange(state, entry as HistoryEntry<"change">);
     else if (stored) {
-      const framework = completedOf(stored, record.serial / 1000);
+      const framework = completedOf(stored, serial / 1000);
       claim(framework);
       addCompleted(state, framework, entry as HistoryEntry<"framework">);
     }

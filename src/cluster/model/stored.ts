@@ -10,6 +10,7 @@ import {
 } from "../../wire/generated/registry.js";
 import { equals } from "../../wire/protobuf.js";
 import type { Write } from "../effects.js";
+import type { AgentId, ExecutorId, FrameworkId, TaskId } from "../ids.js";
 import {
   type Agent,
   type Executor,
@@ -18,6 +19,7 @@ import {
   type Storable,
   SUPERSEDED,
   type Task,
+  type Work,
 } from "./records.js";
 import { quotaConfigOf } from "./role.js";
 import type { State } from "./state.js";
@@ -55,6 +57,22 @@ function keyOf(thing: Storable): string {
     case "restoration":
       return `restoration/${thing.name}`;
   }
+}
+
+/** The task or executor that has this key. */
+export function workAt({ agents }: State, key: string): Work | undefined {
+  const [kind] = key.split("/", 1);
+  if (kind !== "task" && kind !== "executor") return undefined;
+  let rest = key.slice(kind.length + 1);
+  const inner = () => {
+    const start = rest.indexOf(":") + 1;
+    const id = rest.slice(start, start + Number.parseInt(rest, 10));
+    rest = rest.slice(start + id.length + 1);
+    return id;
+  };
+  const [agentId, frameworkId] = [inner(), inner()];
+  const tenancy = agents.get(agentId as AgentId)?.tenancies.get(frameworkId as FrameworkId);
+  return kind === "task" ? tenancy?.tasks.get(rest as TaskId) : tenancy?.executors.get(rest as ExecutorId);
 }
 
 function recordOf(thing: Storable): StoredRecord {
@@ -185,6 +203,10 @@ function storedExecutor({ info, allocation, stage, isCondemned, isPartial }: Exe
     condemned: isCondemned,
     is_partial: isPartial || undefined,
   };
+}
+
+export function recoveryBegan(state: State, nowMs: number): void {
+  state.nowMs = writable(state).startedMs = nowMs;
 }
 
 /** All that has changed so far came from the registry, so none of it needs writing. */

@@ -17,7 +17,7 @@ import { isUuid } from "../../wire/uuid.js";
 import { type ExecutorId, taskIdOf } from "../ids.js";
 import { isWithheldFrom } from "../secrets.js";
 import { acknowledgedIdReused } from "./acknowledgements.js";
-import { correctClaim, endClaim, isClaimed, openClaim } from "./claim.js";
+import { claimUnloaded, correctClaim, endClaim, isClaimed, openClaim } from "./claim.js";
 import { cloneTask } from "./clones.js";
 import { compactDescription, compactStatuses, compactUuid, statusesWith } from "./compact.js";
 import type { Evidence } from "./evidence.js";
@@ -42,7 +42,6 @@ export function taskAdded(state: State, tenancy: Tenancy, role: string, reported
   return task;
 }
 
-/** From the registry. `openRecoveredClaims` books it. */
 export function taskRecovered(state: State, tenancy: Tenancy, stored: StoredTask): Task {
   const { status_update_state: delivered, status_update_uuid: uuid } = stored.task;
   const task = writable(newTask(tenancy, stored.role, stored.task, stored.run ?? 0));
@@ -54,6 +53,7 @@ export function taskRecovered(state: State, tenancy: Tenancy, stored: StoredTask
     task.progress = { stage: "asked", nextPing: tenancy.agent.contact.nextPing };
   task.loss = stored.told && { status: stored.told, isCondemned: stored.condemned ?? false };
   task.kill = stored.kill && { policy: stored.kill.policy };
+  if (isClaimed(task)) openClaim(state, task);
   return task;
 }
 
@@ -290,6 +290,19 @@ export function taskEnded(state: State, task: Task, status: TaskStatus, evidence
 
 /** Moves an ended task into its framework's history. */
 export function taskRetired(state: State, task: Task): void {
+  unlist(task);
+  // One without resources was known only from the end of a task that was not known, and there is nothing to show of it.
+  if (!task.allocation.resources.isEmpty) runEnded(state, task, reportedTask(task));
+  erase(state, task);
+  state.turn.tenanciesToCheck.add(task.tenancy);
+}
+
+export function taskUnloaded(state: State, task: Task): void {
+  claimUnloaded(state, task);
+  unlist(task);
+}
+
+function unlist(task: Task): void {
   const { id, tenancy } = task;
   const framework = writable(tenancy.framework);
   writable(tenancy).tasks.delete(id);
@@ -297,10 +310,6 @@ export function taskRetired(state: State, task: Task): void {
   if (onOtherAgents?.length) framework.tasks.set(id, onOtherAgents);
   else framework.tasks.delete(id);
   framework.undelivered.delete(task);
-  // One without resources was known only from the end of a task that was not known, and there is nothing to show of it.
-  if (!task.allocation.resources.isEmpty) runEnded(state, task, reportedTask(task));
-  erase(state, task);
-  state.turn.tenanciesToCheck.add(tenancy);
 }
 
 export function isCondemned(work: Work): boolean {

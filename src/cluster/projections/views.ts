@@ -63,11 +63,6 @@ export class Views {
     return getOrAdd(this.byFramework, framework, () => new FrameworkWork());
   }
 
-  addRecovered(agent: Agent): void {
-    for (const work of workIn(agent.tenancies.values())) this.copyWork(work);
-    this.copyAgent(agent, true);
-  }
-
   catchUp({ turn, agents }: State): void {
     const touched = new Set<Agent>();
     for (const record of turn.changed.keys()) {
@@ -84,15 +79,15 @@ export class Views {
     for (const agent of touched) this.copyAgent(agent, agents.get(agent.id) === agent);
   }
 
-  private copyAgent(agent: Agent, exists: boolean): void {
+  copyAgent(agent: Agent, exists: boolean): void {
     const before = this.agents.get(agent);
     this.activeAgentCount += Number(exists && isActive(agent)) - Number(before?.active ?? false);
-    if (before && isUnreachable(before) !== isUnreachable(agent))
+    if ((!!before && isUnreachable(before)) !== isUnreachable(agent))
       for (const work of workIn(agent.tenancies.values())) this.copyWork(work);
     this.agents.set(agent, exists ? agentView(agent, this.byAgent.get(agent)?.freeze() ?? []) : undefined);
   }
 
-  private copyWork(work: Work): void {
+  copyWork(work: Work): void {
     const { agent, framework, tasks, executors } = work.tenancy;
     const onAgent = getOrAdd(this.byAgent, agent, () => new FreezableMap());
     const own = this.of(framework);

@@ -13,6 +13,7 @@ import { RESTORATION } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { writeOf } from "../model/stored.js";
 import type { Snapshot } from "../projections/snapshot.js";
+import { Recovery } from "../recovery.js";
 import { withoutSecrets } from "../secrets.js";
 import { Follower } from "./follower.js";
 import { checkBooks, checkSameFacts, durableFacts } from "./invariants.js";
@@ -239,8 +240,10 @@ export class World {
 
   private recover(start: number): Cluster {
     const id = `${start.toString(16).padStart(8, "0")}-0000-4000-8000-ffffffffffff`;
+    const recovery = new Recovery(this.config, { id, ip: 0, port: 5050 });
     // The registry gives its records in the order of their keys, not of their writing.
-    const records = [...this.registry].sort(([a], [b]) => (a < b ? -1 : 1)).map(([, record]) => record);
-    return new Cluster(this.config, { id, ip: 0, port: 5050 }, records, this.nowMs);
+    for (const key of [...this.registry.keys()].sort()) recovery.take(key, this.registry.get(key));
+    Array.from(recovery.finish(this.nowMs));
+    return new Cluster(recovery);
   }
 }

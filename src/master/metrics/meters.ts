@@ -2,18 +2,17 @@
 
 import {
   Cluster,
-  type ClusterConfig,
   counter,
   type Family,
   gauge,
   type Input,
   type Outcome,
+  type Recovery,
   sample,
   type Write,
 } from "../../cluster/index.js";
 import type { Registry } from "../../registry/registry.js";
 import { nowMs } from "../../system/clock.js";
-import type { MasterInfo } from "../../wire/generated/mesos.js";
 import { Latency } from "./latency.js";
 
 /** The core, recovered from the registry, with its allocations and its commits timed. */
@@ -37,13 +36,12 @@ export class MeteredCluster extends Cluster {
   private allocationDueMs = Infinity;
 
   constructor(
-    config: ClusterConfig,
-    master: MasterInfo,
+    recovery: Recovery,
     private readonly registry: Registry,
     startedMs: number,
     private readonly onProgress?: () => void,
   ) {
-    super(config, master, registry.records(), startedMs, onProgress);
+    super(recovery);
     this.recoveryMs = nowMs() - startedMs;
   }
 

@@ -7,6 +7,8 @@ import { HOLDFAST_VERSION } from "../../version.js";
 export interface Standing {
   readonly leads: boolean;
   readonly hasRecovered: boolean;
+  /** In words, while a recovery is under way. */
+  readonly recoveryProgress?: string;
   readonly masterCount: number;
   /** Behind a Mesos leader, the time that the copy of it is from. */
   readonly importedMs?: number;

@@ -1,6 +1,6 @@
 /** The reads behind `/metrics/snapshot`, GET_METRICS and `/metrics`. */
 
-import { type Family, gauge, type MetricsView, Sight, sample } from "../../cluster/index.js";
+import { type Family, gauge, type MetricsView, Recovery, Sight, sample } from "../../cluster/index.js";
 import { NO_REGISTRY } from "../../registry/registry.js";
 import { nowMs } from "../../system/clock.js";
 import type { MasterContext } from "../context.js";
@@ -32,7 +32,11 @@ export async function idleFamilies({
   config,
   info,
 }: Pick<MasterContext, "config" | "info">): Promise<Family[]> {
-  const cluster = new MeteredCluster({ ...config, weights: undefined }, info, NO_REGISTRY, nowMs());
+  const cluster = new MeteredCluster(
+    Recovery.of({ ...config, weights: undefined }, info, [], nowMs()),
+    NO_REGISTRY,
+    nowMs(),
+  );
   const view = cluster.snapshot(new Sight(config.acls, undefined)).metrics(false, nowMs());
   const families = await clusterFamilies(view, new PeerCounts(), 0, new Pacer(new AbortController().signal));
   return [...families, ...cluster.families().filter(({ name }) => name.includes("allocation"))];

@@ -17,7 +17,7 @@ export interface Read<View, Answer> {
 
 /** As much of a request as a standby has too. */
 export interface OwnVisit {
-  readonly master: Pick<MasterContext, "config" | "info" | "log" | "verbosity" | "wrongSecrets">;
+  readonly master: Pick<MasterContext, "config" | "info" | "log" | "verbosity" | "standing" | "wrongSecrets">;
   readonly exchange: Exchange;
 }
 

@@ -1,5 +1,4 @@
 import type { Write } from "../../cluster/index.js";
-import type { StoredRecord } from "../../wire/generated/registry.js";
 import { unpackBatch } from "../batch.js";
 import type { LocalRegistry, Registry } from "../registry.js";
 import { commitFor, snapshotFor } from "./contents.js";
@@ -56,10 +55,6 @@ export class ReplicatedRegistry implements Registry {
     private head: Position,
     private snapshot: Snapshot,
   ) {}
-
-  records(): Iterable<StoredRecord> {
-    return this.local.records();
-  }
 
   sizeBytes(): number {
     return this.local.sizeBytes();

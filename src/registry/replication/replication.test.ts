@@ -21,7 +21,7 @@ const put = (key, name = String(key)) => ({
   key: `framework/${key}`,
   record: { framework: { info: { user: "u", name }, registered_ms: 1 } },
 });
-const namesIn = (registry) => [...registry.records()].map(({ framework }) => framework.info.name).sort();
+const namesIn = (registry) => [...registry.records()].map(([, { framework }]) => framework.info.name).sort();
 
 async function emptyDisk() {
   const workDir = await mkdtemp(join(tmpdir(), "holdfast-replica-"));
@@ -92,7 +92,7 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await old.commit([put("large", large), { key: "framework/a" }]);
 
     const current = await second.lead();
-    expect(namesIn(current)).toEqual(["b", large].sort());
+    expect(namesIn(second.local)).toEqual(["b", large].sort());
     await expect(old.commit([put("late")])).rejects.toThrow(/epoch: wrong version/);
     expect(namesIn(first.local)).not.toContain("late");
 
@@ -145,7 +145,9 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
 
     const url = server.url("/locked/drop/team/mesos", "me:one");
     await (await (await master(url)).lead()).commit([put("a")]);
-    expect(namesIn(await (await master(url)).lead())).toEqual(["a"]);
+    const newest = await master(url);
+    await newest.lead();
+    expect(namesIn(newest.local)).toEqual(["a"]);
     await (await master(server.url("/locked/drop/mesos"))).lead();
     await expect(master(server.url("/locked/mesos"))).rejects.toThrow("/locked/mesos: permission denied");
   });
@@ -183,9 +185,9 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     expect(await leader.session.send(zk.getChildren("/bounded/log_replicas/holdfast/parts"))).toHaveLength(1);
     for (const each of [current, behind, await master(url)]) {
       await each.follow();
-      expect([...each.local.records()]).toEqual([...registry.records()]);
+      expect([...each.local.records()]).toEqual([...leader.local.records()]);
     }
-    expect(namesIn(registry)).toHaveLength(3);
+    expect(namesIn(leader.local)).toHaveLength(3);
   });
 
   test("a single master's registry founds the cluster, and an empty master waits for it", async () => {
@@ -193,7 +195,8 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await single.local.commit([put("kept"), put("large", "x".repeat(3_000_000))]);
     expect(await empty.follow()).toBe(false);
     await single.follow();
-    expect([...(await empty.lead()).records()]).toEqual([...single.local.records()]);
+    await empty.lead();
+    expect([...empty.local.records()]).toEqual([...single.local.records()]);
     expect(namesIn(empty.local)).toHaveLength(2);
   });
 
@@ -277,7 +280,8 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     await (await next.lead()).commit([put("a")]);
     expect(await readable(old)).not.toContain("sesame");
     const snapshot = await old.shared.snapshot();
-    expect([...(await last.lead()).records()]).toHaveLength(2);
+    await last.lead();
+    expect([...last.local.records()]).toHaveLength(2);
     expect(await old.shared.snapshot()).toEqual(snapshot);
   });
 
@@ -319,7 +323,8 @@ describe.skipIf(lacksZooKeeper())("a replicated registry", () => {
     expect(namesIn(old.local)).toEqual(["a", "b"]);
 
     const current = await master(after);
-    expect(namesIn(await current.lead())).toEqual(["a", "b"]);
+    await current.lead();
+    expect(namesIn(current.local)).toEqual(["a", "b"]);
     await expectShutOut(old, "/changed", await nodesUnder(current.session, current.shared.root));
   });
 });

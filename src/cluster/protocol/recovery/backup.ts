@@ -3,6 +3,7 @@ import { isClaimed } from "../../model/claim.js";
 import { executorRestored } from "../../model/executor.js";
 import { issuersRestored } from "../../model/forgotten-agents.js";
 import { cancelAbsenceTimer, frameworkRestored, tombstoneRestored } from "../../model/framework.js";
+import type { Steps } from "../../model/lane.js";
 import { setMachine } from "../../model/machine.js";
 import type { Tenancy } from "../../model/records.js";
 import type { State } from "../../model/state.js";
@@ -15,7 +16,7 @@ import { awaitRecovered } from "../frameworks/connection.js";
  * At the first start from a backup or an import, which say what was true once. Every order in them is held, and every
  * deadline is dropped. From then on the registry is the master's own.
  */
-export function holdRestoredOrders(state: State): void {
+export function* holdRestoredOrders(state: State): Steps {
   for (const framework of state.frameworks.values()) {
     frameworkRestored(state, framework);
     if (!framework.contact.absenceTimer) continue;
@@ -30,6 +31,7 @@ export function holdRestoredOrders(state: State): void {
     agentRestored(state, agent);
     for (const tenancy of agent.tenancies.values()) holdKills(state, tenancy);
     if (!isWrittenOff(agent)) refreshAvailability(state, agent);
+    yield;
   }
   state.turn.log(
     "info",

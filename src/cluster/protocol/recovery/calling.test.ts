@@ -1,5 +1,6 @@
 import { expect, it } from "vitest";
 import { Cluster } from "../../cluster.js";
+import { Recovery } from "../../recovery.js";
 import { addAgent } from "../../testing/scenes.js";
 import { MINUTE, SECOND, World } from "../../testing/world.js";
 
@@ -8,7 +9,9 @@ function recovered(config = {}) {
   const world = new World({ sliceSize: 0, ...config });
   const agents = [addAgent(world), addAgent(world), addAgent(world)];
   const { state } = world;
-  const cluster = new Cluster(state.config, state.master, [...world.registry.values()], world.nowMs);
+  const cluster = new Cluster(
+    Recovery.of(state.config, state.master, [...world.registry.values()], world.nowMs),
+  );
   let { nowMs } = world;
   const pingedInTurn = (tookMs = 0) => {
     nowMs += tookMs;

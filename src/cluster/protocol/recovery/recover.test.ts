@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { Cluster } from "../../cluster.js";
 import { InconsistentRegistryError } from "../../model/inconsistency.js";
+import { Recovery } from "../../recovery.js";
 import { durableFacts } from "../../testing/invariants.js";
 import { addAgent, DRIVER_PID, idle, numbered, running, shownTasks } from "../../testing/scenes.js";
 import { HOUR, MINUTE, World } from "../../testing/world.js";
@@ -20,7 +21,7 @@ describe("after a restart", () => {
     for (const start of records.keys()) {
       const rotated = [...records.slice(start), ...records.slice(0, start)];
       for (const order of [rotated, rotated.toReversed()]) {
-        const { state } = new Cluster(config, master, order, world.nowMs);
+        const { state } = new Cluster(Recovery.of(config, master, order, world.nowMs));
         expect(durableFacts(state)).toEqual(durableFacts(world.state));
         expect(state.agents.atPid(agent.pid)?.id).toBe(agent.id);
       }

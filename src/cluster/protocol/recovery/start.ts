@@ -1,5 +1,5 @@
-import type { StoredRecord } from "../../../wire/generated/registry.js";
 import { isRemoving, unknownAgentsRuledOut } from "../../model/framework.js";
+import type { Steps } from "../../model/lane.js";
 import type { Agent } from "../../model/records.js";
 import type { State } from "../../model/state.js";
 import { requestInventory, USUAL_PATIENCE_MS } from "../agents/forced-inventory.js";
@@ -10,18 +10,23 @@ import { later } from "../backlog.js";
 import { seedWeights } from "../operator/weights.js";
 import { resumeRemoval } from "../removal/removal.js";
 import { holdRestoredOrders } from "./backup.js";
-import { load } from "./load.js";
 import { schedulePruning } from "./prune.js";
 
-/** Rebuilds the cluster from the registry, and sets going whatever must happen next to each thing in it. */
-export function recover(state: State, stored: Iterable<StoredRecord>, onProgress: () => void): void {
-  const isFromBackup = load(state, stored, onProgress);
+/** Agents that hear of an election return within this by default. Calling them all meanwhile would only delay offers. */
+const ELECTION_NEWS_MS = 1000;
+
+/** Once the registry is loaded: sets going whatever must happen next to each thing in it. */
+export function* resume(state: State, isFromBackup: boolean, wasElected: boolean): Steps {
   logRecovery(state);
-  if (isFromBackup) holdRestoredOrders(state);
+  if (isFromBackup) yield* holdRestoredOrders(state);
   for (const framework of state.frameworks.values())
     if (isRemoving(framework)) resumeRemoval(state, framework);
   for (const agent of state.agents.values()) resumeWatching(state, agent);
-  callRecoveredAgents(state);
+  yield;
+  const expected = state.agents.inState("RECOVERED").size;
+  if (wasElected)
+    state.agentTimers.at(state.nowMs + ELECTION_NEWS_MS, () => callRecoveredAgents(state, expected));
+  else callRecoveredAgents(state, expected);
   awaitUnknownAgents(state);
   schedulePruning(state);
   seedWeights(state);
@@ -49,13 +54,13 @@ function resumeWatching(state: State, agent: Agent): void {
   const chanceMs = Math.min(state.config.agentPingTimeoutMs, state.config.agentOrphanTimeoutMs);
   awaitOrphaning(state, agent, orphanAtMs > state.nowMs ? orphanAtMs : state.nowMs + chanceMs);
 }
+
 /**
  * Pings the agents in the registry after a restart, since a stock agent with a fixed master address notices one in no
  * other way. Each ping opens a connection, so they go a slice at a time, and the time to return runs from the last.
  */
-function callRecoveredAgents(state: State): void {
+function callRecoveredAgents(state: State, expected: number): void {
   const recovered = state.agents.inState("RECOVERED");
-  const expected = recovered.size;
   for (const agent of recovered) later(state, agent.state, () => callIfStillAway(state, agent));
   if (expected > 0) later(state, recovered, () => awaitRecoveredAgents(state, expected));
 }

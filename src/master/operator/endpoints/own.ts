@@ -12,7 +12,12 @@ import { browseJson, download, readJson, toggleLogging } from "./log.js";
 import { VERSION_JSON } from "./state.js";
 
 export const OWN_ENDPOINTS: Readonly<Record<string, (visit: OwnVisit) => Response | Promise<Response>>> = {
-  "/health": ({ exchange }) => respond(exchange, 200),
+  "/health": ({ exchange, master }) => {
+    const progress = master.standing().recoveryProgress;
+    // On a new connection, the caller's next request waits for the recovery, and is not refused.
+    const headers = { "Content-Type": "text/plain", Connection: "close" };
+    return progress ? respond(exchange, 200, headers, `Recovering: ${progress}.\n`) : respond(exchange, 200);
+  },
   "/help": ({ exchange }) => serveHelp(exchange),
   "/version": (visit) => answer(visit, VERSION_JSON),
   "/flags": (visit) => answer(visit, { flags: visit.master.config.flags }),
