@@ -30,7 +30,7 @@ it.each([
     agent.executorExited(app, "custom");
     follow();
     expect([standby.state.agents.byId.size, standby.state.frameworks.byId.size]).toEqual([0, 0]);
-    expect(standby.state.allocator.roles()).toEqual([]);
+    expect([standby.state.allocator.roles(), standby.state.allocator.nextWakeMs()]).toEqual([[], undefined]);
 
     const lost = addAgent(world);
     run(app, addAgent(world), "stays");

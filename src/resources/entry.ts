@@ -80,11 +80,6 @@ export function addEntries(a: Entry, b: Entry): Entry {
   return { kind, amount: new Set([...amount, ...itemsIn(b)]) };
 }
 
-export function multiplyEntry(entry: Entry, count: number): Entry {
-  const { kind, amount } = entry;
-  return typeof amount === "number" ? { kind, amount: amount * count } : entry;
-}
-
 export function subtractEntries(a: Entry, b: Entry): Entry | undefined {
   const { kind, amount } = a;
   if (typeof amount === "number") return unlessEmpty(kind, amount - numberIn(b));

@@ -95,14 +95,6 @@ describe("the arithmetic", () => {
     );
   });
 
-  it("multiplies as repeated adding does", () => {
-    fc.assert(
-      fc.property(anyResources, fc.integer({ min: 1, max: 5 }), (a, count) => {
-        expect(a.times(count).equals(Resources.sum(Array(count).fill(a)))).toBe(true);
-      }),
-    );
-  });
-
   it("gives the same sum in any order", () => {
     fc.assert(
       fc.property(anyResources, anyResources, anyResources, (a, b, c) => {

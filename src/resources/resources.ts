@@ -8,7 +8,6 @@ import {
   entryOf,
   firstParts,
   instancesOf,
-  multiplyEntry,
   partsIn,
   resourceOf,
   subtractEntries,
@@ -107,11 +106,6 @@ export class Resources {
       else sum.splice(at++, 0, theirs);
     }
     return new Resources(sum);
-  }
-
-  /** The sum of this many copies, for a count of at least one. */
-  times(count: number): Resources {
-    return count === 1 ? this : Resources.of(this.entries.map((entry) => multiplyEntry(entry, count)));
   }
 
   /** Takes away as much of `other` as there is. */

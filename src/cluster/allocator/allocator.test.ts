@@ -40,11 +40,11 @@ describe("the books", () => {
   });
 
   it.each(["cpus:0.5", "cpus:0.5;ports:[3-4]"])(
-    "hold %s, claimed thrice at once, until the third release",
+    "hold %s, claimed thrice, until the third release",
     (held) => {
       const scene = smallScene();
       const task = allocation("agent", "a", "*", held);
-      scene.allocator.claim(task, 3);
+      for (let claimed = 0; claimed < 3; claimed++) scene.allocator.claim(task);
       for (let released = 0; released < 2; released++) scene.allocator.release(task);
       expect(scene.allocator.books(AGENT).claimed.equals(task.resources)).toBe(true);
       scene.allocator.release(task);

@@ -167,7 +167,8 @@ export class Allocator {
     this.tree.countTotal(agent.settings.total, sign);
     for (const [account, hold, resources] of agent.holds())
       this.tree.charge(account, id, hold, resources, sign);
-    this.worklist.agentChanged(agent);
+    if (counted) this.worklist.agentChanged(agent);
+    else this.worklist.spare.setMember(agent, false);
   }
 
   /** Anything still held on it goes with it. */
@@ -177,25 +178,16 @@ export class Allocator {
     for (const [account, hold, resources] of agent.holds()) this.takeBack(agent, account, hold, resources);
     this.setAgentCounted(id, false);
     this.filters.clearAgent(agent);
-    this.worklist.spare.setMember(agent, false);
     this.agents.delete(id);
   }
 
   /**
    * The framework need not be known, and the resources need not be free. The agent must be known:
    * this throws rather than lose a claim.
-   * @param count How many claims of this size there are. Each is released by itself.
    */
-  claim(allocation: Allocation, count = 1): void {
-    const { agentId, frameworkId, role } = allocation;
+  claim({ agentId, frameworkId, role, resources }: Allocation): void {
     const agent = this.knownAgent(agentId);
-    if (allocation.resources.isEmpty) return;
-    if (count > 1 && !allocation.resources.nonScalars().isEmpty) {
-      // A port that is held twice is still one port in a sum.
-      for (let left = count; left > 0; left--) this.claim(allocation);
-      return;
-    }
-    const resources = allocation.resources.times(count);
+    if (resources.isEmpty) return;
     const account = this.tree.openAccount(frameworkId, role);
     agent.addClaim(account, resources);
     if (agent.counted) this.tree.charge(account, agentId, "claimed", resources, 1);

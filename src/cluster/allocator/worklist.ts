@@ -32,7 +32,8 @@ export class Worklist {
   }
 
   agentChanged(agent: Agent): void {
-    if (agent.queued) return;
+    // Nothing drains this queue in a standby, where no agent is counted.
+    if (agent.queued || !agent.counted) return;
     agent.queued = true;
     this.arriving.push(agent);
   }

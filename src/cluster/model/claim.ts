@@ -1,6 +1,7 @@
 /**
  * The life of a claim. It opens when a launch or a disk operation is accepted, or when an agent shows work that has
- * none. It ends on `Evidence`, and on nothing else. No other file can book resources or free them.
+ * none. It ends on `Evidence`, and on nothing else. A standby only copies such an end.
+ * No other file can book resources or free them.
  */
 
 import type { Allocator } from "../allocator/allocator.js";
