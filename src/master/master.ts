@@ -28,6 +28,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
   const undo: (() => Promise<void>)[] = [];
   let stopping: Promise<void> | undefined;
   let failure: unknown;
+  const stopped = new AbortController();
   let finish: () => void = () => {};
   const done = new Promise<void>((resolve, reject) => {
     finish = () => (failure === undefined ? resolve() : reject(failure));
@@ -35,6 +36,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
   const stop = (cause?: unknown): Promise<void> => {
     // The registry may prove to be gone only as it is closed.
     failure ??= cause;
+    stopped.abort();
     stopping ??= (async () => {
       for (const step of undo.reverse()) await step();
     })().finally(finish);
@@ -59,11 +61,13 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       whitelist,
       undo,
       stop,
+      stopped: stopped.signal,
     });
     log.info({ version: HOLDFAST_VERSION, node: process.version, address, workDir }, "Master is listening");
     return { address, port, rulesChanged, done, stop: () => stop() };
   } catch (error) {
-    await stop();
+    // If the registry was lost during recovery, that is the cause.
+    await Promise.all([stop(error), done]);
     throw error;
   }
 }

@@ -31,6 +31,7 @@ export interface ServeOptions extends Address {
   readonly whitelist: Whitelist | undefined;
   /** Takes each step that will undo what was set up. */
   readonly undo: (() => Promise<void>)[];
+  readonly stopped: AbortSignal;
   stop(failure: unknown): void;
 }
 
@@ -133,9 +134,10 @@ export async function serve(
     const recovery = new Recovery(config, info);
     if (local) {
       await requireSingle(local);
-      await recovering.read(recovery, local);
+      await recovering.read(recovery, local, options.stopped);
     }
     await recovering.finish(recovery);
+    options.stopped.throwIfAborted();
     undo.push(lead({ info, recovery, electedMs, registry: local ?? NO_REGISTRY, onFailure }));
   };
   if (config.zk) {
