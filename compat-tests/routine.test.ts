@@ -41,6 +41,16 @@ test("quota and weights are set, and shown beside a role's use", async ({ cluste
   expect([weight, quota.guarantee, quota.limit]).toEqual([2.5, {}, {}]);
 });
 
+test("half of a quota that the ACLs hide is not wiped", async ({ cluster }) => {
+  const anyone = { type: "ANY" };
+  const acls = {
+    get_quotas: [{ principals: anyone, roles: { type: "NONE" } }],
+    update_quotas: [{ principals: anyone, roles: anyone }],
+  };
+  await cluster.startMaster({ acls: JSON.stringify(acls) });
+  await commandsOf(cluster).fails(["quota", "set", "web", "--limits=cpus:4"], 1, "give both");
+});
+
 test("reservations and volumes are listed, and freed as far as nothing uses them", async ({ cluster }) => {
   await cluster.startMaster();
   await cluster.startAgent();

@@ -290,7 +290,7 @@ export interface Viewer {
   /** `teardown` covers killing a task too, and is for the `framework_id` that was given. */
   readonly may: readonly ViewerAction[];
   /** The lists of which the ACLs would hide something. */
-  readonly hidden: readonly ("frameworks" | "tasks" | "roles" | "maintenance")[];
+  readonly hidden: readonly ("frameworks" | "tasks" | "roles" | "quotas" | "maintenance")[];
 }
 
 /** The last hour under this leader, oldest first. */

@@ -68,6 +68,10 @@ export const setQuota = operatorCommand({
     if (!guarantees && !limits) throw new FatalError("Give --guarantees, --limits or both.");
     if (limits && !force) await requireKnown(operator, limits);
     const before = await quotaOf(operator, role);
+    if (!before && !(guarantees && limits) && (await operator.viewer()).hidden.includes("quotas"))
+      throw new FatalError(
+        "The ACLs may hide this role's quota from you, so give both --guarantees and --limits.",
+      );
     const after = {
       guarantees: guarantees ?? Quantities.fromMap(before?.guarantees),
       limits: limits ?? Quantities.fromMap(before?.limits),

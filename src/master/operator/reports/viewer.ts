@@ -11,6 +11,7 @@ const LISTS = {
   frameworks: ["view_frameworks"],
   tasks: ["view_frameworks", "view_tasks"],
   roles: ["view_roles"],
+  quotas: ["get_quotas"],
   maintenance: ["get_maintenance_schedules"],
 } as const;
 
