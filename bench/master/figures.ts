@@ -33,19 +33,22 @@ export function median(values: readonly number[]): number {
 
 export const round = (value: number) => value.toLocaleString("en-US", { maximumSignificantDigits: 3 });
 
-/** In Markdown: the median of the runs with their range, and beside a stock master's, the ratio and its aim. */
-export function formatTable(runs: readonly Figures[], stockRuns: readonly Figures[]): string {
+/** In Markdown: for each master the median of its runs with their range, and beside a stock master's, the ratio. */
+export function formatTable(masters: readonly (readonly Figures[])[], stockRuns: readonly Figures[]): string {
   const isCompared = stockRuns.length > 0;
-  const names = (Object.keys(ROWS) as Name[]).filter((name) => runs[0]?.[name] !== undefined);
+  const names = (Object.keys(ROWS) as Name[]).filter((name) => masters[0]?.[0]?.[name] !== undefined);
   const rows = names.map((name) => {
-    const [own, stock] = [
-      runs.flatMap((run) => run[name] ?? []),
-      stockRuns.flatMap((run) => run[name] ?? []),
-    ];
-    const comparison = isCompared ? [spread(name, stock), ...verdict(name, median(own) / median(stock))] : [];
-    return [ROWS[name].label, spread(name, own), ...comparison];
+    const valuesIn = (runs: readonly Figures[]) => runs.flatMap((run) => run[name] ?? []);
+    const stock = valuesIn(stockRuns);
+    const own = masters.map(valuesIn);
+    const ratios = own.map((values) => median(values) / median(stock));
+    const comparison = isCompared
+      ? [spread(name, stock), ratios.map(round).join(", "), verdict(name, ratios)]
+      : [];
+    return [ROWS[name].label, ...own.map((values) => spread(name, values)), ...comparison];
   });
-  const header = ["", "Master", ...(isCompared ? ["Stock master", "Ratio", "Aim"] : [])];
+  const titles = masters.map((_, index) => (masters.length > 1 ? `Master ${index + 1}` : "Master"));
+  const header = ["", ...titles, ...(isCompared ? ["Stock master", "Ratio", "Aim"] : [])];
   const widths = header.map((title, column) =>
     Math.max(title.length, ...rows.map((row) => row[column]?.length ?? 0)),
   );
@@ -59,12 +62,10 @@ function spread(name: Name, values: readonly number[]): string {
   return `${round(median(values))}${ROWS[name].unit}${range}`;
 }
 
-function verdict(name: Name, ratio: number): string[] {
+function verdict(name: Name, ratios: readonly number[]): string {
   const row = ROWS[name];
-  if (!("atLeast" in row || "atMost" in row)) return [round(ratio), ""];
-  const [aim, isMet] =
-    "atLeast" in row
-      ? [`≥ ${row.atLeast}`, ratio >= row.atLeast]
-      : [`≤ ${round(row.atMost)}`, ratio <= row.atMost];
-  return [round(ratio), `${aim}, ${isMet ? "met" : "MISSED"}`];
+  const words = (isMet: (ratio: number) => boolean) =>
+    ratios.map((ratio) => (isMet(ratio) ? "met" : "MISSED")).join(", ");
+  if ("atLeast" in row) return `≥ ${row.atLeast}: ${words((ratio) => ratio >= row.atLeast)}`;
+  return "atMost" in row ? `≤ ${round(row.atMost)}: ${words((ratio) => ratio <= row.atMost)}` : "";
 }

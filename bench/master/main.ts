@@ -28,7 +28,8 @@ const options = new Command("npm run bench --")
   .addOption(new Option("--load <name>").choices(Object.keys(LOADS)).default("varied"))
   .option("--agents <count>", "each takes 3 open files here", multipleOf(SCHEDULERS))
   .option("--runs <count>", "of each master, in turn", multipleOf(1), 3)
-  .option("--master <command>", "the master to measure, if not this checkout's")
+  .option("--node <path...>", "each Node to run this checkout's master on, if not this one")
+  .option("--master <command...>", "each master to measure, in place of that")
   .option("--stock <command>", "a master to compare it with, such as /usr/sbin/mesos-master")
   .option("--turnover", "varied, identical: take a task's figures while all are replaced", false)
   .option("--zk", "varied, identical, idle: give each master a ZooKeeper server", false)
@@ -39,7 +40,8 @@ const options = new Command("npm run bench --")
     load: keyof typeof LOADS;
     agents?: number;
     runs: number;
-    master?: string;
+    node?: string[];
+    master?: string[];
     stock?: string;
     turnover: boolean;
     zk: boolean;
@@ -52,17 +54,18 @@ if (process.platform !== "linux")
 
 const { load, agents, runs, zk: withZooKeeper, turnover: withTurnover, reports: withReports } = options;
 const setUp = { agents, tasksPerAgent: options.tasks_per_agent, withZooKeeper, withTurnover, withReports };
-const [command, stockCommand] = [
-  splitCommand(options.master) ?? [...HOLDFAST, "master"],
-  splitCommand(options.stock),
-];
+const commands =
+  options.master?.map((command) => splitCommand(command) ?? []) ??
+  (options.node ?? [process.execPath]).map((node) => [node, ...HOLDFAST.slice(1), "master"]);
+const stockCommand = splitCommand(options.stock);
 console.log(
   `${cpus().length} cores of ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)} at the start.\n`,
 );
-const [own, stock]: [Figures[], Figures[]] = [[], []];
+const [own, stock]: [Figures[][], Figures[]] = [commands.map(() => []), []];
 for (let run = 1; run <= runs; run++) {
   console.error(`Run ${run} of ${runs}...`);
-  own.push(await LOADS[load]({ ...setUp, command, isStock: false }));
+  for (const [index, command] of commands.entries())
+    own[index]?.push(await LOADS[load]({ ...setUp, command, isStock: false }));
   if (stockCommand && load !== "restart")
     stock.push(await LOADS[load]({ ...setUp, command: stockCommand, isStock: true }));
 }
