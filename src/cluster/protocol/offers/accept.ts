@@ -94,8 +94,9 @@ function isSpent({ state, framework, agent, remaining }: Acceptance, next: Offer
   const [{ base, parts }, resources] = isLaunch(next)
     ? [EFFORT.launch, remaining]
     : [EFFORT.operation, agent.total];
-  const count = next.launch_group?.task_group.tasks?.length ?? 0;
-  return mustYield(state, framework.contact.calls, base * (1 + count) + resources.partCount / parts);
+  // A group's executor is checked, booked and stored too, and costs twice what a task does.
+  const count = next.launch_group ? 2 + tasksOf(next).length : 1;
+  return mustYield(state, framework.contact.calls, base * count + resources.partCount / parts);
 }
 
 /** Until the next turn what is left is an offer again, so whatever would rescind one takes it back. */
