@@ -86,7 +86,9 @@ test("--whitelist is read as editors save it, again when it changes, and must ex
 test("the flags and the log are served, and no other file is", async ({ cluster }) => {
   const log_dir = join(cluster.dir, "logs");
   const master = await cluster.startMaster({ log_dir });
-  const log = readFileSync(join(log_dir, "holdfast-master.log"), "utf8");
+  const readLog = () => readFileSync(join(log_dir, "holdfast-master.log"), "utf8");
+  await expect.poll(readLog).toMatch(/Recovered from the registry"}\n$/);
+  const log = readLog();
   const get = (path: string) => send(master.port, { path });
 
   expect(await master.get("/flags")).toMatchObject({ flags: { log_dir } });

@@ -65,8 +65,9 @@ test("a detached task outlives its command and leaves nothing, and a suspended r
   const liveFrameworks = async () => (await operator.frameworks({ state: "LIVE" })).total;
   const detached = run(["--detach", "--cpus=1"], "echo one; echo two >/dev/stdout; exec sleep 600");
   const { status, stdout } = await detached.result;
-  const task = detached.record();
-  expect([status, stdout, task.outcome]).toEqual([0, `${task.task_id}\n`, "detached"]);
+  const { outcome, framework_id, task_id } = detached.record();
+  const task = { framework_id, task_id };
+  expect([status, stdout, outcome]).toEqual([0, `${task.task_id}\n`, "detached"]);
   await expect.poll(async () => String((await operator.readLog(task)).data)).toBe("one\ntwo\n");
 
   const suspended = run(["--cpus=1"], "echo resumed");
