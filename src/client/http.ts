@@ -29,6 +29,9 @@ export const MAX_RESPONSE_BYTES = 500 * 1024 * 1024;
 /** A refusal is one sentence. Anything longer is some other server's error page. */
 const MAX_REFUSAL_CHARS = 1000;
 
+/** A master sends requests only to Mesos, and need not load all this at every start. */
+let loading: Promise<typeof import("undici")> | undefined;
+
 /** Its idle sockets do not keep a process alive, so it needs no closing. */
 let sharedDispatcher: Dispatcher | undefined;
 
@@ -81,8 +84,8 @@ export async function send(firstUrl: URL, outgoing: Request = {}): Promise<Reply
   const { credential, body, signal, isStream } = outgoing;
   const headers = { ...outgoing.headers, ...(credential && { authorization: basic(credential) }) };
   const method = body === undefined ? "GET" : "POST";
-  // A master sends requests only to Mesos, and need not load all this at every start.
-  const undici = await import("undici");
+  loading ??= import("undici");
+  const undici = await loading;
   sharedDispatcher ??= createDispatcher(undici);
   const dispatcher = sharedDispatcher;
   const options = { dispatcher, method, headers, body, signal, bodyTimeout: isStream ? 0 : undefined };
