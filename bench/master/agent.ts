@@ -69,11 +69,11 @@ export class Agent {
     this.#flush();
   }
 
-  finishOneTask(): void {
-    const [task] = this.#tasks.values();
-    if (!task) throw new Error("The agent has no task to finish");
-    this.#report(task, "TASK_FINISHED");
-    this.#tasks.delete(task.task_id.value);
+  finishTasks(count = this.#tasks.size): void {
+    for (const task of [...this.#tasks.values()].slice(0, count)) {
+      this.#report(task, "TASK_FINISHED");
+      this.#tasks.delete(task.task_id.value);
+    }
     this.#flush();
   }
 

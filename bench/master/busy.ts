@@ -1,4 +1,4 @@
-/** From an empty directory to a full cluster, and a restart under it. */
+/** A cluster is filled, emptied and filled again, and then its master is restarted. */
 import assert from "node:assert/strict";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { State } from "../../compat-tests/support/master.js";
@@ -16,17 +16,15 @@ const ALLOCATION_INTERVAL_MS = 1000;
 
 export function runBusy(shape: Shape, options: RunOptions): Promise<Figures> {
   return Rig.use(options, async (rig) => {
-    const { master, progress } = rig;
+    const { master } = rig;
     await rig.start(options.agents ?? 1000, shape);
     const registerMs = await timed(() => rig.admitAgents("registered"));
     let serial = 0;
     for (let index = 0; index < SCHEDULERS; index++)
       await rig.subscribe((offer) => shape.tasksFor(offer, () => ++serial), shape.poolOf(index));
-    let filling = await meter(rig, () => {
-      for (const scheduler of rig.schedulers) scheduler.revive();
-      return progress.reach("acknowledged", taskCountOf(rig));
-    });
-    if (options.withTurnover) filling = await meter(rig, () => replaceAll(rig));
+    const first = await fill(rig);
+    const ending = await empty(rig);
+    const second = await fill(rig);
     const reading = await ProbedReads.use(master.port, (reads) => readState(rig, reads));
     const reofferMs = await timeReoffers(rig);
     await checkCounts(rig);
@@ -36,29 +34,43 @@ export function runBusy(shape: Shape, options: RunOptions): Promise<Figures> {
     const restartMs = await restart(rig);
     await checkCounts(rig);
     const peakMegabytes = Math.max(peakBefore, peakMegabytesOf(master.pid));
-    return { registerMs, ...filling, ...reading, reofferMs, restartMs, peakMegabytes };
+    const costs = {
+      firstPerSecond: first.perSecond,
+      firstCpuMicros: first.cpuMicros,
+      endCpuMicros: ending.cpuMicros,
+      tasksPerSecond: second.perSecond,
+      cpuMicrosPerTask: second.cpuMicros,
+    };
+    return { registerMs, ...costs, ...reading, reofferMs, restartMs, peakMegabytes };
   });
 }
 
 const taskCountOf = ({ agents }: Rig) => agents.length * TASKS_PER_AGENT;
 
-/** In waves, in each of which one task on every agent finishes and another takes its place. */
-async function replaceAll({ agents, progress }: Rig): Promise<void> {
-  for (let wave = 0; wave < TASKS_PER_AGENT; wave++) {
-    const { acknowledged } = progress.counts;
-    for (const agent of agents) agent.finishOneTask();
-    await progress.reach("acknowledged", acknowledged + 2 * agents.length);
-  }
+function fill(rig: Rig) {
+  return meter(rig, () => {
+    for (const scheduler of rig.schedulers) scheduler.revive();
+  });
 }
 
-async function meter(rig: Rig, work: () => Promise<void>): Promise<Figures> {
-  const cpuBeforeMs = cpuMsOf(rig.master.pid);
-  const tookMs = await timed(work);
+async function empty(rig: Rig) {
+  for (const scheduler of rig.schedulers) scheduler.suppress();
+  await sleep(ALLOCATION_INTERVAL_MS);
+  return meter(rig, () => {
+    for (const agent of rig.agents) agent.finishTasks();
+  });
+}
+
+/** Until an update of every task has been acknowledged. */
+async function meter(rig: Rig, begin: () => void) {
+  const [count, cpuBeforeMs] = [taskCountOf(rig), cpuMsOf(rig.master.pid)];
+  const goal = rig.progress.counts.acknowledged + count;
+  const tookMs = await timed(() => {
+    begin();
+    return rig.progress.reach("acknowledged", goal);
+  });
   const cpuMs = cpuMsOf(rig.master.pid) - cpuBeforeMs;
-  return {
-    tasksPerSecond: (taskCountOf(rig) / tookMs) * 1000,
-    cpuMicrosPerTask: (cpuMs / taskCountOf(rig)) * 1000,
-  };
+  return { perSecond: (count / tookMs) * 1000, cpuMicros: (cpuMs / count) * 1000 };
 }
 
 async function readState(rig: Rig, probed: ProbedReads): Promise<Figures> {
@@ -82,7 +94,7 @@ async function timeReoffers({ agents, progress }: Rig): Promise<number> {
     await sleep(((step + 0.5) / FREED_TASKS) * ALLOCATION_INTERVAL_MS);
     const { offered, acknowledged } = progress.counts;
     const tookMs = await timed(() => {
-      agent.finishOneTask();
+      agent.finishTasks(1);
       return progress.reach("offered", offered + 1);
     });
     times.push(tookMs);

@@ -2,6 +2,9 @@
 const ROWS = {
   tasksPerSecond: { label: "Tasks a second", unit: "", atLeast: 3 },
   cpuMicrosPerTask: { label: "Master CPU per task", unit: " µs", atMost: 1 / 4 },
+  firstPerSecond: { label: "Tasks a second, just after the start", unit: "", atLeast: 3 },
+  firstCpuMicros: { label: "CPU per task, just after the start", unit: " µs", atMost: 1 / 4 },
+  endCpuMicros: { label: "CPU per task's end", unit: " µs" },
   offersPerSecond: { label: "Offers a second", unit: "", atMost: 1.2 },
   cpuPercent: { label: "Master CPU", unit: " % of a core", atMost: 1 / 2 },
   fewestOffers: { label: "Fewest offers to one framework", unit: "" },

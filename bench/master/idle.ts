@@ -44,7 +44,7 @@ export function runIdle(options: RunOptions): Promise<Figures> {
     const newcomerMs = await timed(() => once(offers, "taken"));
     await progress.reach("acknowledged", 1);
     await sleep(1500);
-    rig.agents.find(({ id }) => id === taken?.agent_id.value)?.finishOneTask();
+    rig.agents.find(({ id }) => id === taken?.agent_id.value)?.finishTasks();
     const reofferMs = await timed(() => once(offers, `${taken?.agent_id.value} ${taken && cpusIn(taken)}`));
     progress.requireNoFailure();
 

@@ -31,7 +31,6 @@ const options = new Command("npm run bench --")
   .option("--node <path...>", "each Node to run this checkout's master on, if not this one")
   .option("--master <command...>", "each master to measure, in place of that")
   .option("--stock <command>", "a master to compare it with, such as /usr/sbin/mesos-master")
-  .option("--turnover", "varied, identical: take a task's figures while all are replaced", false)
   .option("--zk", "varied, identical, idle: give each master a ZooKeeper server", false)
   .option("--reports", "varied, identical: also time the requests behind the console", false)
   .option("--tasks_per_agent <count>", "failover: 100 unless given", multipleOf(1))
@@ -43,7 +42,6 @@ const options = new Command("npm run bench --")
     node?: string[];
     master?: string[];
     stock?: string;
-    turnover: boolean;
     zk: boolean;
     reports: boolean;
     tasks_per_agent?: number;
@@ -52,8 +50,8 @@ const options = new Command("npm run bench --")
 if (process.platform !== "linux")
   throw new Error("The benchmark reads a master's CPU time and memory from Linux's /proc.");
 
-const { load, agents, runs, zk: withZooKeeper, turnover: withTurnover, reports: withReports } = options;
-const setUp = { agents, tasksPerAgent: options.tasks_per_agent, withZooKeeper, withTurnover, withReports };
+const { load, agents, runs, zk: withZooKeeper, reports: withReports } = options;
+const setUp = { agents, tasksPerAgent: options.tasks_per_agent, withZooKeeper, withReports };
 const commands =
   options.master?.map((command) => splitCommand(command) ?? []) ??
   (options.node ?? [process.execPath]).map((node) => [node, ...HOLDFAST.slice(1), "master"]);

@@ -17,7 +17,6 @@ export interface RunOptions {
   readonly agents: number | undefined;
   readonly tasksPerAgent: number | undefined;
   readonly withZooKeeper: boolean;
-  readonly withTurnover: boolean;
   readonly withReports: boolean;
 }
 

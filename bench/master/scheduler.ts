@@ -79,6 +79,10 @@ export class Scheduler {
     this.#call({ type: "REVIVE" });
   }
 
+  suppress(): void {
+    this.#call({ type: "SUPPRESS" });
+  }
+
   close(): void {
     for (const socket of this.#sockets) socket.destroy();
   }
