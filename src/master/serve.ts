@@ -126,7 +126,11 @@ export async function serve(
   const onFailure = (error: unknown) => stop(explain(error));
   const open = async () => {
     const registry = workDir === undefined ? undefined : await openRegistry(workDir, stop);
-    undo.push(async () => registry?.close());
+    undo.push(async () => {
+      // A scan must let go of its cursor first.
+      await recovering.done;
+      await registry?.close();
+    });
     return registry;
   };
   const leadAlone = async () => {
