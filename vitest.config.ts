@@ -12,5 +12,7 @@ export default defineConfig({
     // Loading the source afresh for each file would cost more than most files' tests do.
     isolate: false,
     restoreMocks: true,
+    // Tests start thousands of processes, and each would parse these certificates. Only npm needs them.
+    env: { NODE_EXTRA_CA_CERTS: "", REGISTRY_CA_CERTS: process.env.NODE_EXTRA_CA_CERTS ?? "" },
   },
 });

@@ -12,7 +12,12 @@ const CHECKOUT = fileURLToPath(new URL("..", import.meta.url));
 /** Each test installs and compiles from nothing. */
 const TIMEOUT_MS = 480_000;
 
-const env = { npm_config_prefer_offline: "true", npm_config_audit: "false", npm_config_fund: "false" };
+const env = {
+  npm_config_prefer_offline: "true",
+  npm_config_audit: "false",
+  npm_config_fund: "false",
+  NODE_EXTRA_CA_CERTS: process.env.REGISTRY_CA_CERTS ?? "",
+};
 
 /** The work tree as a fresh clone would have it. Building there leaves alone the `dist` that other tests run. */
 async function freshCopy(): Promise<string> {
