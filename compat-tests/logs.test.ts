@@ -8,8 +8,10 @@ import { SCHEDULER_PATH, scalar, shellTask } from "./support/scheduler.js";
 
 const SECRET = "hunter2";
 
+/** Every line is a record, but for the one in which `Daemon` notes a clean exit. */
 const recordsOf = (log: string) =>
   log
+    .replace("[master ended: status 0]\n", "")
     .split("\n")
     .slice(0, -1)
     .map((line) => JSON.parse(line));
@@ -53,7 +55,7 @@ test("a task adds two lines to the master's log, and a repeated mistake ten and 
     expect(record).toMatchObject({ program: "master", level: expect.any(String), time: expect.any(String) });
     expect(record.msg.length).toBeLessThan(2100);
   }
-  process.kill(master.pid, "SIGTERM");
+  await master.kill("SIGTERM");
   await expect
     .poll(() => recordsOf(master.log).at(-1))
     .toMatchObject({ name: "Ignored a scheduler's call", count: 20 });
