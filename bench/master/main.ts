@@ -30,7 +30,7 @@ const options = new Command("npm run bench --")
   .option("--runs <count>", "of each master, in turn", multipleOf(1), 3)
   .option("--node <path...>", "each Node to run this checkout's master on, if not this one")
   .option("--master <command...>", "each master to measure, in place of that")
-  .option("--stock <command>", "a master to compare it with, such as /usr/sbin/mesos-master")
+  .option("--stock <command>", "varied, identical, idle: a Mesos master to compare it with")
   .option("--zk", "varied, identical, idle: give each master a ZooKeeper server", false)
   .option("--reports", "varied, identical: also time the requests behind the console", false)
   .option("--tasks_per_agent <count>", "failover: 100 unless given", multipleOf(1))
@@ -56,6 +56,8 @@ const commands =
   options.master?.map((command) => splitCommand(command) ?? []) ??
   (options.node ?? [process.execPath]).map((node) => [node, ...HOLDFAST.slice(1), "master"]);
 const stockCommand = splitCommand(options.stock);
+if (stockCommand && (load === "failover" || load === "restart"))
+  throw new Error(`--load=${load} runs only on Holdfast. Leave out --stock.`);
 console.log(
   `${cpus().length} cores of ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)} at the start.\n`,
 );
@@ -64,7 +66,6 @@ for (let run = 1; run <= runs; run++) {
   console.error(`Run ${run} of ${runs}...`);
   for (const [index, command] of commands.entries())
     own[index]?.push(await LOADS[load]({ ...setUp, command, isStock: false }));
-  if (stockCommand && load !== "restart")
-    stock.push(await LOADS[load]({ ...setUp, command: stockCommand, isStock: true }));
+  if (stockCommand) stock.push(await LOADS[load]({ ...setUp, command: stockCommand, isStock: true }));
 }
 console.log(formatTable(own, stock));
