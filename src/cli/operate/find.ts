@@ -46,8 +46,8 @@ export async function findMachine(
 ): Promise<{ hostname: string; ip: string }> {
   const { rows } = await operator.agents({ match, limit: MAX_PREDECESSORS });
   const ipOf = ({ address }: AgentRow) => address.replace(/:\d+$/, "");
-  const distinct = [...new Map(rows.map((row) => [`${row.hostname} ${ipOf(row)}`, row])).values()];
-  const agent = theAgent({ total: distinct.length, rows: distinct.slice(0, MAX_CANDIDATES) }, match);
+  const machines = distinctBy(rows, (row) => `${row.hostname} ${ipOf(row)}`);
+  const agent = theAgent(machines, match);
   return { hostname: agent.hostname, ip: ipOf(agent) };
 }
 
@@ -108,8 +108,13 @@ export async function findTaskAnywhere(
   scope: TaskQuery,
 ): Promise<TaskRow> {
   const { rows } = await operator.tasks({ ...scope, match, limit: MAX_PREDECESSORS });
-  const distinct = [...new Map(rows.map((row) => [`${row.framework.id} ${row.id}`, row])).values()];
-  return theTask({ total: distinct.length, rows: distinct.slice(0, MAX_CANDIDATES) }, match);
+  const tasks = distinctBy(rows, (row) => `${row.framework.id} ${row.id}`);
+  return theTask(tasks, match);
+}
+
+function distinctBy<Row>(rows: readonly Row[], keyOf: (row: Row) => string): Found<Row> {
+  const distinct = [...new Map(rows.map((row) => [keyOf(row), row])).values()];
+  return { total: distinct.length, rows: distinct.slice(0, MAX_CANDIDATES) };
 }
 
 function theTask(found: Found<TaskRow>, match: string): TaskRow {
