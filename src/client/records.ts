@@ -1,3 +1,4 @@
+import { MAX_TIMEOUT_MS } from "../system/clock.js";
 import { decodeAs, type MediaType } from "../wire/media.js";
 import { RecordReader } from "../wire/recordio.js";
 import type { MessageType } from "../wire/schema.js";
@@ -10,9 +11,6 @@ const DEFAULT_HEARTBEAT_MS = 15_000;
 
 /** As Mesos advises: fewer would drop a subscription to a master that is only busy. */
 const MISSED_HEARTBEATS = 5;
-
-/** `setTimeout` fires at once when given more. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 interface Beating {
   readonly subscribed?: { readonly heartbeat_interval_seconds?: number };
@@ -48,7 +46,7 @@ export class RecordStream<Event extends Beating> {
       const event = understand(url, () => this.#decode(record.value));
       const heartbeatSeconds = event.subscribed?.heartbeat_interval_seconds ?? 0;
       if (heartbeatSeconds > 0) {
-        this.#silenceLimitMs = Math.min(heartbeatSeconds * 1000 * MISSED_HEARTBEATS, MAX_TIMER_MS);
+        this.#silenceLimitMs = Math.min(heartbeatSeconds * 1000 * MISSED_HEARTBEATS, MAX_TIMEOUT_MS);
       }
       if (isKnown(event)) return storable(event);
     }

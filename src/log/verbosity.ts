@@ -2,13 +2,11 @@
 
 import { getOrAdd } from "../collections/sets.js";
 import { duration } from "../flags/values.js";
+import { MAX_TIMEOUT_MS } from "../system/clock.js";
 import { describeError } from "../system/errors.js";
 import type { LogConfig } from "./flags.js";
 import { LEVELS, type Logger } from "./logger.js";
 import type { Fields } from "./repeats.js";
-
-/** Node fires a longer timer at once. This is almost 25 days. */
-const MAX_TIMER_MS = 2 ** 31 - 1;
 
 const VERBOSITIES = new WeakMap<Logger, Verbosity>();
 
@@ -39,7 +37,7 @@ export class Verbosity {
   /** @param author Who asked, for the log. */
   setFor(level: number, durationMs: number, author: Fields): void {
     clearTimeout(this.toggled?.timer);
-    const forMs = Math.min(Math.max(0, durationMs), MAX_TIMER_MS);
+    const forMs = Math.min(Math.max(0, durationMs), MAX_TIMEOUT_MS);
     this.toggled = { level, timer: setTimeout(() => this.revert(), forMs).unref() };
     this.change(level > 0 ? "debug" : this.usual === "debug" ? "info" : this.usual, { ...author, forMs });
   }

@@ -14,7 +14,7 @@ export function nowMs(): number {
 }
 
 /** `setTimeout` fires at once when given more. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+export const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export function after(delayMs: number, fire: () => void): Timer {
   let timeout: NodeJS.Timeout;
