@@ -1,6 +1,5 @@
 /** The agent's side of CRAM-MD5. */
 import { randomUUID } from "node:crypto";
-import type { Credential } from "../flags/credentials.js";
 import { WireError } from "../wire/errors.js";
 import * as internal from "../wire/generated/internal.js";
 import { answerChallenge, CRAM_MD5 } from "../wire/libprocess/cram-md5.js";
@@ -8,6 +7,7 @@ import { addressOf } from "../wire/libprocess/pid.js";
 import { decode, encode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";
+import type { AgentConfig } from "./flags.js";
 
 /** How long a master waits by default. An exchange that is older has been lost. */
 const EXCHANGE_TIMEOUT_MS = 15_000;
@@ -16,7 +16,7 @@ export interface AuthenticateeOptions {
   /** Undefined while no master leads. */
   masterPid(): string | undefined;
   readonly ownPid: string;
-  readonly credential: Credential | undefined;
+  readonly config: Pick<AgentConfig, "credential">;
   send(fromPid: string, toPid: string, name: string, body: Uint8Array): void;
   /** The master writes from this IP address: nobody else could have known where to answer. */
   onMasterSource(remoteAddress: string): void;
@@ -56,12 +56,11 @@ export class Authenticatee {
 
   /** Ignores what is no answer to an exchange. */
   receive(message: Message): void {
-    const { onMasterSource } = this.options;
     const exchange = [this.authentication, this.probe].find((each) =>
       each?.pid.startsWith(`${message.actor}@`),
     );
     if (!exchange) return;
-    onMasterSource(message.connection.remoteAddress);
+    this.options.onMasterSource(message.connection.remoteAddress);
     if (addressOf(message.from) !== addressOf(exchange.masterPid)) {
       this.options.onError(`it answers as ${addressOf(message.from)}, so give that as --master`);
     } else if (!exchange.isProbe) this.tryAdvance(exchange, message);
@@ -92,7 +91,8 @@ export class Authenticatee {
   }
 
   private advance(exchange: Exchange, { name, from, body }: Message): void {
-    const { credential, onAuthenticated, onRefused, onError } = this.options;
+    const { config, onAuthenticated, onRefused, onError } = this.options;
+    const { credential } = config;
     if (name === internal.AuthenticationMechanismsMessage.name) {
       this.send(exchange, from, internal.AuthenticationStartMessage, { mechanism: CRAM_MD5 });
     } else if (name === internal.AuthenticationStepMessage.name && credential) {

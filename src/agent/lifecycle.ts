@@ -7,10 +7,12 @@ import type { AgentID, AgentInfo } from "../wire/generated/mesos.js";
 import type { Listener } from "../wire/server.js";
 import { Access } from "./access.js";
 import { CheckpointStore, type Checkpoints } from "./checkpoint/store.js";
+import type { AgentContext } from "./context.js";
 import type { AgentConfig } from "./flags.js";
 import { createHttpHandler } from "./http/routes.js";
 import type { MasterDetector } from "./master-detection.js";
 import { MasterLink } from "./master-link.js";
+import { Outbox } from "./outbox.js";
 import type { ProcessSource } from "./process/table.js";
 import { endUnrecordedRuns, type UnrecordedRuns } from "./process/unrecorded.js";
 import { ProcessWatcher } from "./process/watcher.js";
@@ -47,6 +49,7 @@ export interface AgentParts {
 
 /** Joins the agent's parts, and leads them through recovery and through each way of ending. */
 export class Agent {
+  readonly port: number;
   readonly protocol: Protocol;
   readonly access: Access;
   readonly serve: RequestListener;
@@ -59,6 +62,8 @@ export class Agent {
   private readonly collector: SandboxCollector;
   private readonly registration = deferred<string>();
   private readonly outcome = deferred<void>();
+  readonly registered = this.registration.promise;
+  readonly done = this.outcome.promise;
   private info: AgentInfo;
   private failure: Error | undefined;
   /** No inventory can list those runs, so the agent neither registers nor leaves before they have ended. */
@@ -69,78 +74,45 @@ export class Agent {
 
   constructor(private readonly parts: AgentParts) {
     const { config, ip, detectMaster, bootId, processes, log } = parts;
-    const agentAddress = `${ip}:${parts.info.port}`;
-    const ownPid = `${AGENT_ACTOR}@${agentAddress}`;
-    const info = () => this.info;
     this.info = parts.info;
+    this.port = parts.listener.port;
     this.store = new CheckpointStore(config.workDir, (error) => this.fail(error));
     this.watcher = new ProcessWatcher(processes, log);
-    const volumes = new Volumes(config.workDir);
-    this.launcher = new Launcher({ config, agentPid: ownPid, agentAddress, bootId, processes, volumes });
+    const context: AgentContext = {
+      ...{ config, ip, bootId, log },
+      ownPid: `${AGENT_ACTOR}@${ip}:${parts.info.port}`,
+      store: this.store,
+      watcher: this.watcher,
+      volumes: new Volumes(config.workDir),
+      info: () => this.info,
+    };
+    this.launcher = new Launcher(context);
     this.master = new MasterLink({
-      ...{ config, detectMaster, ownPid, log },
-      backoffFactorMs: config.registrationBackoffMs,
-      journal: this.store,
+      ...context,
+      detectMaster,
       register: () => this.protocol.register(),
       onCredentialRefused: () =>
         this.fail(
           new FatalError("The master refused --credential. Check it against the master's --credentials."),
         ),
     });
-    this.frameworks = new Frameworks({
-      ...{ config, ip, bootId, log, info, volumes },
-      store: this.store,
-      watcher: this.watcher,
-      launcher: this.launcher,
-      sendUpdate: (...update) => this.protocol.sendUpdate(...update),
-      sendExit: (...exit) => this.protocol.sendExit(...exit),
-      sendMessage: (...message) => this.protocol.sendMessage(...message),
-      confirmShutdown: (frameworkId) => this.protocol.confirmShutdown(frameworkId),
-    });
+    const host = { ...context, launcher: this.launcher, outbox: new Outbox(context, this.master) };
+    this.frameworks = new Frameworks(host);
     this.operations = new Operations(parts.checkpoints.resources, {
-      ...{ info, log, volumes },
-      store: this.store,
+      ...host,
       resourcesInUse: () => this.frameworks.resourcesInUse(),
-      sendStatus: (message) => this.protocol.sendOperationStatus(message),
       correctMaster: () => this.master.reconnect("an operation that the master counted on has failed"),
     });
-    this.collector = new SandboxCollector({
-      ...{ config, log },
-      hostname: parts.info.hostname,
-      launcher: this.launcher,
-      nameOf: (frameworkId) => this.frameworks.nameOf(frameworkId),
-      liveRuns: () => this.frameworks.liveRuns(),
-    });
+    this.collector = new SandboxCollector(host, this.frameworks);
+    const view = { ...context, master: this.master, frameworks: this.frameworks };
     this.protocol = new Protocol({
-      ...{ ownPid, info, log },
-      master: this.master,
-      frameworks: this.frameworks,
+      ...view,
       operations: this.operations,
       onRegistered: (id) => this.onRegistered(id),
       onShutdown: (reason) => this.onShutdown(reason),
     });
-    this.access = new Access({ config, ip, hostname: parts.info.hostname, master: this.master, log });
-    this.serve = createHttpHandler(this.access, {
-      config,
-      ownPid,
-      info,
-      log,
-      masterHostname: () => this.master.current?.hostname,
-      inventory: () => this.frameworks.inventory(),
-      executor: (...ids) => this.frameworks.customExecutor(...ids),
-    });
-  }
-
-  get port(): number {
-    return this.parts.listener.port;
-  }
-
-  get registered(): Promise<string> {
-    return this.registration.promise;
-  }
-
-  get done(): Promise<void> {
-    return this.outcome.promise;
+    this.access = new Access(context, this.master);
+    this.serve = createHttpHandler(this.access, view);
   }
 
   start(): void {

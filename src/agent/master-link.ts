@@ -1,4 +1,3 @@
-import type { Logger } from "../log/logger.js";
 import type { MasterSlaveConnection } from "../wire/generated/internal.js";
 import { Links } from "../wire/libprocess/links.js";
 import { addressOf, parsePid } from "../wire/libprocess/pid.js";
@@ -6,8 +5,7 @@ import { encode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";
 import { Authenticatee } from "./authenticatee.js";
-import type { Journal } from "./checkpoint/journal.js";
-import type { AgentConfig } from "./flags.js";
+import type { AgentContext } from "./context.js";
 import type { KnownMaster, MasterDetector } from "./master-detection.js";
 
 /** Mesos's values. A master gives its own ping timeout when it accepts the agent. */
@@ -23,13 +21,8 @@ const PATIENT_ATTEMPTS = 5;
 /** Keeps a master's absurd ping timeout within what `setTimeout` can wait. */
 const MAX_PING_TIMEOUT_MS = 14 * 86_400_000;
 
-export interface MasterLinkOptions {
+export interface MasterLinkOptions extends AgentContext {
   readonly detectMaster: MasterDetector;
-  readonly ownPid: string;
-  readonly backoffFactorMs: number;
-  readonly config: Pick<AgentConfig, "credential" | "tls">;
-  readonly journal: Journal;
-  readonly log: Logger;
   /** Sends one registration or re-registration. */
   register(): void;
   onCredentialRefused(): void;
@@ -68,9 +61,7 @@ export class MasterLink {
     this.authenticatee = new Authenticatee({
       masterPid: () => this.current?.pid,
       ownPid,
-      get credential() {
-        return config.credential;
-      },
+      config,
       send: (...message) => this.links.send(...message),
       onMasterSource: (source) => this.onMasterSource(source),
       onAuthenticated: () => {
@@ -117,7 +108,7 @@ export class MasterLink {
     // The next leader learns all that matters from the inventory and from repeated updates.
     if (toPid === undefined) return;
     const body = encode(type, message);
-    this.options.journal.afterWrites((isDurable) => {
+    this.options.store.afterWrites((isDurable) => {
       if (isDurable) this.links.send(this.options.ownPid, toPid, type.name, body);
     });
   }
@@ -223,7 +214,7 @@ export class MasterLink {
 
   /** Random waits keep a cluster's agents from all arriving at once. */
   private restartBackoff(): void {
-    this.backoffMs = Math.min(this.options.backoffFactorMs, MAX_BACKOFF_MS);
+    this.backoffMs = Math.min(this.options.config.registrationBackoffMs, MAX_BACKOFF_MS);
     this.attemptWithin(Math.random() * this.backoffMs);
   }
 

@@ -1,19 +1,16 @@
-import type { Logger } from "../log/logger.js";
 import { MESOS_VERSION } from "../version.js";
 import { WireError } from "../wire/errors.js";
-import { ShutdownFrameworkAckMessage } from "../wire/generated/holdfast.js";
 import * as internal from "../wire/generated/internal.js";
-import type { AgentID, AgentInfo, TaskState, TaskStatus } from "../wire/generated/mesos.js";
+import type { AgentID } from "../wire/generated/mesos.js";
 import { decode } from "../wire/protobuf.js";
 import type { MessageType } from "../wire/schema.js";
 import type { Message } from "../wire/server.js";
+import type { AgentContext } from "./context.js";
 import type { MasterLink } from "./master-link.js";
 import type { Operations } from "./storage/operations.js";
 import type { Frameworks } from "./tasks/frameworks.js";
-import type { ExecutorIds } from "./tasks/host.js";
-import { dropped, launchFailure } from "./tasks/statuses.js";
-import type { Launch } from "./tasks/support.js";
-import { refusalOf } from "./tasks/support.js";
+import { dropped, launchFailure, type Report } from "./tasks/statuses.js";
+import { type Launch, refusalOf } from "./tasks/support.js";
 import { wireTaskOf } from "./tasks/wire-task.js";
 
 /** The actor name that masters and clients expect of an agent. */
@@ -36,14 +33,10 @@ const FROM_ANYONE = new Set([
   internal.RegisterExecutorMessage.name,
 ]);
 
-export interface ProtocolOptions {
-  readonly ownPid: string;
+export interface ProtocolOptions extends AgentContext {
   readonly master: MasterLink;
   readonly frameworks: Frameworks;
   readonly operations: Operations;
-  readonly log: Logger;
-  /** Has an id once the agent has ever been registered. */
-  info(): AgentInfo;
   onRegistered(id: AgentID): void;
   onShutdown(reason: string | undefined): void;
 }
@@ -148,63 +141,6 @@ export class Protocol {
     if (id) this.options.master.send(internal.UnregisterSlaveMessage, { slave_id: id });
   }
 
-  /** Returns false, and sends nothing, while the agent is not registered. */
-  sendUpdate(frameworkId: string, status: TaskStatus, latestState?: TaskState): boolean {
-    const { master, ownPid } = this.options;
-    if (!master.isRegistered) return false;
-    const { executor_id, agent_id, timestamp = 0, uuid } = status;
-    const update = {
-      framework_id: { value: frameworkId },
-      executor_id,
-      slave_id: agent_id,
-      status,
-      timestamp,
-      uuid,
-    };
-    master.send(internal.StatusUpdateMessage, {
-      update: { ...update, latest_state: latestState },
-      pid: ownPid,
-    });
-    return true;
-  }
-
-  confirmShutdown(frameworkId: string): boolean {
-    const framework_id = { value: frameworkId };
-    return this.sendIfRegistered(ShutdownFrameworkAckMessage, (agent_id) => ({ agent_id, framework_id }));
-  }
-
-  sendExit(ids: ExecutorIds, status: number): boolean {
-    return this.sendIfRegistered(internal.ExitedExecutorMessage, (slave_id) => ({
-      ...ids,
-      slave_id,
-      status,
-    }));
-  }
-
-  sendMessage(ids: ExecutorIds, data: Uint8Array): boolean {
-    return this.sendIfRegistered(internal.ExecutorToFrameworkMessage, (slave_id) => ({
-      ...ids,
-      slave_id,
-      data,
-    }));
-  }
-
-  sendOperationStatus(message: internal.UpdateOperationStatusMessage): boolean {
-    return this.sendIfRegistered(internal.UpdateOperationStatusMessage, (slave_id) => ({
-      ...message,
-      slave_id,
-    }));
-  }
-
-  /** Returns false, and sends nothing, while the agent is not registered. */
-  private sendIfRegistered<T>(type: MessageType<T>, messageFrom: (id: AgentID) => NoInfer<T>): boolean {
-    const { master, info } = this.options;
-    const { id } = info();
-    if (!master.isRegistered || id === undefined) return false;
-    master.send(type, messageFrom(id));
-    return true;
-  }
-
   private on<T>(type: MessageType<T>, handle: (message: T, from: string) => void): void {
     this.handlers.set(type.name, ({ body, from }) => {
       let message: T;
@@ -219,11 +155,8 @@ export class Protocol {
     });
   }
 
-  private onAccepted({
-    slave_id,
-    connection,
-    reconciliations = [],
-  }: internal.SlaveReregisteredMessage): void {
+  private onAccepted(message: internal.SlaveReregisteredMessage): void {
+    const { slave_id, connection, reconciliations = [] } = message;
     const { master, frameworks, operations, log, info, onRegistered } = this.options;
     const { id = slave_id } = info();
     if (id.value !== slave_id.value) {
@@ -249,31 +182,27 @@ export class Protocol {
   }
 
   private launch(launch: Launch, versions: readonly internal.ResourceVersionUUID[] = []): void {
-    const { frameworks, operations, log, info } = this.options;
-    const { framework, tasks, executor } = launch;
+    const { frameworks, log, info } = this.options;
     const { id } = info();
-    if (
-      id === undefined ||
-      framework.id === undefined ||
-      tasks.some((task) => task.agent_id.value !== id.value)
-    ) {
+    const isForAnother = id === undefined || launch.tasks.some((task) => task.agent_id.value !== id.value);
+    if (isForAnother || launch.framework.id === undefined)
       log.warn("Ignoring a launch that names no framework, or is meant for another agent");
-      return;
-    }
+    else frameworks.launch(launch, this.check(launch, versions));
+  }
+
+  /** What to end the tasks with, if they cannot run. */
+  private check(launch: Launch, versions: readonly internal.ResourceVersionUUID[]): Report | undefined {
+    const { operations } = this.options;
+    const { framework, tasks, executor } = launch;
     const unsupported = refusalOf(launch);
-    const resources = [...tasks, executor].flatMap((user) => user?.resources ?? []);
-    const unknown = operations.findUnknown(resources);
-    if (unsupported !== undefined) frameworks.launch(launch, launchFailure(unsupported));
-    else if (!versions.every((version) => operations.isCurrent(version))) {
-      frameworks.launch(
-        launch,
-        dropped(framework, "REASON_INVALID_OFFERS", "The agent's resources have changed since the offer"),
+    if (unsupported !== undefined) return launchFailure(unsupported);
+    if (!versions.every((version) => operations.isCurrent(version)))
+      return dropped(
+        framework,
+        "REASON_INVALID_OFFERS",
+        "The agent's resources have changed since the offer",
       );
-    } else if (unknown !== undefined) {
-      frameworks.launch(
-        launch,
-        dropped(framework, "REASON_RESOURCES_UNKNOWN", `The agent does not have ${unknown}`),
-      );
-    } else frameworks.launch(launch, undefined);
+    const unknown = operations.findUnknown([...tasks, executor].flatMap((user) => user?.resources ?? []));
+    return unknown && dropped(framework, "REASON_RESOURCES_UNKNOWN", `The agent does not have ${unknown}`);
   }
 }

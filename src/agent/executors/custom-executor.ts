@@ -123,7 +123,7 @@ export class CustomExecutor extends Executor {
   }
 
   tellFramework(data: Uint8Array): void {
-    this.host.sendMessage(this.ids, data);
+    this.host.outbox.sendMessage(this.ids, data);
   }
 
   kill(task: Task, kill_policy: KillPolicy | undefined): void {

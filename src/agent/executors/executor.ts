@@ -1,6 +1,7 @@
 import type { Logger } from "../../log/logger.js";
 import type { ExecutorRecord, Stop_Cause } from "../../wire/generated/checkpoint.js";
-import type { ExecutorIds, TaskHost, Work } from "../tasks/host.js";
+import type { ExecutorIds } from "../outbox.js";
+import type { TaskHost, Work } from "../tasks/host.js";
 import { placeOfExecutor } from "../tasks/job.js";
 import { markSandboxEnded } from "../tasks/sandbox.js";
 import type { Task } from "../tasks/task.js";

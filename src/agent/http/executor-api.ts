@@ -25,7 +25,7 @@ export async function serveExecutorCall(
   const accepted = new Response(null, { status: 202 });
   if (call.type === undefined) throw badRequest("The call has no known 'type'.");
   if (call.type === "HEARTBEAT") return accepted;
-  const executor = agent.executor(call.framework_id.value, call.executor_id.value);
+  const executor = agent.frameworks.customExecutor(call.framework_id.value, call.executor_id.value);
   if (executor === undefined)
     throw badRequest("No executor with this 'framework_id' and 'executor_id' runs here.");
   if (call.type !== "SUBSCRIBE" && !executor.isSubscribed)

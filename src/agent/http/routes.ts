@@ -2,7 +2,6 @@ import type { IncomingMessage, RequestListener } from "node:http";
 import { getRequestListener, type HttpBindings } from "@hono/node-server";
 import { Hono } from "hono";
 import { HTTPException } from "hono/http-exception";
-import type { Logger } from "../../log/logger.js";
 import { Verbosity } from "../../log/verbosity.js";
 import { describeError } from "../../system/errors.js";
 import { isBrowsersRead } from "../../wire/browsers.js";
@@ -25,10 +24,7 @@ const MAX_CALL_BYTES = 1024 * 1024;
 
 const PREFIXES = ["", `/${AGENT_ACTOR}`];
 
-export function createHttpHandler(
-  access: Access,
-  agent: AgentView & { readonly log: Logger },
-): RequestListener {
+export function createHttpHandler(access: Access, agent: AgentView): RequestListener {
   const app = new Hono<{ Bindings: HttpBindings }>({ strict: false });
   const admit = ({ incoming }: HttpBindings, caller: "reader" | "executor") => {
     const message = access.refusalOf(incoming, caller);
@@ -92,7 +88,7 @@ function answer(agent: AgentView, { type }: Call): Answer {
     case "GET_HEALTH":
       return { type, get_health: { healthy: true } };
     case "GET_FRAMEWORKS": {
-      const { frameworks, completedFrameworks } = agent.inventory();
+      const { frameworks, completedFrameworks } = agent.frameworks.inventory();
       const entryOf = ({ info }: FrameworkView) => ({ framework_info: info });
       const get_frameworks = {
         frameworks: frameworks.map(entryOf),
@@ -101,7 +97,7 @@ function answer(agent: AgentView, { type }: Call): Answer {
       return { type, get_frameworks };
     }
     case "GET_TASKS":
-      return { type, get_tasks: tasksOf(agent.inventory()) };
+      return { type, get_tasks: tasksOf(agent.frameworks.inventory()) };
     case undefined:
       throw new HTTPException(400, { message: "The call has no known 'type'." });
     default:

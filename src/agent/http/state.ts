@@ -2,24 +2,20 @@ import { Resources } from "../../resources/resources.js";
 import { summarizeAttributes, summarizeResources } from "../../resources/summary.js";
 import { HOLDFAST_VERSION, MESOS_VERSION } from "../../version.js";
 import type { ExecutorRecord, TaskRecord } from "../../wire/generated/checkpoint.js";
-import type { AgentInfo, Resource } from "../../wire/generated/mesos.js";
+import type { Resource } from "../../wire/generated/mesos.js";
 import { hasCapability } from "../../wire/meanings.js";
-import type { CustomExecutor } from "../executors/custom-executor.js";
-import type { AgentConfig } from "../flags.js";
+import type { AgentContext } from "../context.js";
+import type { MasterLink } from "../master-link.js";
 import { CAPABILITIES } from "../protocol.js";
-import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
+import type { Frameworks, FrameworkView } from "../tasks/frameworks.js";
 import { placeOfExecutor, placeOfTask } from "../tasks/job.js";
 import { sandboxOf } from "../tasks/sandbox.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
 
 /** What the HTTP endpoints may see of the agent. */
-export interface AgentView {
-  readonly config: AgentConfig;
-  masterHostname(): string | undefined;
-  readonly ownPid: string;
-  info(): AgentInfo;
-  inventory(): Inventory;
-  executor(frameworkId: string, executorId: string): CustomExecutor | undefined;
+export interface AgentView extends AgentContext {
+  readonly master: Pick<MasterLink, "current">;
+  readonly frameworks: Pick<Frameworks, "inventory" | "customExecutor">;
 }
 
 export const VERSION = { version: MESOS_VERSION, holdfast_version: HOLDFAST_VERSION };
@@ -28,9 +24,10 @@ const summarize = (resources: readonly Resource[] | undefined) =>
   summarizeResources(Resources.fromWire(resources));
 
 /** `/state`, in Mesos's shape, where each command task has an executor of its own id. */
-export function stateOf({ config, ownPid, info, inventory, masterHostname }: AgentView) {
+export function stateOf(agent: AgentView) {
+  const { config, ownPid, info, master } = agent;
   const { id, hostname, resources, attributes } = info();
-  const { frameworks, completedFrameworks } = inventory();
+  const { frameworks, completedFrameworks } = agent.frameworks.inventory();
   return {
     ...VERSION,
     id: id?.value ?? "",
@@ -39,7 +36,7 @@ export function stateOf({ config, ownPid, info, inventory, masterHostname }: Age
     capabilities: CAPABILITIES,
     resources: summarize(resources),
     attributes: summarizeAttributes(attributes),
-    master_hostname: masterHostname(),
+    master_hostname: master.current?.hostname,
     // The variables for tasks may hold secrets.
     flags: { ...config.flags, executor_environment_variables: undefined },
     frameworks: frameworks.map((framework) => frameworkState(config.workDir, framework)),

@@ -1,28 +1,22 @@
 import { randomUUID } from "node:crypto";
-import type { Logger } from "../../log/logger.js";
 import { applyCheckpointed, needsCheckpointing } from "../../resources/operations.js";
 import { Resources } from "../../resources/resources.js";
 import { describeError, FatalError } from "../../system/errors.js";
 import type { ResourcesRecord } from "../../wire/generated/checkpoint.js";
 import type * as internal from "../../wire/generated/internal.js";
-import type { AgentInfo, Operation, OperationState, Resource, UUID } from "../../wire/generated/mesos.js";
+import type { Operation, OperationState, Resource, UUID } from "../../wire/generated/mesos.js";
 import { parseUuid } from "../../wire/uuid.js";
-import type { CheckpointStore } from "../checkpoint/store.js";
+import type { AgentContext } from "../context.js";
+import type { Outbox } from "../outbox.js";
 import { UpdateStream } from "../tasks/update-stream.js";
 import { checkpointedOf, outcomeOf } from "./conversion.js";
-import type { Volumes } from "./volumes.js";
 
 /** All share one file. Past this many the oldest status is no longer repeated; its effect stays. */
 const MAX_UNACKNOWLEDGED = 1000;
 
-export interface OperationsHost {
-  readonly store: CheckpointStore;
-  readonly volumes: Volumes;
-  readonly log: Logger;
-  info(): AgentInfo;
+export interface OperationsHost extends AgentContext {
+  readonly outbox: Outbox;
   resourcesInUse(): readonly Resource[];
-  /** Returns false if there is no master to send to. */
-  sendStatus(message: internal.UpdateOperationStatusMessage): boolean;
   /** Has the master read the agent's resources afresh. */
   correctMaster(): void;
 }
@@ -95,12 +89,8 @@ export class Operations {
     return needed.find((resource) => !this.total.contains(resource));
   }
 
-  apply({
-    framework_id,
-    operation_info: info,
-    operation_uuid: uuid,
-    resource_version_uuid,
-  }: internal.ApplyOperationMessage): void {
+  apply(message: internal.ApplyOperationMessage): void {
+    const { framework_id, operation_info: info, operation_uuid: uuid, resource_version_uuid } = message;
     const { volumes, resourcesInUse } = this.host;
     const { id: agent_id } = this.host.info();
     if (agent_id === undefined || this.closing.signal.aborted || this.entries.has(keyOf(uuid))) return;
@@ -119,11 +109,8 @@ export class Operations {
       if (destroyed.length > 0) this.deleteData(destroyed, [entry]);
       else this.conclude(entry, "OPERATION_FINISHED");
     } catch (error) {
-      this.reject(
-        entry,
-        "OPERATION_FAILED",
-        `Cannot apply ${info.type ?? "the operation"}: ${describeError(error)}`,
-      );
+      const why = `Cannot apply ${info.type ?? "the operation"}: ${describeError(error)}`;
+      this.reject(entry, "OPERATION_FAILED", why);
     }
   }
 
@@ -136,7 +123,8 @@ export class Operations {
 
   /** The master asks by uuid about operations that it misses, and by id on behalf of a framework. */
   reconcile({ framework_id, operations = [] }: internal.ReconcileOperationsMessage): void {
-    const { id: agent_id } = this.host.info();
+    const { outbox, info } = this.host;
+    const { id: agent_id } = info();
     for (const { operation_uuid, operation_id, resource_provider_id } of operations) {
       const isAskedFor = (each: Operation) =>
         each.framework_id?.value === framework_id?.value && each.info.id?.value === operation_id?.value;
@@ -146,7 +134,7 @@ export class Operations {
       if (known && !framework_id) continue;
       const state = framework_id ? "OPERATION_UNKNOWN" : "OPERATION_DROPPED";
       const status = known?.latest_status ?? { state, operation_id, agent_id, resource_provider_id };
-      this.host.sendStatus({ framework_id, operation_uuid, status: { ...status, uuid: undefined } });
+      outbox.sendOperationStatus({ framework_id, operation_uuid, status: { ...status, uuid: undefined } });
     }
   }
 
@@ -217,7 +205,7 @@ export class Operations {
   private announce(entry: Entry): void {
     const { framework_id, uuid: operation_uuid, latest_status: status } = entry.operation;
     entry.updates = new UpdateStream(() =>
-      this.host.sendStatus({ framework_id, operation_uuid, status, latest_status: status }),
+      this.host.outbox.sendOperationStatus({ framework_id, operation_uuid, status, latest_status: status }),
     );
     entry.updates.push({ uuid: status.uuid?.value });
   }

@@ -1,25 +1,15 @@
 import { existsSync } from "node:fs";
 import { lstat, readdir, rm, rmdir, statfs } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
-import type { Logger } from "../../log/logger.js";
 import { describeError } from "../../system/errors.js";
 import type { AgentConfig } from "../flags.js";
-import type { Launcher } from "../tasks/launcher.js";
+import type { Frameworks } from "../tasks/frameworks.js";
+import type { TaskHost } from "../tasks/host.js";
 import { Alarm } from "../time.js";
 import { deleteTree } from "./delete.js";
 
 /** The way from the work directory to every sandbox. */
 const LAYOUT = ["slaves", "*", "frameworks", "*", "executors", "*", "runs", "*"];
-
-export interface CollectorOptions {
-  readonly config: Pick<AgentConfig, "workDir" | "gcDelayMs" | "gcDiskHeadroom" | "diskWatchMs">;
-  readonly launcher: Pick<Launcher, "betweenLaunches">;
-  readonly log: Logger;
-  readonly hostname: string;
-  nameOf(frameworkId: string): string | undefined;
-  /** A run is among these before its sandbox exists, and never comes back. */
-  liveRuns(): ReadonlySet<string>;
-}
 
 /** Mesos's rule: the fuller the disk, the shorter the stay, down to none when only the headroom is free. */
 export function maxAgeMs(
@@ -35,10 +25,13 @@ export class SandboxCollector {
   private readonly closing = new AbortController();
   private round: Promise<void> | undefined;
 
-  constructor(private readonly options: CollectorOptions) {}
+  constructor(
+    private readonly host: TaskHost,
+    private readonly frameworks: Pick<Frameworks, "nameOf" | "liveRuns">,
+  ) {}
 
   start(): void {
-    const { config, log } = this.options;
+    const { config, log } = this.host;
     this.round = this.collect()
       .catch((error: unknown) => log.warn(`Cannot look for old sandboxes: ${describeError(error)}`))
       .then(() => this.alarm.set(Date.now() + config.diskWatchMs, () => this.start()));
@@ -51,14 +44,14 @@ export class SandboxCollector {
   }
 
   private async collect(): Promise<void> {
-    const { config, log, liveRuns } = this.options;
+    const { config, log, launcher } = this.host;
     const { signal } = this.closing;
     const { blocks, bfree } = await statfs(config.workDir);
     const usedShare = blocks > 0 ? 1 - bfree / blocks : 0;
     const ageMs = maxAgeMs(config, usedShare);
     const sandboxes = await directoriesAlong(config.workDir, LAYOUT);
     // After the listing, so that it covers every sandbox in it.
-    const live = liveRuns();
+    const live = this.frameworks.liveRuns();
     for (const sandbox of sandboxes.filter((path) => !live.has(basename(path)))) {
       if (signal.aborted) return;
       try {
@@ -66,7 +59,7 @@ export class SandboxCollector {
         if (Date.now() - endedMs < ageMs) continue;
         await deleteTree(sandbox, "all", signal);
         this.logDeletion(sandbox, Date.now() - endedMs, usedShare);
-        await this.options.launcher.betweenLaunches(() => this.pruneAbove(sandbox));
+        await launcher.betweenLaunches(() => this.pruneAbove(sandbox));
       } catch (error) {
         if (!signal.aborted) log.warn({ sandbox }, `Cannot delete an old sandbox: ${describeError(error)}`);
       }
@@ -74,7 +67,7 @@ export class SandboxCollector {
   }
 
   private logDeletion(sandbox: string, ageMs: number, usedShare: number): void {
-    const { config, log, hostname, nameOf } = this.options;
+    const { config, log, info } = this.host;
     const [framework = "", , executor] = sandbox
       .split("/")
       .slice(LAYOUT.indexOf("frameworks") + 1 - LAYOUT.length);
@@ -82,7 +75,8 @@ export class SandboxCollector {
       ageMs >= config.gcDelayMs
         ? "it is older than --gc_delay"
         : `the disk is ${Math.round(usedShare * 100)}% full, which with --gc_disk_headroom shortens --gc_delay`;
-    const fields = { executor, framework, name: nameOf(framework), hostname, sandbox };
+    const name = this.frameworks.nameOf(framework);
+    const fields = { executor, framework, name, hostname: info().hostname, sandbox };
     log.info({ ...fields, ageSeconds: Math.round(ageMs / 1000) }, `Sandbox deleted: ${cause}`);
   }
 
@@ -90,7 +84,7 @@ export class SandboxCollector {
   private async pruneAbove(sandbox: string): Promise<void> {
     const latest = join(dirname(sandbox), "latest");
     if (!existsSync(latest)) await rm(latest, { force: true });
-    for (let path = dirname(sandbox); path !== this.options.config.workDir; path = dirname(path)) {
+    for (let path = dirname(sandbox); path !== this.host.config.workDir; path = dirname(path)) {
       const isRemoved = await rmdir(path).then(
         () => true,
         () => false,

@@ -96,7 +96,7 @@ export class Framework {
 
   shutDown(): void {
     if (this.isShuttingDown) return;
-    this.host.log.info({ framework: this.id, name: this.info.name }, "Shutting down a framework");
+    this.tell("info", "Shutting down a framework");
     for (const each of this.all()) each.save({ framework_shutting_down: true });
     for (const work of this.work) work.shutDown("FRAMEWORK_SHUTDOWN");
     for (const task of this.tasks.values()) if (task.hasEnded) task.updates.skipToNewest();
@@ -106,16 +106,14 @@ export class Framework {
 
   /** Tells the master of executors that have ended, and of a shutdown that is complete, if it can be reached. */
   reportEnds(): void {
+    const { outbox } = this.host;
     for (const executor of this.executors.values()) {
       const { waitStatus, ids } = executor;
-      if (waitStatus !== undefined && this.host.sendExit(ids, waitStatus)) this.retireExecutor(executor);
+      if (waitStatus !== undefined && outbox.sendExit(ids, waitStatus)) this.retireExecutor(executor);
     }
     if (!this.isShuttingDown || !this.all().every((each) => each.hasEnded)) return;
-    if (!this.host.confirmShutdown(this.id)) return;
-    this.host.log.info(
-      { framework: this.id, name: this.info.name },
-      "Confirmed a framework's shutdown: its processes are gone",
-    );
+    if (!outbox.confirmShutdown(this.id)) return;
+    this.tell("info", "Confirmed a framework's shutdown: its processes are gone");
     // A stock master never acknowledges a removed framework's updates, so confirming is the end of its tasks.
     for (const task of this.tasks.values()) this.retire(task);
   }
@@ -134,21 +132,19 @@ export class Framework {
     return [...this.executors.values(), ...this.tasks.values()];
   }
 
+  private tell(level: "info" | "warn", message: string): void {
+    this.host.log[level]({ framework: this.id, name: this.info.name }, message);
+  }
+
   private refusalOf(launch: Launch, fresh: readonly TaskInfo[]): Report | undefined {
     const { framework, tasks, executor: info, startsExecutor } = launch;
     if (this.isShuttingDown)
       return finalReport(framework, { kind: "unstarted" }, { cause: "FRAMEWORK_SHUTDOWN" });
     if (fresh.length < tasks.length) {
       // Any terminal update for such an id would free the resources of the task that runs.
-      this.host.log.warn(
-        { framework: this.id, name: this.info.name },
-        "Ignoring a second launch of a live task id",
-      );
-      return dropped(
-        framework,
-        "REASON_TASK_INVALID",
-        "Another task of the group has the id of one that runs here",
-      );
+      this.tell("warn", "Ignoring a second launch of a live task id");
+      const message = "Another task of the group has the id of one that runs here";
+      return dropped(framework, "REASON_TASK_INVALID", message);
     }
     const executor = info && this.executors.get(info.executor_id.value);
     const because = (message: string) => dropped(framework, "REASON_EXECUTOR_TERMINATED", message);
@@ -177,7 +173,8 @@ export class Framework {
     // The master has set resources aside for a new executor, and frees them only on hearing of an end.
     if (executor && startsExecutor) executor.shutDown("EXECUTOR_SHUTDOWN");
     else if (info && !executor && startsExecutor !== false) {
-      this.host.sendExit({ framework_id: { value: this.id }, executor_id: info.executor_id }, NO_EXIT_STATUS);
+      const ids = { framework_id: { value: this.id }, executor_id: info.executor_id };
+      this.host.outbox.sendExit(ids, NO_EXIT_STATUS);
     }
     this.leaveIfEmpty();
   }

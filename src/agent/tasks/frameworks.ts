@@ -41,7 +41,7 @@ export class Frameworks {
 
   constructor(private readonly host: TaskHost) {
     this.history = new History(host.config.maxCompletedTasks, (id) => this.frameworks.has(id));
-    this.strays = new Strays(host);
+    this.strays = new Strays(host.outbox);
   }
 
   recover({ executors, tasks }: Checkpoints): void {
@@ -115,7 +115,7 @@ export class Frameworks {
     this.strays.withdrawFramework(frameworkId);
     const framework = this.frameworks.get(frameworkId);
     if (framework) framework.shutDown();
-    else this.host.confirmShutdown(frameworkId);
+    else this.host.outbox.confirmShutdown(frameworkId);
   }
 
   shutDownExecutor(frameworkId: string, executorId: string): void {
@@ -156,7 +156,7 @@ export class Frameworks {
     for (const each of this.all().flatMap((framework) => framework.all())) each.detach();
   }
 
-  /** The ids of the runs whose sandboxes are still needed. */
+  /** The runs whose sandboxes are needed. A run is among them before its sandbox exists, and never comes back. */
   liveRuns(): Set<string> {
     return new Set(this.work().map(({ runId }) => runId));
   }

@@ -1,28 +1,18 @@
 import { rm } from "node:fs/promises";
 import type { Run } from "../../wire/generated/checkpoint.js";
 import type { CommandInfo } from "../../wire/generated/mesos.js";
+import { addressOf } from "../../wire/libprocess/pid.js";
 import { exitFileOf } from "../checkpoint/store.js";
-import type { AgentConfig } from "../flags.js";
-import { type ProcessSource, RUN_VARIABLE } from "../process/table.js";
+import type { AgentContext } from "../context.js";
+import { RUN_VARIABLE } from "../process/table.js";
 import { type User, userToSwitchTo } from "../process/users.js";
 import { type Command, spawnWrapper, type Wrapper } from "../process/wrapper.js";
-import type { Volumes } from "../storage/volumes.js";
 import { millisecondsOf } from "../time.js";
 import type { Job } from "./job.js";
 import { inNewSandbox, sandboxOf } from "./sandbox.js";
 
 /** As in Mesos, tasks inherit nothing from the agent's own environment. */
 export const DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
-
-export interface LauncherOptions {
-  readonly config: AgentConfig;
-  /** The agent's own libprocess pid. */
-  readonly agentPid: string;
-  readonly agentAddress: string;
-  readonly bootId: string;
-  readonly processes: ProcessSource;
-  readonly volumes: Volumes;
-}
 
 /** Where, as whom and with which variables a run's processes start. */
 export interface Setting {
@@ -42,7 +32,7 @@ export class Launcher {
   /** One launch at a time: a burst then neither floods the machine nor starts tasks that were killed meanwhile. */
   private queue: Promise<unknown> = Promise.resolve();
 
-  constructor(private readonly options: LauncherOptions) {}
+  constructor(private readonly agent: AgentContext) {}
 
   /** Gives nothing if the task is no longer wanted when its turn comes. */
   launch(job: Job, isWanted: () => boolean): Promise<Launched | undefined> {
@@ -57,7 +47,7 @@ export class Launcher {
   }
 
   async settingOf(job: Job): Promise<Setting> {
-    const { config } = this.options;
+    const { config } = this.agent;
     const directory = sandboxOf(config.workDir, job.place);
     const env = this.environmentOf(job, directory);
     const userName = job.command?.user || job.framework.user;
@@ -71,7 +61,7 @@ export class Launcher {
   }
 
   private async start(job: Job, isWanted: () => boolean): Promise<Launched | undefined> {
-    const { config, bootId, processes, volumes } = this.options;
+    const { config, bootId, watcher, volumes } = this.agent;
     const { id } = job;
     const setting = await this.settingOf(job);
     const { directory, user, env } = setting;
@@ -83,7 +73,7 @@ export class Launcher {
       let wrapper: Wrapper | undefined;
       try {
         wrapper = await spawnWrapper({ command, directory, user, stdoutFd, stderrFd, exitFile });
-        const start = processes.startOf(wrapper.pid);
+        const start = watcher.source.startOf(wrapper.pid);
         if (start === undefined) throw new Error("its wrapper ended at once");
         const run = {
           id,
@@ -102,7 +92,7 @@ export class Launcher {
   }
 
   private environmentOf({ id, place, framework, command, resources, executor }: Job, directory: string) {
-    const { config, agentPid, agentAddress } = this.options;
+    const { config, ip, ownPid } = this.agent;
     const seconds = (ms: number) => `${ms / 1000}secs`;
     const ofCheckpointing = {
       MESOS_RECOVERY_TIMEOUT: seconds(config.recoveryTimeoutMs),
@@ -117,8 +107,8 @@ export class Launcher {
         MESOS_FRAMEWORK_ID: place.frameworkId,
         MESOS_EXECUTOR_ID: place.executorId,
         MESOS_SLAVE_ID: place.agentId,
-        MESOS_SLAVE_PID: agentPid,
-        MESOS_AGENT_ENDPOINT: agentAddress,
+        MESOS_SLAVE_PID: ownPid,
+        MESOS_AGENT_ENDPOINT: addressOf(ownPid),
         MESOS_DIRECTORY: directory,
         MESOS_SANDBOX: directory,
         MESOS_CHECKPOINT: framework.checkpoint ? "1" : "0",
@@ -126,7 +116,7 @@ export class Launcher {
           millisecondsOf(executor?.shutdown_grace_period) ?? config.shutdownGraceMs,
         ),
         ...(executor && framework.checkpoint && ofCheckpointing),
-        ...(place.nested && { MESOS_CONTAINER_IP: agentAddress.split(":")[0] }),
+        ...(place.nested && { MESOS_CONTAINER_IP: ip }),
       }),
       ...variablesOf(command),
       ["MESOS_ALLOCATION_ROLE", resources[0]?.allocation_info?.role ?? framework.role ?? "*"],

@@ -1,5 +1,5 @@
 import type { TaskStatus } from "../../wire/generated/mesos.js";
-import type { TaskHost } from "./host.js";
+import type { Outbox } from "../outbox.js";
 import { UpdateStream } from "./update-stream.js";
 
 /** Far more than one agent runs. Past it the oldest answer is no longer repeated; the master can ask again. */
@@ -14,7 +14,7 @@ const keyOf = (frameworkId: string, taskId: string) => JSON.stringify([framework
 export class Strays {
   private readonly answers = new Map<string, { frameworkId: string; updates: UpdateStream<TaskStatus> }>();
 
-  constructor(private readonly host: Pick<TaskHost, "sendUpdate">) {}
+  constructor(private readonly outbox: Outbox) {}
 
   answer(frameworkId: string, status: TaskStatus): void {
     const key = keyOf(frameworkId, status.task_id.value);
@@ -23,7 +23,7 @@ export class Strays {
       earlier.updates.resend();
       return;
     }
-    const updates = new UpdateStream<TaskStatus>((next) => this.host.sendUpdate(frameworkId, next));
+    const updates = new UpdateStream<TaskStatus>((next) => this.outbox.sendUpdate(frameworkId, next));
     this.answers.set(key, { frameworkId, updates });
     updates.push(status);
     const [oldest] = this.answers.keys();

@@ -24,7 +24,7 @@ export class Task {
     const frameworkId = current.framework.id?.value ?? "";
     this.log = host.log.child({ framework: frameworkId, task: this.id });
     this.updates = new UpdateStream<TaskStatus>(
-      (status) => host.sendUpdate(frameworkId, status, this.state),
+      (status) => host.outbox.sendUpdate(frameworkId, status, this.state),
       current.unacknowledged,
     );
   }
