@@ -1,4 +1,5 @@
 import { addressSettings } from "../flags/address.js";
+import { domain, role } from "../flags/cluster-values.js";
 import { credential } from "../flags/credentials.js";
 import { readLibprocessSecurity } from "../flags/libprocess-variables.js";
 import { type ConfigOf, flag, ignored, optional, refused, required } from "../flags/table.js";
@@ -18,9 +19,6 @@ import {
 } from "../flags/values.js";
 import { LOG_SETTINGS, LOG_UNSUPPORTED } from "../log/flags.js";
 import { parseAttributes, parseResources } from "../resources/parse.js";
-import { validateRole } from "../resources/roles.js";
-import { DomainInfo } from "../wire/generated/mesos.js";
-import { fromJsonValue } from "../wire/json.js";
 import { isZooKeeperAddress, parseZooKeeperAddress, type ZooKeeperAddress } from "../zookeeper/address.js";
 import { SESSION_TIMEOUT, withoutPassword } from "../zookeeper/flags.js";
 
@@ -45,27 +43,12 @@ const resourcesText: ValueType<string> = {
   },
 };
 
-const role: ValueType<string> = {
-  placeholder: "ROLE",
-  parse(value) {
-    const problem = validateRole(value);
-    if (problem) throw new Error(problem);
-    return value;
-  },
-};
-
 const environment = json((parsed): ReadonlyMap<string, string> => {
   const isObject = typeof parsed === "object" && parsed !== null && !Array.isArray(parsed);
   if (!isObject || Object.values(parsed).some((value) => typeof value !== "string")) {
     throw new Error('expected an object of strings, such as {"PATH": "/usr/bin:/bin"}');
   }
   return new Map(Object.entries(parsed));
-});
-
-const domain = json((parsed) => {
-  const info = fromJsonValue(DomainInfo, parsed);
-  if (info.fault_domain === undefined) throw new Error("expected a fault_domain with a region and a zone");
-  return info;
 });
 
 const SETTINGS = {
