@@ -6,6 +6,8 @@ import type { MessageType } from "../../wire/schema.js";
 
 const EITHER_TYPE = `${MediaType.json} or ${MediaType.protobuf}`;
 
+export const badRequest = (message: string) => new HTTPException(400, { message });
+
 export async function readCall<T>(
   request: IncomingMessage,
   type: MessageType<T>,

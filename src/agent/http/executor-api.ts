@@ -5,13 +5,11 @@ import { Call } from "../../wire/generated/executor.js";
 import type { TaskStatus } from "../../wire/generated/mesos.js";
 import { isUuid } from "../../wire/uuid.js";
 import { EventStream } from "../executors/event-stream.js";
-import { acceptedType, readCall } from "./calls.js";
+import { acceptedType, badRequest, readCall } from "./calls.js";
 import type { AgentView } from "./state.js";
 
 /** Room for a resubscription that repeats many tasks and updates with their data. */
 const MAX_CALL_BYTES = 16 * 1024 * 1024;
-
-const badRequest = (message: string) => new HTTPException(400, { message });
 
 /** `/api/v1/executor`. */
 export async function serveExecutorCall(

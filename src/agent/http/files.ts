@@ -3,6 +3,8 @@ import { type FileHandle, lstat, open, opendir, realpath } from "node:fs/promise
 import { join, normalize, relative } from "node:path";
 import { HTTPException } from "hono/http-exception";
 import { errorCode } from "../../system/errors.js";
+import type { AgentContext } from "../context.js";
+import { badRequest } from "./calls.js";
 
 /** The most that Mesos returns from one read. */
 const MAX_READ_BYTES = 64 * 1024;
@@ -15,20 +17,14 @@ const IN_SANDBOX = /^(slaves\/[^/]+\/frameworks\/[^/]+\/executors\/[^/]+\/runs\/
 
 const ABSENT = new Set(["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG", "ENXIO"]);
 
-export interface Sandboxes {
-  readonly workDir: string;
-  readonly agentId: string | undefined;
-}
-
-const badRequest = (message: string) => new HTTPException(400, { message });
 const notFound = () => new HTTPException(404, { message: "No sandbox has a file at this path." });
 
 /** The body of an answer to `/files/read`. With no offset, or none of the file asked for, it gives the size. */
-export async function readSandboxFile(sandboxes: Sandboxes, query: Record<string, string>): Promise<Buffer> {
+export async function readSandboxFile(agent: AgentContext, query: Record<string, string>): Promise<Buffer> {
   const offset = countIn(query, "offset");
   const length =
     offset === undefined ? 0 : Math.min(countIn(query, "length") ?? MAX_READ_BYTES, MAX_READ_BYTES);
-  const { file } = await openInSandbox(sandboxes, query.path).catch(unlessAbsent);
+  const { file } = await openInSandbox(agent, query.path).catch(unlessAbsent);
   try {
     const stats = await file.stat();
     if (!stats.isFile()) throw badRequest("The path is not a regular file.");
@@ -42,8 +38,8 @@ export async function readSandboxFile(sandboxes: Sandboxes, query: Record<string
 }
 
 /** The answer to `/files/browse`. As in Mesos, a file lists nothing. A link is shown, and not followed. */
-export async function listSandboxDirectory(sandboxes: Sandboxes, { path }: Record<string, string>) {
-  const { file, openedPath } = await openInSandbox(sandboxes, path).catch(unlessAbsent);
+export async function listSandboxDirectory(agent: AgentContext, { path }: Record<string, string>) {
+  const { file, openedPath } = await openInSandbox(agent, path).catch(unlessAbsent);
   try {
     if (!(await file.stat()).isDirectory()) return [];
     const names: string[] = [];
@@ -64,18 +60,9 @@ export async function listSandboxDirectory(sandboxes: Sandboxes, { path }: Recor
 function entryOf(path: string, { mode, nlink, size, mtimeMs, uid, gid }: Stats) {
   // By the bits of S_IFMT.
   const kind = "?pc?d?b?-?l?s"[mode >> 12];
-  const rights = Array.from("rwxrwxrwx", (letter, index) => (mode & (0o400 >> index) ? letter : "-")).join(
-    "",
-  );
-  return {
-    path,
-    nlink,
-    size,
-    mtime: Math.floor(mtimeMs / 1000),
-    mode: kind + rights,
-    uid: `${uid}`,
-    gid: `${gid}`,
-  };
+  const rights = Array.from("rwxrwxrwx", (letter, index) => (mode & (0o400 >> index) ? letter : "-"));
+  const mtime = Math.floor(mtimeMs / 1000);
+  return { path, nlink, size, mtime, mode: kind + rights.join(""), uid: `${uid}`, gid: `${gid}` };
 }
 
 function unlessAbsent(error: unknown): never {
@@ -91,11 +78,13 @@ function countIn(query: Record<string, string>, name: string): number | undefine
 }
 
 async function openInSandbox(
-  { workDir, agentId }: Sandboxes,
+  agent: AgentContext,
   requested: string | undefined,
 ): Promise<{ file: FileHandle; openedPath: string }> {
   if (!requested || requested.includes("\0"))
     throw badRequest("Give the file as path=<sandbox directory>/<name>.");
+  const { workDir } = agent.config;
+  const agentId = agent.info().id?.value;
   // Mesos also serves a sandbox under /frameworks/<id>/executors/<id>/runs/latest.
   const isVirtual = requested.startsWith("/frameworks/") && agentId !== undefined;
   const path = isVirtual ? join(workDir, "slaves", agentId, requested) : normalize(`/${requested}`);

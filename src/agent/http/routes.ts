@@ -14,7 +14,7 @@ import type { Access } from "../access.js";
 import { AGENT_ACTOR } from "../protocol.js";
 import type { FrameworkView, Inventory } from "../tasks/frameworks.js";
 import { wireTaskOf } from "../tasks/wire-task.js";
-import { acceptedType, readCall } from "./calls.js";
+import { acceptedType, badRequest, readCall } from "./calls.js";
 import { serveExecutorCall } from "./executor-api.js";
 import { listSandboxDirectory, readSandboxFile } from "./files.js";
 import { type AgentView, stateOf, VERSION } from "./state.js";
@@ -59,11 +59,8 @@ export function createHttpHandler(access: Access, agent: AgentView): RequestList
     const { status, text } = Verbosity.of(agent.log).toggle(new URL(c.req.url).searchParams, author);
     return c.text(text, status);
   });
-  const sandboxes = () => ({ workDir: agent.config.workDir, agentId: agent.info().id?.value });
-  app.all("/files/read", async (c) =>
-    respond(MediaType.json, await readSandboxFile(sandboxes(), c.req.query())),
-  );
-  app.all("/files/browse", async (c) => c.json(await listSandboxDirectory(sandboxes(), c.req.query())));
+  app.all("/files/read", async (c) => respond(MediaType.json, await readSandboxFile(agent, c.req.query())));
+  app.all("/files/browse", async (c) => c.json(await listSandboxDirectory(agent, c.req.query())));
   app.onError((error, c) => {
     if (error instanceof HTTPException) return c.text(error.message, error.status);
     if (error instanceof WireError) return c.text(error.message, error instanceof TooLargeError ? 413 : 400);
@@ -99,7 +96,7 @@ function answer(agent: AgentView, { type }: Call): Answer {
     case "GET_TASKS":
       return { type, get_tasks: tasksOf(agent.frameworks.inventory()) };
     case undefined:
-      throw new HTTPException(400, { message: "The call has no known 'type'." });
+      throw badRequest("The call has no known 'type'.");
     default:
       throw new HTTPException(501, {
         message: `This agent does not answer ${type}, only GET_HEALTH, GET_FRAMEWORKS and GET_TASKS.`,
