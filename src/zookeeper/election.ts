@@ -92,13 +92,8 @@ export interface FollowOptions {
 }
 
 /** Follows the leader through any number of sessions. Resolves once `signal` has aborted. */
-export async function followLeader({
-  address,
-  timeoutMs,
-  signal,
-  onLeader,
-  onTrouble,
-}: FollowOptions): Promise<void> {
+export async function followLeader(options: FollowOptions): Promise<void> {
+  const { address, timeoutMs, signal, onLeader, onTrouble } = options;
   let known: string | undefined;
   while (!signal.aborted) {
     const session = new Session({ address, timeoutMs });

@@ -35,10 +35,6 @@ export class JuteReader {
     return this.take(8).readBigInt64BE();
   }
 
-  bool(): boolean {
-    return this.take(1)[0] !== 0;
-  }
-
   /** A missing buffer has the length -1. */
   buffer(): Buffer {
     return this.take(Math.max(0, this.int()));

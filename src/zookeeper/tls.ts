@@ -3,10 +3,10 @@ import { readAuthorities, readIdentity } from "../flags/tls-files.js";
 import { FatalError } from "../system/errors.js";
 
 /** For a `zks://` address. The files are read for each connection, so a renewed certificate needs no restart. */
-export function readZooKeeperTls(env = process.env): SecureContextOptions {
+export function readZooKeeperTls(): SecureContextOptions {
   const [ca, cert, key] = ["CA", "CERT", "KEY"].map((name) => {
     const origin = `HOLDFAST_ZK_${name}_FILE`;
-    const text = env[origin];
+    const text = process.env[origin];
     return text ? { origin, text } : undefined;
   });
   if (!cert !== !key)
