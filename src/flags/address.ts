@@ -101,10 +101,6 @@ async function chooseBindIp({ ip, ipDiscoveryCommand }: Partial<AddressConfig>):
 
 /** The one line for a socket that could not be bound. */
 export function listenError(ip: string, portNumber: number, cause: unknown): FatalError {
-  return new FatalError(
-    `Cannot listen on ${ip}:${portNumber}: ${describeError(cause)}. See --ip and --port.`,
-    {
-      cause,
-    },
-  );
+  const message = `Cannot listen on ${ip}:${portNumber}: ${describeError(cause)}. See --ip and --port.`;
+  return new FatalError(message, { cause });
 }

@@ -1,7 +1,6 @@
 import { FatalError } from "../system/errors.js";
 import { closest } from "./suggest.js";
-import type { Environment } from "./table.js";
-import { type Flag, type FlagTable, flagsOf, isSwitch } from "./table.js";
+import { type Environment, type Flag, type FlagTable, flagsOf, isSwitch } from "./table.js";
 
 /** One flag's text, and where the user put it: `--work_dir` or `MESOS_WORK_DIR`. */
 export interface Given {

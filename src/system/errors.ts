@@ -44,3 +44,12 @@ export function describeError(error: unknown): string {
 export function fatal(failedAction: string, cause: unknown): FatalError {
   return new FatalError(`${failedAction}: ${describeError(cause)}`, { cause });
 }
+
+/** For a step whose failure does no harm, whatever the cause. */
+export function unlessItFails<T>(step: () => T): T | undefined {
+  try {
+    return step();
+  } catch {
+    return undefined;
+  }
+}

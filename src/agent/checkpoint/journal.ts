@@ -2,6 +2,7 @@ import { closeSync, openSync } from "node:fs";
 import { open, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { setImmediate as nextTurn } from "node:timers/promises";
+import { batches } from "../../collections/iterables.js";
 import { syncToDisk } from "../../system/disk.js";
 import { type FatalError, fatal } from "../../system/errors.js";
 
@@ -70,10 +71,9 @@ export class Journal {
   private async commit(changes: ReadonlyMap<string, Content | undefined>): Promise<void> {
     try {
       const files = [...changes].map(([name, content]) => [join(this.directory, name), content?.()] as const);
-      for (let start = 0; start < files.length; start += MAX_PARALLEL_WRITES) {
-        const slice = files.slice(start, start + MAX_PARALLEL_WRITES);
+      for (const some of batches(files, MAX_PARALLEL_WRITES)) {
         await Promise.all(
-          slice.map(([path, bytes]) => (bytes ? replaceFile(path, bytes) : rm(path, { force: true }))),
+          some.map(([path, bytes]) => (bytes ? replaceFile(path, bytes) : rm(path, { force: true }))),
         );
       }
       await syncToDisk(this.directory);

@@ -3,6 +3,7 @@ import { once } from "node:events";
 import { closeSync } from "node:fs";
 import { connect } from "node:net";
 import { constants } from "node:os";
+import { unlessItFails } from "../../system/errors.js";
 import type {
   CommandInfo,
   HealthCheck_HTTPCheckInfo,
@@ -39,16 +40,10 @@ export async function probeCommand(
     const [status, signalName] = (await once(child, "exit", { signal })) as [number | null, NodeJS.Signals];
     return status ?? 128 + constants.signals[signalName];
   } finally {
-    if (child?.pid !== undefined) killGroup(child.pid);
+    const leader = child?.pid;
+    // Its group may be gone already.
+    if (leader !== undefined) unlessItFails(() => process.kill(-leader, "SIGKILL"));
     if (pipe !== undefined) closeSync(pipe);
-  }
-}
-
-function killGroup(leader: number): void {
-  try {
-    process.kill(-leader, "SIGKILL");
-  } catch {
-    // Nothing was left of it.
   }
 }
 

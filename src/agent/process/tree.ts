@@ -1,3 +1,4 @@
+import { getOrAdd } from "../../collections/sets.js";
 import type { Run } from "../../wire/generated/checkpoint.js";
 import { identityOf, type LiveProcess } from "./table.js";
 
@@ -18,11 +19,7 @@ export class Snapshot {
 
 function groupBy<Key>(processes: readonly LiveProcess[], keyOf: (entry: LiveProcess) => Key) {
   const groups = new Map<Key, LiveProcess[]>();
-  for (const entry of processes) {
-    const group = groups.get(keyOf(entry));
-    if (group) group.push(entry);
-    else groups.set(keyOf(entry), [entry]);
-  }
+  for (const entry of processes) getOrAdd(groups, keyOf(entry), () => []).push(entry);
   return groups;
 }
 

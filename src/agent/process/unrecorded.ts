@@ -1,7 +1,9 @@
 /** Processes that an earlier agent started here and no checkpoint tells of, as after the work directory was removed. */
-import { type BigIntStats, realpathSync, statSync } from "node:fs";
+
+import { realpathSync, statSync } from "node:fs";
+import { addTo } from "../../collections/sets.js";
 import type { Logger } from "../../log/logger.js";
-import { FatalError, fatal } from "../../system/errors.js";
+import { FatalError, fatal, unlessItFails } from "../../system/errors.js";
 import { type Checkpoints, checkpointDirectoryOf } from "../checkpoint/store.js";
 import { workDirOf } from "../tasks/sandbox.js";
 import { Supervisor } from "./supervisor.js";
@@ -33,8 +35,7 @@ export function findUnrecordedRuns(
       const homes = processes.sandboxesOf(pid).flatMap((sandbox) => workDirOf(sandbox, runId) ?? []);
       if (!homes.some((home) => isHere(home, pid))) continue;
       runs.set(runId, Math.min(start, runs.get(runId) ?? start));
-      for (const home of homes.filter((each) => !isHere(each, pid)))
-        runsByHome.set(home, (runsByHome.get(home) ?? new Set<string>()).add(runId));
+      for (const home of homes) if (!isHere(home, pid)) addTo(runsByHome, home, runId);
     }
     // The directory was moved. An agent that runs in its new place has taken its tasks over.
     for (const [home, runIds] of runsByHome) {
@@ -72,17 +73,9 @@ function testForWorkDir(workDir: string, processes: ProcessSource) {
   const own = statSync(workDir, { bigint: true });
   const names = [workDir, realpathSync(workDir)];
   return (path: string, pid: number): boolean => {
-    const seen = statIfReachable(processes.rootOf(pid) + path);
+    const seen = unlessItFails(() => statSync(processes.rootOf(pid) + path, { bigint: true }));
     return seen?.nlink ? seen.dev === own.dev && seen.ino === own.ino : names.includes(path);
   };
-}
-
-function statIfReachable(path: string): BigIntStats | undefined {
-  try {
-    return statSync(path, { bigint: true });
-  } catch {
-    return undefined;
-  }
 }
 
 /** The lock went with the directory, so it has not kept this agent out. */

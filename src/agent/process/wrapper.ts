@@ -1,6 +1,7 @@
 import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { closeSync, existsSync, openSync, readFileSync, writeSync } from "node:fs";
+import { unlessItFails } from "../../system/errors.js";
 import type { User } from "./users.js";
 
 export interface Command {
@@ -81,14 +82,8 @@ export async function spawnWrapper(options: WrapperOptions): Promise<Wrapper> {
   };
 }
 
-function spawnShell({
-  command,
-  directory,
-  user,
-  stdoutFd,
-  stderrFd,
-  exitFile,
-}: WrapperOptions): ChildProcess {
+function spawnShell(options: WrapperOptions): ChildProcess {
+  const { command, directory, user, stdoutFd, stderrFd, exitFile } = options;
   const exitFd = openSync(exitFile, "wx", 0o600);
   try {
     writeSync(exitFd, EXIT_FILE_PADDING, 0);
@@ -105,13 +100,8 @@ function spawnShell({
 }
 
 export function readExit(exitFile: string): Exit | undefined {
-  let record: string;
-  try {
-    record = readFileSync(exitFile, "latin1");
-  } catch {
-    // The task is then reported as having ended with no known status.
-    return undefined;
-  }
+  // If it cannot be read, the task is reported as having ended with no known status.
+  const record = unlessItFails(() => readFileSync(exitFile, "latin1")) ?? "";
   if (record.startsWith("unstarted\n")) return { kind: "unstarted" };
   const [, status, uptime] = /^(\d+) ([\d.]*)\n/.exec(record) ?? [];
   if (status === undefined) return undefined;

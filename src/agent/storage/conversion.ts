@@ -57,14 +57,8 @@ export function outcomeOf(
   return { total, created, destroyed };
 }
 
-function resourcesIn({
-  reserve,
-  unreserve,
-  create,
-  destroy,
-  grow_volume,
-  shrink_volume,
-}: Offer_Operation): Resource[] {
+function resourcesIn(operation: Offer_Operation): Resource[] {
+  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume } = operation;
   return [
     ...[reserve?.resources, reserve?.source, unreserve?.resources, create?.volumes, destroy?.volumes],
     ...[grow_volume?.volume, grow_volume?.addition, shrink_volume?.volume],

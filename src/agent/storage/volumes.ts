@@ -1,12 +1,13 @@
 import { chownSync, mkdirSync, readlinkSync, statSync, symlinkSync, unlinkSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { isPersistentVolume, isShared, reservationRole } from "../../resources/format.js";
-import { describeError } from "../../system/errors.js";
+import { describeError, unlessItFails } from "../../system/errors.js";
 import type { Resource } from "../../wire/generated/mesos.js";
 import { isDirectoryName } from "../tasks/sandbox.js";
 import { deleteTree } from "./delete.js";
 
 const nameInSandbox = ({ disk }: Resource) => disk?.volume?.container_path ?? "";
+const targetOf = (link: string) => unlessItFails(() => readlinkSync(link));
 
 /** The directories of persistent volumes, in Mesos's layout, and the links to them from sandboxes. */
 export class Volumes {
@@ -97,13 +98,5 @@ export class Volumes {
         // A link that stays does no harm. A launch that needs its name fails, and says so.
       }
     }
-  }
-}
-
-function targetOf(link: string): string | undefined {
-  try {
-    return readlinkSync(link);
-  } catch {
-    return undefined;
   }
 }

@@ -1,6 +1,7 @@
 import { lutimesSync } from "node:fs";
 import { chown, type FileHandle, mkdir, open, rename, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { unlessItFails } from "../../system/errors.js";
 import type { User } from "../process/users.js";
 
 /** The longest file name on common file systems. */
@@ -54,11 +55,8 @@ export function workDirOf(sandbox: string, runId: string): string | undefined {
 
 /** A sandbox's age counts from this moment, which its modification time keeps across restarts. */
 export function markSandboxEnded(workDir: string, place: Place): void {
-  try {
-    lutimesSync(sandboxOf(workDir, place), new Date(), new Date());
-  } catch {
-    // It was never made, or is gone already.
-  }
+  // It may never have been made, or be gone already.
+  unlessItFails(() => lutimesSync(sandboxOf(workDir, place), new Date(), new Date()));
 }
 
 /** A default executor's own directory stays the agent's, so no task can plant a link where the next one goes. */

@@ -12,6 +12,7 @@ import { randomBytes } from "node:crypto";
 import { posix } from "node:path";
 import { promisify } from "node:util";
 import { deflate, inflate } from "node:zlib";
+import { batches } from "../../collections/iterables.js";
 import { formatZooKeeperAddress, type ZooKeeperAddress } from "../../zookeeper/address.js";
 import { requireCandidate } from "../../zookeeper/election.js";
 import * as zk from "../../zookeeper/requests.js";
@@ -172,7 +173,7 @@ export class SharedLog {
     for (const folder of ["log", "parts"].map((name) => `${this.formerRoot}/${name}`)) {
       const names = await this.session.send(zk.getChildren(folder)).catch(zk.tolerate("no such node"));
       const nodes = names ? [...names.map((name) => `${folder}/${name}`), folder] : [];
-      for (const some of inBatches(nodes))
+      for (const some of batches(nodes, NODES_PER_BATCH))
         await this.session.send(zk.multi(some.map(zk.remove))).catch(zk.tolerate("no such node"));
     }
   }
@@ -219,7 +220,7 @@ export class SharedLog {
     for (const folder of [this.path("log"), this.path("parts")]) {
       await restrict(folder);
       const names = await session.send(zk.getChildren(folder));
-      for (const some of inBatches(names))
+      for (const some of batches(names, NODES_PER_BATCH))
         await Promise.all(some.map((name) => restrict(`${folder}/${name}`)));
     }
     await restrict(root);
@@ -283,7 +284,7 @@ export class SharedLog {
       ...commits.filter((name) => Number(name) <= index).map((name) => `log/${name}`),
       ...parts.filter(isStale).map((name) => `parts/${name}`),
     ];
-    for (const some of inBatches(stale)) {
+    for (const some of batches(stale, NODES_PER_BATCH)) {
       const deletes = some.map((name) => zk.remove(this.path(name)));
       // A repeat finds them gone. If it is the fence that is gone, the next commit finds that out.
       await this.session.send(zk.multi([...fence, ...deletes])).catch(zk.tolerate("no such node"));
@@ -341,11 +342,6 @@ export class SharedLog {
   private path(name: string): string {
     return `${this.root}/${name}`;
   }
-}
-
-function* inBatches(names: readonly string[]): Generator<string[]> {
-  for (let start = 0; start < names.length; start += NODES_PER_BATCH)
-    yield names.slice(start, start + NODES_PER_BATCH);
 }
 
 const randomId = (): string => randomBytes(8).toString("hex");
