@@ -1,4 +1,6 @@
 /** Records as they go where strangers can read them. What is left out comes back with each agent's inventory. */
+
+import { withoutCheckOutput } from "../log/check-output.js";
 import {
   ContainerInfo,
   type ExecutorInfo,
@@ -31,14 +33,12 @@ function publicTask(stored: StoredTask): StoredTask {
 
 function publicDescription(task: Task): Task {
   const container = task.container && publicContainer(task.container);
-  return { ...task, container, health_check: undefined, statuses: task.statuses?.map(withoutCheckOutput) };
+  return { ...task, container, health_check: undefined, statuses: task.statuses?.map(publicStatus) };
 }
 
 /** The bundled agent quotes what a failed health check printed. That part does not come back. */
-function withoutCheckOutput(status: TaskStatus): TaskStatus {
-  return status.message
-    ? { ...status, message: status.message.replace(/, with the output ".*"/, "") }
-    : status;
+function publicStatus(status: TaskStatus): TaskStatus {
+  return status.message ? { ...status, message: withoutCheckOutput(status.message) } : status;
 }
 
 /** Whether an agent shows a part of a task that `withoutSecrets` may have taken from the master's description. */

@@ -8,6 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import type { Readable } from "node:stream";
 import { promisify } from "node:util";
+import { quoteCheckOutput } from "../../log/check-output.js";
 import type { User } from "../process/users.js";
 
 /** It is stored with the task, on the agent and on the master. */
@@ -40,7 +41,7 @@ export class Output {
       .toString()
       .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ")
       .trim();
-    return text && `, with the output "${this.isCut ? "..." : ""}${text}"`;
+    return text && quoteCheckOutput(this.isCut ? `...${text}` : text);
   }
 
   discard(): void {
