@@ -11,6 +11,7 @@ import type {
 import type { RoleView } from "../allocator/types.js";
 import { type HeldOrder, heldWorkOf } from "../model/held-orders.js";
 import type { Work } from "../model/records.js";
+import { resourcesNamedBy } from "../validation/prepare.js";
 import { type Action, allows, objectsNamedIn } from "./acls.js";
 
 /** What one principal may see. */
@@ -81,23 +82,9 @@ export class Sight {
     [...reservationsOf(resource), resource.allocation_info ?? {}].every(
       ({ role }) => role === undefined || this.role(role),
     );
-}
 
-/** Mesos goes only by what it consumes, and so shows the role that a RESERVE is for. */
-export function seesOperation(sight: Sight, { info }: { info: Offer_Operation }): boolean {
-  return sight.isComplete || resourcesNamedBy(info).every(sight.resource);
-}
-
-export function resourcesNamedBy(operation: Offer_Operation): Resource[] {
-  const { reserve, unreserve, create, destroy, grow_volume, shrink_volume, create_disk, destroy_disk } =
-    operation;
-  const lists = [
-    reserve?.resources,
-    reserve?.source,
-    unreserve?.resources,
-    create?.volumes,
-    destroy?.volumes,
-  ];
-  const singles = [grow_volume?.volume, shrink_volume?.volume, create_disk?.source, destroy_disk?.source];
-  return [...lists, ...singles].flatMap((named) => named ?? []);
+  /** Mesos goes only by what it consumes, and so shows the role that a RESERVE is for. */
+  operation(operation: Offer_Operation): boolean {
+    return this.isComplete || resourcesNamedBy(operation).every(this.resource);
+  }
 }

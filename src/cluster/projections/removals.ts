@@ -5,7 +5,6 @@ import { addTo, some } from "../../collections/sets.js";
 import type { FrameworkInfo, Operation as WireOperation } from "../../wire/generated/mesos.js";
 import type { RemovalCause } from "../../wire/generated/registry.js";
 import type { Sight } from "../access/sight.js";
-import { seesOperation } from "../access/sight.js";
 import type { Allocation } from "../allocator/types.js";
 import type { FrameworkId } from "../ids.js";
 import { isRemoving } from "../model/framework.js";
@@ -56,7 +55,7 @@ export function removalViews(state: State, views: Views, sight: Sight): RemovalV
         tasks: filtered(visible, ({ kind }) => kind === "task") as Iterable<Task>,
         executors: filtered(visible, ({ kind }) => kind === "executor") as Iterable<Executor>,
         operations: Array.from(operations, ({ record }) => record).filter((each) =>
-          seesOperation(sight, each),
+          sight.operation(each.info),
         ),
         claimed: claimsIn(work, operations),
       };

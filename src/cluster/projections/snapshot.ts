@@ -12,7 +12,6 @@ import type {
 import type { QuotaConfig } from "../../wire/generated/quota.js";
 import type { Action } from "../access/acls.js";
 import type { Sight } from "../access/sight.js";
-import { seesOperation } from "../access/sight.js";
 import type { Allocation, Books, RoleView } from "../allocator/types.js";
 import { type AgentId, agentIdOf, type FrameworkId, type TaskId } from "../ids.js";
 import { isUnreachable, isWrittenOff } from "../model/agent.js";
@@ -186,7 +185,7 @@ export class Snapshot {
     return [...this.state.agents.values()]
       .filter((agent) => !isUnreachable(agent))
       .flatMap((agent) => Array.from(agent.operations.values(), ({ record }) => record))
-      .filter((operation) => seesOperation(this.sight, operation));
+      .filter(({ info }) => this.sight.operation(info));
   }
 
   /** The roles of `--roles`, or without it all that anything refers to, and those above them. Sorted by name. */

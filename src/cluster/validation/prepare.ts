@@ -56,16 +56,19 @@ export function prepareOperation(
   return upgrader.problem ?? { ...operation, ...body };
 }
 
-function lengthOf({ launch_group, reserve, unreserve, create, destroy }: Offer_Operation): number {
-  const lists = [
-    launch_group?.task_group.tasks,
-    reserve?.resources,
-    reserve?.source,
-    unreserve?.resources,
-    create?.volumes,
-    destroy?.volumes,
-  ];
+function lengthOf(operation: Offer_Operation): number {
+  const lists = [operation.launch_group?.task_group.tasks, ...resourceListsOf(operation)];
   return Math.max(...lists.map((list) => list?.length ?? 0));
+}
+
+function resourceListsOf({ reserve, unreserve, create, destroy }: Offer_Operation) {
+  return [reserve?.resources, reserve?.source, unreserve?.resources, create?.volumes, destroy?.volumes];
+}
+
+export function resourcesNamedBy(operation: Offer_Operation): Resource[] {
+  const { grow_volume, shrink_volume, create_disk, destroy_disk } = operation;
+  const singles = [grow_volume?.volume, shrink_volume?.volume, create_disk?.source, destroy_disk?.source];
+  return [...resourceListsOf(operation), ...singles].flatMap((named) => named ?? []);
 }
 
 function resourceCount({ resources, executor }: TaskInfo): number {

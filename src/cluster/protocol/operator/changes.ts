@@ -6,13 +6,13 @@ import type { MachineID } from "../../../wire/generated/mesos.js";
 import type { QuotaConfig } from "../../../wire/generated/quota.js";
 import type { StoredHistory_Change } from "../../../wire/generated/registry.js";
 import type { Action } from "../../access/acls.js";
-import { resourcesNamedBy } from "../../access/sight.js";
 import { machineKey } from "../../ids.js";
 import type { OperatorCommand } from "../../inputs.js";
 import { isWrittenOff } from "../../model/agent.js";
 import { isClaimed } from "../../model/claim.js";
 import { machineKeyAt } from "../../model/machine.js";
 import type { State } from "../../model/state.js";
+import { resourcesNamedBy } from "../../validation/prepare.js";
 
 /** Of the roles or machines of one command. */
 const MAX_NAMED = 20;

@@ -3,7 +3,6 @@
 import { type Action, denial, type Need } from "../../access/acls.js";
 import { needsForEach, needsOfOperation } from "../../access/needs.js";
 import type { Sight } from "../../access/sight.js";
-import { seesOperation } from "../../access/sight.js";
 import { type OperatorCommand, type Refusal, refuse } from "../../inputs.js";
 import { findHeldOrder } from "../../model/held-orders.js";
 import type { State } from "../../model/state.js";
@@ -55,7 +54,7 @@ function seesSubject(state: State, command: OperatorCommand, needs: readonly Nee
       return !order || sight.heldOrder(order);
     }
     case "operate":
-      return seesOperation(sight, { info: command.operation });
+      return sight.operation(command.operation);
     default:
       return needs.every(({ action, object }) => !SHOWN_BY[action] || sight.may(SHOWN_BY[action], object));
   }
