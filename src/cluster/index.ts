@@ -14,7 +14,7 @@ export { isClaimed } from "./model/claim.js";
 export { isWriteOff } from "./model/evidence.js";
 export { InconsistentRegistryError } from "./model/inconsistency.js";
 export { machineKeyAt } from "./model/machine.js";
-export { OFFER_OVERDUE_MS, type OverdueOffers } from "./model/offer.js";
+export type { OverdueOffers } from "./model/offer.js";
 export { type Executor, RESTORATION, SUPERSEDED, type Task } from "./model/records.js";
 export { containerOf } from "./model/runs.js";
 export { HISTORY_KEYS, storeAgentsAndFrameworks, writeOf } from "./model/stored.js";

@@ -57,5 +57,5 @@ it("backs off by doubling up to a limit, until it is reset", () => {
   const backoff = new Backoff(2, 10);
   expect(Array.from({ length: 5 }, () => backoff.next())).toEqual([2, 4, 8, 10, 10]);
   backoff.reset();
-  expect([backoff.peek(), backoff.next()]).toEqual([2, 2]);
+  expect([backoff.next(), backoff.next()]).toEqual([2, 4]);
 });

@@ -69,10 +69,6 @@ export class Backoff {
     this.delayMs = firstMs;
   }
 
-  peek(): number {
-    return this.delayMs;
-  }
-
   next(): number {
     const delayMs = this.delayMs;
     this.delayMs = Math.min(delayMs * 2, this.limitMs);

@@ -23,8 +23,6 @@ import type {
 import type { Hold } from "./usage.js";
 import { earlierOf, Worklist } from "./worklist.js";
 
-export type * from "./types.js";
-
 /** Keeps one call to `allocate`, and the sending of its offers, to some milliseconds. */
 const DEFAULT_AGENTS_PER_CALL = 256;
 

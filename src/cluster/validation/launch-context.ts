@@ -1,15 +1,9 @@
 import type { Resources } from "../../resources/resources.js";
-import type {
-  AgentInfo_Capability_Type,
-  ExecutorInfo,
-  FrameworkInfo,
-  Task,
-} from "../../wire/generated/mesos.js";
+import type { AgentInfo_Capability_Type, ExecutorInfo, Task } from "../../wire/generated/mesos.js";
 
 /** What the rules for a launch need to know about one framework on one agent. */
 export interface LaunchContext {
   readonly frameworkId: string;
-  readonly frameworkInfo: FrameworkInfo;
   readonly agentId: string;
   readonly agentCapabilities: ReadonlySet<AgentInfo_Capability_Type>;
   /** The role of the offers. */

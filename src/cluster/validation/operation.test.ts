@@ -7,7 +7,8 @@ import type {
   Resource,
   Resource_DiskInfo_Source,
 } from "../../wire/generated/mesos.js";
-import { type OperationContext, providerOf, validateOperation } from "./operation.js";
+import { providerOf, validateOperation } from "./operation.js";
+import type { OperationContext } from "./operation-context.js";
 import {
   capabilitiesBut,
   prepared,

@@ -7,8 +7,6 @@ import { validateReserve, validateUnreserve } from "./reservations.js";
 import { needsAgentWith, validateAllocatedTo, validateEach, validateUsable } from "./resource-use.js";
 import { validateCreate, validateDestroy, validateGrow, validateShrink } from "./volumes.js";
 
-export type { OperationContext };
-
 /** An operation seen alike whatever its type. */
 interface Subject {
   /** The field that holds `resources`. */

@@ -212,7 +212,6 @@ function launchContext({ framework, agent, role, remaining }: Acceptance): Launc
   const tenancy = agent.tenancies.get(framework.id);
   return {
     frameworkId: framework.id,
-    frameworkInfo: framework.info,
     agentId: agent.id,
     agentCapabilities: agent.profile.capabilities,
     role,

@@ -48,12 +48,7 @@ export function checkRules(
     },
   });
   if (problem !== undefined) return problem;
-
-  const takesOperations = capabilities.has("RESOURCE_PROVIDER");
-  if (!takesOperations && !isConversion(operation)) {
-    return `Agent ${agent.id} lacks the RESOURCE_PROVIDER capability, which ${operation.type} needs`;
-  }
-  if (takesOperations && !versionFor(agent, operation)) {
+  if (capabilities.has("RESOURCE_PROVIDER") && !versionFor(agent, operation)) {
     return `Agent ${agent.id} does not have the resource provider that the operation names`;
   }
   return undefined;

@@ -83,7 +83,6 @@ export const runningTask = (more: Partial<Task> = {}): Task => ({
 
 export const launchContext = (more: Partial<LaunchContext> = {}): LaunchContext => ({
   frameworkId: FRAMEWORK_ID.value,
-  frameworkInfo: { user: "root", name: "framework", role: ROLE },
   agentId: "a1",
   agentCapabilities: capabilitiesBut(),
   role: ROLE,
