@@ -19,7 +19,7 @@ const on = (attribute_name: string, predicate: AttributeConstraint_Predicate): A
 /** Whether the agent is admitted for `role` under these groups of the role "web", or what is wrong with them. */
 function admits(groups: AttributeConstraint[][], role = "web"): boolean | string {
   const web = { groups: groups.map((attribute_constraints) => ({ attribute_constraints })) };
-  const compiled = compileConstraints({ role_constraints: new Map([["web", web]]) }, { maxProgramSize: 100 });
+  const compiled = compileConstraints({ role_constraints: new Map([["web", web]]) }, 100);
   return typeof compiled === "string" ? compiled : compiled.admits(role, agent);
 }
 

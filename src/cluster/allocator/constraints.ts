@@ -14,11 +14,6 @@ export interface CompiledConstraints {
   admits(role: string, agent: AgentInfo): boolean;
 }
 
-export interface ConstraintLimits {
-  /** The most instructions that one regular expression may compile to. */
-  readonly maxProgramSize: number;
-}
-
 /** Compiling comes before the size check, so the text is bounded too; this is ample for any allowed program. */
 const MAX_REGEX_LENGTH = 4096;
 
@@ -35,12 +30,15 @@ type Selector = (agent: AgentInfo) => Selected;
 type Predicate = (value: Selected) => boolean;
 type AgentTest = (agent: AgentInfo) => boolean;
 
-/** An agent is admitted for a role if it passes every constraint of any one group. Returns what is wrong, if anything. */
+/**
+ * An agent is admitted for a role if it passes every constraint of any one group. Returns what is wrong, if anything.
+ * @param maxProgramSize The most instructions that one regular expression may compile to.
+ */
 export function compileConstraints(
   constraints: OfferConstraints,
-  limits: ConstraintLimits,
+  maxProgramSize: number,
 ): CompiledConstraints | string {
-  const regexes = new Regexes(limits.maxProgramSize);
+  const regexes = new Regexes(maxProgramSize);
   const groupsByRole = new Map<string, AgentTest[][]>();
   for (const [role, { groups = [] }] of constraints.role_constraints ?? []) {
     const place = `The offer constraints of role '${role}'`;

@@ -3,10 +3,9 @@ import type { FrameworkInfo } from "../../wire/generated/mesos.js";
 import {
   rolesOf,
   sameFrameworkInfo,
-  validateConstraintRoles,
   validateFrameworkInfo,
   validateFrameworkUpdate,
-  validateSuppressedRoles,
+  validateNamedRoles,
 } from "./framework.js";
 import { testRules } from "./testing/fixtures.js";
 
@@ -67,20 +66,20 @@ describe("an update", () => {
       update({ checkpoint: true }),
       "'framework_info.checkpoint' cannot change; send false",
     ],
-    ["suppressing an own role", () => validateSuppressedRoles(["a", "b"], ["b"])],
+    ["suppressing an own role", () => validateNamedRoles(["a", "b"], { suppressed_roles: ["b"] })],
     [
       "suppressing another role",
-      () => validateSuppressedRoles(["a"], ["a", "c"]),
+      () => validateNamedRoles(["a"], { suppressed_roles: ["a", "c"] }),
       `'suppressed_roles' may name only the framework's own roles, not "c"`,
     ],
-    ["no constraints", () => validateConstraintRoles([], undefined)],
+    ["no constraints", () => validateNamedRoles([], {})],
     [
       "constraints for an own role",
-      () => validateConstraintRoles(["a"], { role_constraints: new Map([["a", {}]]) }),
+      () => validateNamedRoles(["a"], { offer_constraints: { role_constraints: new Map([["a", {}]]) } }),
     ],
     [
       "constraints for another role",
-      () => validateConstraintRoles(["a"], { role_constraints: new Map([["c", {}]]) }),
+      () => validateNamedRoles(["a"], { offer_constraints: { role_constraints: new Map([["c", {}]]) } }),
       "'offer_constraints.role_constraints' may name only",
     ],
   ]);

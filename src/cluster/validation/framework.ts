@@ -1,6 +1,6 @@
 import { DEFAULT_ROLE, validateRole, validateRoleCount, validateRoleForm } from "../../resources/roles.js";
 import { FrameworkInfo, type OfferFilters } from "../../wire/generated/mesos.js";
-import type { OfferConstraints } from "../../wire/generated/scheduler.js";
+import type { Call_UpdateFramework } from "../../wire/generated/scheduler.js";
 import { hasCapability } from "../../wire/meanings.js";
 import { equals } from "../../wire/protobuf.js";
 import { validateId } from "./ids.js";
@@ -88,19 +88,15 @@ export function changedFixedFields(stored: FrameworkInfo, next: FrameworkInfo): 
   return Object.keys(changed).length > 0 ? changed : undefined;
 }
 
-export function validateSuppressedRoles(
+export function validateNamedRoles(
   roles: Iterable<string>,
-  suppressed: Iterable<string> | undefined,
+  { suppressed_roles, offer_constraints }: Omit<Call_UpdateFramework, "framework_info">,
 ): Problem {
-  return validateOwnRoles("suppressed_roles", suppressed, new Set(roles));
-}
-
-export function validateConstraintRoles(
-  roles: Iterable<string>,
-  constraints: OfferConstraints | undefined,
-): Problem {
-  const named = constraints?.role_constraints?.keys();
-  return validateOwnRoles("offer_constraints.role_constraints", named, new Set(roles));
+  const own = new Set(roles);
+  return (
+    validateOwnRoles("suppressed_roles", suppressed_roles, own) ??
+    validateOwnRoles("offer_constraints.role_constraints", offer_constraints?.role_constraints?.keys(), own)
+  );
 }
 
 function validateOwnRoles(field: string, named: Iterable<string> | undefined, own: Set<string>): Problem {

@@ -2,7 +2,7 @@ import { expect, test } from "vitest";
 import { Offer_Operation, Offer_Operation_Type, type Resource } from "../../wire/generated/mesos.js";
 import { encode } from "../../wire/protobuf.js";
 import { UNKNOWN_FIELDS } from "../../wire/schema.js";
-import { downgradeExecutor, downgradeTask, prepareOperation, tasksOf, upgradeExecutor } from "./prepare.js";
+import { downgrade, downgradeTask, prepareOperation, tasksOf, upgradeExecutor } from "./prepare.js";
 import {
   executorInfo,
   FRAMEWORK_ID,
@@ -143,6 +143,6 @@ test("tasks and executors convert between the two formats", () => {
   const taskWith = (resource: Resource) =>
     taskInfo({ resources: [resource], executor: executorWith(resource), ...unknown });
   expect(downgradeTask(taskWith(allocated(NEW)))).toEqual(taskWith(allocated(OLD)));
-  expect(downgradeExecutor(executorWith(NEW))).toEqual(executorWith(OLD));
+  expect(downgrade(executorWith(NEW))).toEqual(executorWith(OLD));
   expect(upgradeExecutor(executorWith(OLD), ROLE)).toEqual(executorWith(allocated(NEW)));
 });

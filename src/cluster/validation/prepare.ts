@@ -91,14 +91,12 @@ export function downgradeTask(task: TaskInfo): TaskInfo {
   return downgrade(task.executor ? { ...task, executor: downgrade(task.executor) } : task);
 }
 
-/** For an agent without RESERVATION_REFINEMENT. */
-export const downgradeExecutor = (executor: ExecutorInfo): ExecutorInfo => downgrade(executor);
-
 interface Holder {
   readonly resources?: readonly Resource[] | undefined;
 }
 
-function downgrade<T extends Holder>(holder: T): T {
+/** For an agent without RESERVATION_REFINEMENT. */
+export function downgrade<T extends Holder>(holder: T): T {
   if (!holder.resources) return holder;
   return { ...holder, resources: convertResources(holder.resources, "pre-refinement") };
 }

@@ -13,10 +13,9 @@ import type { State } from "../../model/state.js";
 import {
   rolesOf,
   sameFrameworkInfo,
-  validateConstraintRoles,
   validateFrameworkInfo,
   validateFrameworkUpdate,
-  validateSuppressedRoles,
+  validateNamedRoles,
 } from "../../validation/framework.js";
 import { firstProblem, type Problem } from "../../validation/problem.js";
 import { checkListed } from "../../validation/role.js";
@@ -25,13 +24,6 @@ import { sendWhenListening } from "../agents/link.js";
 import { soon } from "../backlog.js";
 import { withdrawOffers } from "../offers/rescind.js";
 
-/** What SUBSCRIBE and UPDATE_FRAMEWORK both carry. */
-interface RequestedSettings {
-  readonly framework_info: FrameworkInfo;
-  readonly suppressed_roles?: readonly string[];
-  readonly offer_constraints?: OfferConstraints;
-}
-
 export interface Settings {
   readonly info: FrameworkInfo;
   readonly suppressedRoles: ReadonlySet<string>;
@@ -39,19 +31,14 @@ export interface Settings {
   readonly compiled: CompiledConstraints | undefined;
 }
 
-/** The settings, ready to apply, or why they are refused. */
-export function checkSettings(state: State, requested: RequestedSettings): Settings | string {
-  const {
-    framework_info: info,
-    suppressed_roles: suppressed = [],
-    offer_constraints: constraints,
-  } = requested;
+/** The settings, ready to apply, or why they are refused. A SUBSCRIBE carries the same ones. */
+export function checkSettings(state: State, requested: Call_UpdateFramework): Settings | string {
+  const { framework_info: info, suppressed_roles: suppressed, offer_constraints: constraints } = requested;
   const roles = rolesOf(info);
   const problem =
     validateFrameworkInfo(info, info.id && state.frameworks.get(frameworkIdOf(info.id))?.info) ??
     checkAgainstFlags(state, info, roles) ??
-    validateSuppressedRoles(roles, suppressed) ??
-    validateConstraintRoles(roles, constraints);
+    validateNamedRoles(roles, requested);
   if (problem !== undefined) return problem;
   const compiled = constraints && compile(state, constraints);
   if (typeof compiled === "string") return compiled;
@@ -59,7 +46,7 @@ export function checkSettings(state: State, requested: RequestedSettings): Setti
 }
 
 function compile({ config }: State, constraints: OfferConstraints): CompiledConstraints | string {
-  return compileConstraints(constraints, { maxProgramSize: config.offerConstraintsMaxProgramSize });
+  return compileConstraints(constraints, config.offerConstraintsMaxProgramSize);
 }
 
 function checkAgainstFlags({ config }: State, info: FrameworkInfo, roles: string[]): string | undefined {

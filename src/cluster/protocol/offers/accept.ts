@@ -37,7 +37,7 @@ import { mustYield } from "../lanes.js";
 import { checkOperation, startOperation } from "../operations/apply.js";
 import { refuseOperation } from "../operations/feedback.js";
 import { statusAbout, type Verdict } from "../tasks/statuses.js";
-import { filterUnwanted } from "./offers.js";
+import { refusalMs } from "./offers.js";
 import { withdrawOffers } from "./rescind.js";
 
 /** Checking and booking one step costs this many effects, and one more for so many kinds and ranges of resources. */
@@ -82,7 +82,8 @@ export function* accept(state: State, framework: Framework, call: Call_Accept): 
   }
   // What an operation made was not in the offer, so the framework has not turned it down.
   const resources = acceptance.remaining.intersect(offered);
-  filterUnwanted(state, { ...allocation, resources }, call.filters, resources.contains(offered));
+  const isWhole = resources.contains(offered);
+  state.allocator.decline({ ...allocation, resources }, state.nowMs, refusalMs(call.filters), isWhole);
 }
 
 function invalidOffers({ info }: Framework, problem: Problem): Verdict {

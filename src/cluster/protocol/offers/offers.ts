@@ -4,7 +4,6 @@ import { getOrAdd } from "../../../collections/sets.js";
 import type { Filters, Offer as WireOffer } from "../../../wire/generated/mesos.js";
 import type { Call_Decline } from "../../../wire/generated/scheduler.js";
 import { hasCapability } from "../../../wire/meanings.js";
-import type { Allocation } from "../../allocator/types.js";
 import type { Steps } from "../../model/lane.js";
 import { offerEnded, offerMade, openOffer, wireOffer } from "../../model/offer.js";
 import type { Framework, Offer } from "../../model/records.js";
@@ -58,21 +57,10 @@ export function* decline(state: State, framework: Framework, call: Call_Decline)
     if (offer) {
       offerEnded(state, offer);
       state.counters.of(framework).offers.add("declined");
-      filterUnwanted(state, offer.allocation, call.filters);
+      state.allocator.decline(offer.allocation, state.nowMs, refusalMs(call.filters));
     }
     if (mustYield(state, framework.contact.calls, offer ? 0 : UNKNOWN_OFFER_EFFORT)) yield;
   }
-}
-
-/** Keeps resources from their framework for as long as the filters say. */
-export function filterUnwanted(
-  state: State,
-  unwanted: Allocation,
-  filters: Filters | undefined,
-  isWhole = true,
-): void {
-  if (!unwanted.resources.isEmpty)
-    state.allocator.decline(unwanted, state.nowMs, refusalMs(filters), isWhole);
 }
 
 export function refusalMs(filters: Filters | undefined): number {

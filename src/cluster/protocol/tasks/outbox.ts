@@ -14,7 +14,7 @@ import type { Agent, Framework, Launch, Task, Tenancy } from "../../model/record
 import type { State } from "../../model/state.js";
 import { launchSent, taskEnded } from "../../model/task.js";
 import { addToOutbox, hasQueuedLaunch, takeFromOutbox } from "../../model/tenancy.js";
-import { downgradeExecutor, downgradeTask } from "../../validation/prepare.js";
+import { downgrade, downgradeTask } from "../../validation/prepare.js";
 import { ping, send, sendWhenListening } from "../agents/link.js";
 import { mayHaveOldSettings, pingBeforeIdReuse } from "../agents/quirks.js";
 import { sendSettings } from "../frameworks/settings.js";
@@ -153,7 +153,7 @@ function launchMessages({ agent, framework }: Tenancy, launch: Launch, launch_ex
       body: { framework: info, resource_version_uuids, launch_executor, pid: framework.pid ?? NO_PID, task },
     }));
   }
-  const executor = refines ? launch.groupExecutor : downgradeExecutor(launch.groupExecutor);
+  const executor = refines ? launch.groupExecutor : downgrade(launch.groupExecutor);
   const body = { framework: info, resource_version_uuids, launch_executor, executor, task_group: { tasks } };
   return [{ name: "runTaskGroup", body }];
 }
