@@ -1,7 +1,6 @@
 import { Sight } from "./access/sight.js";
 import type { Effect, TurnResult, Write } from "./effects.js";
-import type { OperatorCommand } from "./inputs.js";
-import { ACCEPTED, type Input, type Outcome } from "./inputs.js";
+import { ACCEPTED, type Input, type OperatorCommand, type Outcome } from "./inputs.js";
 import type { Agent } from "./model/records.js";
 import type { State } from "./model/state.js";
 import { writeOf } from "./model/stored.js";

@@ -30,18 +30,13 @@ export type OperatorCommand = Change & {
 };
 
 type Change =
-  | { readonly type: "teardown"; readonly frameworkId: FrameworkId }
-  | {
-      readonly type: "operate";
-      readonly agentId: AgentId;
-      readonly operation: Offer_Operation;
-    }
+  | { readonly type: "teardown" | "dropTombstone"; readonly frameworkId: FrameworkId }
+  | { readonly type: "operate"; readonly agentId: AgentId; readonly operation: Offer_Operation }
   | { readonly type: "updateSchedule"; readonly schedule: Schedule }
   | { readonly type: "amendSchedule"; readonly amendment: ScheduleAmendment }
   | { readonly type: "machinesDown" | "machinesUp"; readonly machines: readonly MachineID[] }
   | { readonly type: "drainAgent"; readonly agentId: AgentId; readonly config: DrainConfig }
-  | { readonly type: "deactivateAgent" | "reactivateAgent"; readonly agentId: AgentId }
-  | { readonly type: "markAgentGone"; readonly agentId: AgentId }
+  | { readonly type: "deactivateAgent" | "reactivateAgent" | "markAgentGone"; readonly agentId: AgentId }
   | { readonly type: "updateQuota"; readonly configs: readonly QuotaConfig[]; readonly force: boolean }
   | { readonly type: "createQuota"; readonly request: QuotaRequest }
   | { readonly type: "removeQuota"; readonly role: string }
@@ -57,7 +52,6 @@ type Change =
     }
   /** Mesos is about to take over. It is repeated for as long as that holds. */
   | { readonly type: "handOver" }
-  | { readonly type: "dropTombstone"; readonly frameworkId: FrameworkId }
   | ({ readonly type: "decideHeld"; readonly decision: "carry-out" | "discard" } & HeldOrderName);
 
 /** A kill has an agent and a framework, a teardown only a framework, and the others only an agent. */

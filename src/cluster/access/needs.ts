@@ -1,6 +1,6 @@
 /** The permissions that each change takes. They are worked out before validation, so any input will do. */
 
-import { reservationsOf } from "../../resources/format.js";
+import { isReserved, reservationRole, reservationsOf } from "../../resources/format.js";
 import type { Resources } from "../../resources/resources.js";
 import {
   type AgentInfo,
@@ -32,10 +32,9 @@ export function needsOfTasks(tasks: readonly TaskInfo[], framework: FrameworkInf
 
 /** An agent whose flags reserve anything must be allowed every role among its resources, `*` included. */
 export function needsOfAgent({ resources = [] }: AgentInfo): Need[] {
-  const reserves = resources.some((resource) => reservationsOf(resource).length > 0);
   return [
     { action: "register_agents" },
-    ...(reserves ? needsForEach("reserve_resources", resources, roleOf) : []),
+    ...(resources.some(isReserved) ? needsForEach("reserve_resources", resources, roleOf) : []),
   ];
 }
 
@@ -116,7 +115,7 @@ function onRoleOf(action: Action, resource: Resource | undefined): Need {
 }
 
 function roleOf(resource: Resource): string {
-  return reservationsOf(resource).at(-1)?.role ?? "*";
+  return reservationRole(resource) ?? "*";
 }
 
 /** A request that names nothing is judged as if it named everything. */

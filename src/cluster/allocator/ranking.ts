@@ -1,3 +1,4 @@
+import { firstIndexWhere } from "../../collections/iterables.js";
 import type { Pool } from "./pool.js";
 import { Usage } from "./usage.js";
 
@@ -93,14 +94,7 @@ export class Ranking<Member extends Contender> {
   }
 
   private putIn(member: Member): void {
-    let low = 0;
-    let high = this.order.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      const other = this.order[middle];
-      if (other && compare(other, member) < 0) low = middle + 1;
-      else high = middle;
-    }
-    this.order.splice(low, 0, member);
+    const index = firstIndexWhere(this.order, (other) => compare(other, member) >= 0);
+    this.order.splice(index, 0, member);
   }
 }

@@ -12,21 +12,18 @@ import { reportedTask } from "../model/task.js";
 export type AgentFacts = ReturnType<typeof factsOf>;
 
 export function factsOf(agent: Agent) {
-  const { id, pid, profile, state, deactivated, drain, registeredMs, reregisteredMs, total, providers } =
-    agent;
-  const active = isActive(agent);
   return {
-    id,
-    pid,
-    profile,
-    state,
-    active,
-    deactivated,
-    drain,
-    registeredMs,
-    reregisteredMs,
-    total,
-    providers,
+    id: agent.id,
+    pid: agent.pid,
+    profile: agent.profile,
+    state: agent.state,
+    active: isActive(agent),
+    deactivated: agent.deactivated,
+    drain: agent.drain,
+    registeredMs: agent.registeredMs,
+    reregisteredMs: agent.reregisteredMs,
+    total: agent.total,
+    providers: agent.providers,
   };
 }
 

@@ -12,8 +12,7 @@ import { isPending, operationsOf, ownerOf } from "../model/operation.js";
 import type { Agent, Executor, Framework, Operation, Task, Work } from "../model/records.js";
 import type { State } from "../model/state.js";
 import { type AgentView, claimsIn, type Views } from "./views.js";
-import type { Silence } from "./waits.js";
-import { silenceOf } from "./waits.js";
+import { type Silence, silenceOf } from "./waits.js";
 
 export interface RemovalView {
   readonly id: FrameworkId;
@@ -38,10 +37,8 @@ export function removalViews(state: State, views: Views, sight: Sight): RemovalV
     const { id, info } = framework;
     if (framework.state.name !== "REMOVING" || !sight.framework(info)) return [];
     const agents = Array.from(awaitedAgents(state, framework), ([agent, operations]) => {
-      const work = filtered(
-        views.agents.get(agent)?.work ?? [],
-        ({ tenancy }) => tenancy.framework === framework,
-      );
+      const all = views.agents.get(agent)?.work ?? [];
+      const work = filtered(all, ({ tenancy }) => tenancy.framework === framework);
       const visible = filtered(work, (each) =>
         each.kind === "task" ? sight.task(each.description, info) : sight.executor(each.info, info),
       );
@@ -51,7 +48,7 @@ export function removalViews(state: State, views: Views, sight: Sight): RemovalV
         state: agent.state,
         total: agent.total,
         silence: silenceOf(state, agent),
-        work: views.agents.get(agent)?.work ?? [],
+        work: all,
         tasks: filtered(visible, ({ kind }) => kind === "task") as Iterable<Task>,
         executors: filtered(visible, ({ kind }) => kind === "executor") as Iterable<Executor>,
         operations: Array.from(operations, ({ record }) => record).filter((each) =>

@@ -24,15 +24,13 @@ import { reportedTask } from "../model/task.js";
 import { type Finding, offerJudge } from "./explain.js";
 import { type FrameworkView, frameworkView, tombstoneView } from "./frameworks.js";
 import { agentRef, heldRow } from "./held.js";
-import type { MachineView } from "./maintenance.js";
-import { machineViews, maintenanceSchedule, maintenanceStatus } from "./maintenance.js";
+import { type MachineView, machineViews, maintenanceSchedule, maintenanceStatus } from "./maintenance.js";
 import { factsOf } from "./messages.js";
 import { type MetricsView, metricsView } from "./metrics/cluster.js";
 import { heldByRemovals, type RemovalView, removalViews } from "./removals.js";
 import type { AgentView, Views } from "./views.js";
 import { visibleAgent, visibleAgentInfo, visibleFinding } from "./visible.js";
-import type { Silence, Unacknowledging } from "./waits.js";
-import { silenceOf, unacknowledgingOn } from "./waits.js";
+import { type Silence, silenceOf, type Unacknowledging, unacknowledgingOn } from "./waits.js";
 
 export interface AgentsView {
   readonly registered: Iterable<AgentView>;
@@ -271,6 +269,7 @@ export function* everyTaskOf(frameworks: Iterable<FrameworkView>): Iterable<Wire
     yield* completedTasks;
   }
 }
+
 function listOf<T>(item: T | undefined): T[] {
   return item === undefined ? [] : [item];
 }

@@ -70,8 +70,8 @@ function validateGroupExecutor({ type, container, resources }: ExecutorInfo): Pr
 }
 
 function validateSameCgroups(tasks: readonly TaskInfo[], running: Task | undefined): Problem {
-  return new Set([...tasks, ...(running ? [running] : [])].map((task) => sharesCgroups(task.container)))
-    .size > 1
+  const all = running ? [...tasks, running] : tasks;
+  return new Set(all.map((task) => sharesCgroups(task.container))).size > 1
     ? "'container.linux_info.share_cgroups' must be the same for all tasks of an executor, running ones included"
     : undefined;
 }

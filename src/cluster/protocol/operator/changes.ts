@@ -135,13 +135,9 @@ function aboutRoles<Item extends { readonly role?: string }>(
   const named = items
     .slice(0, MAX_NAMED)
     .map((item) => ({ object: item.role?.trim(), value: termsOf(item) }));
+  const terms = named.map(({ object, value }) => `${object} (${value})`);
   return {
-    summary: `${verb} ${
-      formatList(
-        named.map(({ object, value }) => `${object} (${value})`),
-        items.length,
-      ) || "no role"
-    }`,
+    summary: `${verb} ${formatList(terms, items.length) || "no role"}`,
     needs: named.map(({ object }) => ({ action, object })),
   };
 }
@@ -152,13 +148,9 @@ function aboutMachines(state: State, verb: string, action: Action, machines: rea
   const agents = [...state.agents.values()].filter(
     (agent) => !isWrittenOff(agent) && keys.has(machineKeyAt(agent.pid, agent.profile.info)),
   );
+  const names = named.map(({ hostname, ip }) => hostname || `${ip}`);
   return {
-    summary: `${verb} ${
-      formatList(
-        named.map(({ hostname, ip }) => hostname || `${ip}`),
-        machines.length,
-      ) || "no machine"
-    }`,
+    summary: `${verb} ${formatList(names, machines.length) || "no machine"}`,
     agent_ids: agents.map(({ id }) => id),
     needs: [{ action }],
   };

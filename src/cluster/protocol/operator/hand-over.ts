@@ -1,8 +1,7 @@
 /** While `holdfast export` waits for Mesos to lead. */
 
 import { some } from "../../../collections/sets.js";
-import type { OperatorCommand, Outcome, Refusal } from "../../inputs.js";
-import { DONE, refuse } from "../../inputs.js";
+import { DONE, type OperatorCommand, type Outcome, type Refusal, refuse } from "../../inputs.js";
 import { isConnected, isRegistered } from "../../model/agent.js";
 import { isRemoving } from "../../model/framework.js";
 import { heldOrders } from "../../model/held-orders.js";
