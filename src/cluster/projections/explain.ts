@@ -79,13 +79,10 @@ export function offerJudge(
       case "claimed":
         return whoStandsBetween(state, agent, framework, role) ?? { reason: "full" };
       case "offered":
-      case "reserved":
-        return (
-          whoStandsBetween(state, agent, framework, role) ?? {
-            reason: "reserved",
-            roles: reservingRoles(state.allocator.books(agent.id), role),
-          }
-        );
+      case "reserved": {
+        const { free, offered } = state.allocator.books(agent.id);
+        return whoStandsBetween(state, agent, framework, role) ?? reservedFrom(role, free.plus(offered));
+      }
       case "quota-limit":
         return { reason: "quota-limit", roles: [topRole] };
       case "quota-headroom":
@@ -141,10 +138,8 @@ function whoHas(
 ): Finding {
   const amountIn = (resources: Resources) => resources.allocatableTo(role).quantityOf(name);
   if (amountIn(books.total) < needed) {
-    const others = books.total
-      .minus(books.total.allocatableTo(role))
-      .filterKinds((kind) => kind.name === name);
-    return { reason: "reserved", roles: [...others.reservations().keys()] };
+    const ofName = books.total.filterKinds((kind) => kind.name === name);
+    return reservedFrom(role, ofName);
   }
   const unclaimed = amountIn(books.total) - amountIn(books.claimed);
   if (unclaimed >= needed) {
@@ -202,7 +197,8 @@ function whoStandsBetween(state: State, agent: Agent, seeker: Framework, role: s
   return { reason: "held-by-removal", holders: removals.map(({ holder }) => holder) };
 }
 
-function reservingRoles({ free, offered }: Books, role: string): string[] {
-  const unclaimed = free.plus(offered);
-  return [...unclaimed.minus(unclaimed.allocatableTo(role)).reservations().keys()];
+/** Names the roles whose reservations keep some of these resources from `role`. */
+function reservedFrom(role: string, resources: Resources): Finding {
+  const kept = resources.minus(resources.allocatableTo(role));
+  return { reason: "reserved", roles: [...kept.reservations().keys()] };
 }
