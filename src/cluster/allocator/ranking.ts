@@ -1,4 +1,3 @@
-import { firstIndexWhere } from "../../collections/iterables.js";
 import type { Pool } from "./pool.js";
 import { Usage } from "./usage.js";
 
@@ -94,7 +93,14 @@ export class Ranking<Member extends Contender> {
   }
 
   private putIn(member: Member): void {
-    const index = firstIndexWhere(this.order, (other) => compare(other, member) >= 0);
-    this.order.splice(index, 0, member);
+    let low = 0;
+    let high = this.order.length;
+    while (low < high) {
+      const middle = (low + high) >>> 1;
+      const other = this.order[middle];
+      if (other && compare(other, member) < 0) low = middle + 1;
+      else high = middle;
+    }
+    this.order.splice(low, 0, member);
   }
 }
