@@ -12,11 +12,13 @@ export type { AgentAnswer, Input, OperatorCommand, Outcome, Question } from "./i
 export { isConnected } from "./model/agent.js";
 export { isClaimed } from "./model/claim.js";
 export { isWriteOff } from "./model/evidence.js";
+export { unconfirmedCount } from "./model/framework.js";
 export { InconsistentRegistryError } from "./model/inconsistency.js";
 export { machineKeyAt } from "./model/machine.js";
 export type { OverdueOffers } from "./model/offer.js";
 export { type Executor, RESTORATION, SUPERSEDED, type Task } from "./model/records.js";
 export { containerOf } from "./model/runs.js";
+export { windowAt } from "./model/service.js";
 export { HISTORY_KEYS, storeAgentsAndFrameworks, writeOf } from "./model/stored.js";
 export { isCondemned } from "./model/task.js";
 export type { Finding } from "./projections/explain.js";

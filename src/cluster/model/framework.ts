@@ -17,7 +17,7 @@ import { isWriteOff } from "./evidence.js";
 import { completedTaken, newPast, removalRecorded } from "./history.js";
 import { required } from "./inconsistency.js";
 import { SchedulerContact } from "./lane.js";
-import type { Agent, Framework, FrameworkState, Tombstone } from "./records.js";
+import type { Agent, Framework, FrameworkState, HistoryEntry, Tombstone } from "./records.js";
 import type { State } from "./state.js";
 import { erase, store, writable } from "./writable.js";
 
@@ -167,7 +167,7 @@ export function removalFinished(state: State, framework: Framework, cause: Remov
   writable(state.frameworks).byId.delete(framework.id);
   erase(state, framework);
   const { constraints, registeredMs: registered_ms } = framework;
-  const unconfirmed = unconfirmedCount(framework);
+  const unconfirmed = unconfirmedCount(framework.past.releases.inOrder().map(({ record }) => record));
   removalRecorded(state, framework, { info: framework.info, registered_ms, constraints, removal: cause });
   // A cluster can see very many short frameworks, so their labels and the like are let go.
   const {
@@ -193,9 +193,9 @@ export function removalFinished(state: State, framework: Framework, cause: Remov
   state.audience?.frameworkChanged(framework, "removed");
 }
 
-/** How many agents its removal has written off. */
-function unconfirmedCount({ past }: Framework): number {
-  return past.releases.inOrder().filter(({ record }) => isWriteOff(record.release.confirmation)).length;
+/** How many agents a removal has written off. */
+export function unconfirmedCount(releases: Iterable<HistoryEntry<"release">["record"]>): number {
+  return [...releases].filter(({ release }) => isWriteOff(release.confirmation)).length;
 }
 
 export function removalReopened(state: State, tombstone: Tombstone): Framework {

@@ -1,5 +1,6 @@
 /** Whether an operator has taken an agent out of service, so that its absence is no failure. */
 
+import type { Unavailability } from "../../wire/generated/mesos.js";
 import { machineOf } from "./machine.js";
 import type { Agent, Machine } from "./records.js";
 import type { State } from "./state.js";
@@ -27,8 +28,11 @@ export function isLossPlanned(state: State, agent: Agent): boolean {
 /** A machine stays in the schedule after its window has passed, and is then expected to work. */
 export function phaseOf({ record }: Machine, nowMs: number): "scheduled" | "in_window" | "down" {
   if (record.down) return "down";
-  const { start, duration } = record.unavailability;
+  return windowAt(record.unavailability, nowMs) === "CURRENT" ? "in_window" : "scheduled";
+}
+
+export function windowAt({ start, duration }: Unavailability, nowMs: number): "COMING" | "CURRENT" | "PAST" {
   const sinceMs = nowMs - Number(start.nanoseconds) / 1e6;
-  const isOpen = sinceMs >= 0 && (!duration || sinceMs < Number(duration.nanoseconds) / 1e6);
-  return isOpen ? "in_window" : "scheduled";
+  if (sinceMs < 0) return "COMING";
+  return duration && sinceMs >= Number(duration.nanoseconds) / 1e6 ? "PAST" : "CURRENT";
 }

@@ -1,6 +1,12 @@
 /** `/holdfast/frameworks` */
 
-import { type FrameworkView, isClaimed, isWriteOff, rolesOf, type Snapshot } from "../../../cluster/index.js";
+import {
+  type FrameworkView,
+  isClaimed,
+  rolesOf,
+  type Snapshot,
+  unconfirmedCount,
+} from "../../../cluster/index.js";
 import { FRAMEWORK_STATES, type FrameworkRow } from "../../../reports/shapes.js";
 import { HttpError } from "../../http/exchange.js";
 import type { Pacer } from "../output/pacer.js";
@@ -84,9 +90,7 @@ export async function frameworkRow(framework: FrameworkView, pacer: Pacer): Prom
       began_at: secondsOf(cause.began_ms),
       finished_at: secondsOf(framework.removedMs),
       awaited_agents: framework.awaitedAgentCount,
-      unconfirmed_agents:
-        framework.unconfirmed ??
-        [...framework.releases].filter(({ release }) => isWriteOff(release.confirmation)).length,
+      unconfirmed_agents: framework.unconfirmed ?? unconfirmedCount(framework.releases),
       has_tombstone: framework.hasTombstone,
     },
   };

@@ -1,7 +1,7 @@
 /** `/holdfast/maintenance`: the scheduled machines, with their agents and who has yet to answer. */
 
 import type { AgentBooks, AgentView, MachineView } from "../../../cluster/index.js";
-import { isClaimed, machineKeyAt, type Sight } from "../../../cluster/index.js";
+import { isClaimed, machineKeyAt, type Sight, windowAt } from "../../../cluster/index.js";
 import { filtered, mapped } from "../../../collections/iterables.js";
 import { addTo } from "../../../collections/sets.js";
 import type { FrameworkRef, MachineRow } from "../../../reports/shapes.js";
@@ -46,13 +46,11 @@ export function maintenanceReport(
   };
 }
 
-function timesOf({ unavailability: { start, duration } }: MachineView) {
+function timesOf({ unavailability }: MachineView) {
+  const { start, duration } = unavailability;
   const starts_at = Number(start.nanoseconds) / 1e9;
   const ends_at = duration && starts_at + Number(duration.nanoseconds) / 1e9;
-  const now = nowMs() / 1000;
-  const window: MachineRow["window"] =
-    now < starts_at ? "COMING" : ends_at !== undefined && now >= ends_at ? "PAST" : "CURRENT";
-  return { starts_at, ends_at, window };
+  return { starts_at, ends_at, window: windowAt(unavailability, nowMs()) };
 }
 
 function keyOf(machine: MachineView): string {
