@@ -22,9 +22,7 @@ export interface OwnVisit {
 }
 
 /** Who made a change, for the history and the log. */
-export type Author = { readonly principal: string | undefined; readonly address: string };
-
-export function authorOf(exchange: Exchange): Author {
+export function authorOf(exchange: Exchange): { principal: string | undefined; address: string } {
   return { principal: exchange.get("principal"), address: connectionOf(exchange.env.incoming).remoteAddress };
 }
 

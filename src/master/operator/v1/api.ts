@@ -9,9 +9,8 @@ import { CALL_RULES } from "../../security/rules.js";
 import { Pieces } from "../output/pieces.js";
 import { writeJson } from "../output/write-json.js";
 import { writeProtobuf } from "../output/write-protobuf.js";
-import { authorOf, type Visit } from "../visit.js";
+import type { Visit } from "../visit.js";
 import { CALLS, type CallScope } from "./calls.js";
-import { subscribe } from "./subscribe.js";
 
 export async function serveCall(visit: Visit): Promise<Response> {
   const call = await readCall(visit.exchange, Call);
@@ -48,16 +47,22 @@ function argumentsOf<Name extends keyof Call>(
 
 function scopeOf(visit: Visit, call: Call, type: Call_Type, mediaType: MediaType): CallScope {
   const write = mediaType === MediaType.json ? writeJson : writeProtobuf;
+  // Each call that has an answer shares its name with it.
+  const head = { type } as Answer;
   return {
-    master: visit.master,
-    author: () => authorOf(visit.exchange),
+    visit,
+    mediaType,
     argumentsOf: (name) => argumentsOf(call, type, name),
     answer: (answer) =>
-      respond(visit.exchange, 200, { "Content-Type": mediaType }, encodeAs(mediaType, Answer, answer)),
-    done: () => respond(visit.exchange, 200),
+      respond(
+        visit.exchange,
+        200,
+        { "Content-Type": mediaType },
+        encodeAs(mediaType, Answer, { ...head, ...answer }),
+      ),
     read: (read) =>
-      visit.read(read, mediaType, (output, members) => write(output, new Pieces<Answer>(members), Answer)),
-    command: (command) => visit.command(command),
-    subscribe: () => subscribe(visit, mediaType),
+      visit.read(read, mediaType, (output, members) =>
+        write(output, new Pieces<Answer>({ ...head, ...members }), Answer),
+      ),
   };
 }
