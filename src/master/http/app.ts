@@ -3,7 +3,7 @@ import { getRequestListener } from "@hono/node-server";
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { Hono } from "hono";
 import { WireError } from "../../wire/errors.js";
-import type { MasterContext } from "../context.js";
+import type { MasterContext, ProcessContext } from "../context.js";
 import { StoppedError } from "../loop.js";
 import { addOperatorRoutes } from "../operator/routes.js";
 import { isDisabled } from "../security/firewall.js";
@@ -40,7 +40,7 @@ export function createRequestHandler(context: MasterContext, schedulerApi: Sched
 
 /** Puts routes behind the gate. Any other path goes to `otherwise`. */
 export function serveRoutes(
-  context: Pick<MasterContext, "config" | "info" | "log" | "wrongSecrets">,
+  context: ProcessContext,
   addRoutes: (app: App) => void,
   otherwise: (exchange: Exchange) => Response,
 ): RequestHandler {
@@ -67,7 +67,7 @@ export function serveRoutes(
   return getRequestListener(app.fetch, { hostname: "master", overrideGlobalObjects: false });
 }
 
-function respondToError({ log }: Pick<MasterContext, "log">, exchange: Exchange, error: Error): Response {
+function respondToError({ log }: ProcessContext, exchange: Exchange, error: Error): Response {
   const refusal = refusalFor(error);
   if (!refusal) log.error({ err: error, path: exchange.req.path }, "A request failed");
   if (exchange.env.outgoing.headersSent) {

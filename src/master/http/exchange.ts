@@ -93,9 +93,10 @@ export function parametersOf({ req }: Exchange): URLSearchParams {
   return new URLSearchParams(new URL(req.url).search.replaceAll(";", "&"));
 }
 
-export function requireMethod({ env }: Exchange, ...allowed: string[]): void {
+/** Gives the request's method, which must be one of these. */
+export function requireMethod({ env }: Exchange, ...allowed: string[]): string {
   const { method = "" } = env.incoming;
-  if (allowed.includes(method)) return;
+  if (allowed.includes(method)) return method;
   throw new HttpError(405, `${method} is not allowed here. Use ${allowed.join(" or ")}.`, {
     Allow: allowed.join(", "),
   });

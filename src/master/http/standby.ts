@@ -1,14 +1,12 @@
 import type { MasterInfo } from "../../wire/generated/mesos.js";
 import type { ProcessContext } from "../context.js";
 import { PROMETHEUS_TYPE, prometheusText, snapshotJson } from "../metrics/formats.js";
-import type { Standing } from "../metrics/process.js";
-import { processFamilies } from "../metrics/process.js";
+import { processFamilies, type Standing } from "../metrics/process.js";
 import { idleFamilies } from "../metrics/scrape.js";
 import { wrappingOf } from "../operator/endpoints/answers.js";
 import { locationOf, OWN_ENDPOINTS, serveRedirect } from "../operator/endpoints/own.js";
 import { type RequestHandler, serveRoutes } from "./app.js";
-import type { App } from "./exchange.js";
-import { type Exchange, HttpError, respond, respondWithText } from "./exchange.js";
+import { type App, type Exchange, HttpError, respond, respondWithText } from "./exchange.js";
 
 export interface StandbyContext extends ProcessContext {
   /** Another master that leads now. */

@@ -3,7 +3,7 @@
 import { type Family, gauge, type MetricsView, Recovery, Sight, sample } from "../../cluster/index.js";
 import { NO_REGISTRY } from "../../registry/registry.js";
 import { nowMs } from "../../system/clock.js";
-import type { MasterContext } from "../context.js";
+import type { MasterContext, ProcessContext } from "../context.js";
 import { Pacer } from "../operator/output/pacer.js";
 import type { Read, Visit } from "../operator/visit.js";
 import { MeteredCluster } from "./meters.js";
@@ -28,17 +28,14 @@ export function scrape<Answer>(
 }
 
 /** Those of an empty cluster. A Mesos standby has them, and collectors that read every master fail without. */
-export async function idleFamilies({
-  config,
-  info,
-}: Pick<MasterContext, "config" | "info">): Promise<Family[]> {
+export async function idleFamilies({ config, info }: ProcessContext): Promise<Family[]> {
   const cluster = new MeteredCluster(
     Recovery.of({ ...config, weights: undefined }, info, [], nowMs()),
     NO_REGISTRY,
     nowMs(),
   );
   const view = cluster.snapshot(new Sight(config.acls, undefined)).metrics(false, nowMs());
-  const families = await clusterFamilies(view, new PeerCounts(), 0, new Pacer(new AbortController().signal));
+  const families = await clusterFamilies(view, new PeerCounts(), 0, new Pacer());
   return [...families, ...cluster.families().filter(({ name }) => name.includes("allocation"))];
 }
 

@@ -1,7 +1,7 @@
 import { RESPONSE_ALREADY_SENT } from "@hono/node-server/utils/response";
 import { type OperatorCommand, Sight, type Snapshot } from "../../cluster/index.js";
 import { connectionOf } from "../../wire/server.js";
-import type { MasterContext } from "../context.js";
+import type { MasterContext, ProcessContext } from "../context.js";
 import { type Exchange, respondWithOutcome } from "../http/exchange.js";
 import { callerOf } from "../security/gate.js";
 import type { Pacer } from "./output/pacer.js";
@@ -17,7 +17,7 @@ export interface Read<View, Answer> {
 
 /** As much of a request as a standby has too. */
 export interface OwnVisit {
-  readonly master: Pick<MasterContext, "config" | "info" | "log" | "verbosity" | "standing" | "wrongSecrets">;
+  readonly master: ProcessContext;
   readonly exchange: Exchange;
 }
 

@@ -4,7 +4,7 @@ import { denial } from "../../cluster/index.js";
 import { isOwnName, type OwnPages, refusalOfName } from "../../wire/browsers.js";
 import { untrusted } from "../../wire/networks.js";
 import { type Connection, connectionOf, lastHeader } from "../../wire/server.js";
-import type { MasterContext } from "../context.js";
+import type { ProcessContext } from "../context.js";
 import type { MasterConfig } from "../flags.js";
 import { type Exchange, HttpError, parametersOf, requireMethod } from "../http/exchange.js";
 import { basicClaim, basicPrincipal } from "./basic.js";
@@ -12,7 +12,6 @@ import { aclsForLog } from "./log-access.js";
 import { isFromForeignPage } from "./origin.js";
 import type { RouteRule, Rule } from "./rules.js";
 
-type Guarded = Pick<MasterContext, "config" | "info" | "log" | "wrongSecrets">;
 type GuardedRealm = Exclude<RouteRule["realm"], "open">;
 
 const REALMS = {
@@ -25,7 +24,7 @@ const REALMS = {
 const NOBODY = `Basic ${btoa("signed-out:signed-out")}`;
 
 /** Sets the exchange's `principal`, or throws the refusal. */
-export function admit(master: Guarded, exchange: Exchange, { realm, changes, need }: RouteRule): void {
+export function admit(master: ProcessContext, exchange: Exchange, { realm, changes, need }: RouteRule): void {
   if (realm === "open") return;
   // Pages come first, so that a foreign one cannot make the browser ask for a password.
   refuseForeignName(master, exchange);
@@ -36,7 +35,7 @@ export function admit(master: Guarded, exchange: Exchange, { realm, changes, nee
 }
 
 /** Throws unless the rule lets an admitted request go on. */
-export function enforce(master: Guarded, exchange: Exchange, { changes, need }: Rule): void {
+export function enforce(master: ProcessContext, exchange: Exchange, { changes, need }: Rule): void {
   if (changes) refuseForeignPage(master, exchange);
   if (!need) return;
   const [{ acls }, principal] = [master.config, exchange.get("principal")];
@@ -65,7 +64,7 @@ export function identify(
 
 /** The same for a request, and a wrong password is noted. */
 export function callerOf(
-  master: Guarded,
+  master: ProcessContext,
   { env }: Exchange,
   realm: GuardedRealm,
 ): ReturnType<typeof identify> {
@@ -77,7 +76,7 @@ export function callerOf(
   return caller;
 }
 
-function authenticate(master: Guarded, exchange: Exchange, realm: GuardedRealm): string | undefined {
+function authenticate(master: ProcessContext, exchange: Exchange, realm: GuardedRealm): string | undefined {
   const caller = callerOf(master, exchange, realm);
   if (caller) return caller.principal;
 
@@ -105,7 +104,7 @@ function authenticate(master: Guarded, exchange: Exchange, realm: GuardedRealm):
  * A browser keeps a password until another is accepted in its realm. So this asks for one, and accepts only that of
  * nobody, which opens nothing else.
  */
-export function signOut(master: Guarded, exchange: Exchange, realm: string | null): void {
+export function signOut(master: ProcessContext, exchange: Exchange, realm: string | null): void {
   const { authenticateHttpReadonly, authenticateHttpReadwrite } = master.config;
   if (!authenticateHttpReadonly && !authenticateHttpReadwrite) authenticate(master, exchange, "public");
   requireMethod(exchange, "POST");
@@ -118,12 +117,12 @@ export function signOut(master: Guarded, exchange: Exchange, realm: string | nul
   });
 }
 
-function ownPages({ config: { trustedOrigins = [], corsOrigins = [] }, info }: Guarded): OwnPages {
+function ownPages({ config: { trustedOrigins = [], corsOrigins = [] }, info }: ProcessContext): OwnPages {
   return { hostname: info.hostname ?? "", trustedOrigins: [...trustedOrigins, ...corsOrigins] };
 }
 
 /** Whether one of the master's own pages asked for a script. A stranger's page can hide its address, but not give another. */
-export function isFromOwnPage(master: Guarded, { env: { incoming } }: Exchange): boolean {
+export function isFromOwnPage(master: ProcessContext, { env: { incoming } }: Exchange): boolean {
   const { referer = "", host } = incoming.headers;
   if (!URL.canParse(referer)) return false;
   const page = new URL(referer);
@@ -133,14 +132,14 @@ export function isFromOwnPage(master: Guarded, { env: { incoming } }: Exchange):
   return isSameHost || ownHosts.includes(page.host) || ownPages(master).trustedOrigins.includes(page.origin);
 }
 
-function refuseForeignName(master: Guarded, { env: { incoming } }: Exchange): void {
+function refuseForeignName(master: ProcessContext, { env: { incoming } }: Exchange): void {
   const refusal = refusalOfName(incoming.method ?? "", incoming.headers, ownPages(master));
   if (refusal === undefined) return;
   master.log.warn({ remoteAddress: connectionOf(incoming).remoteAddress }, `Refused a page: ${refusal}`);
   throw new HttpError(403, refusal);
 }
 
-function refuseForeignPage(master: Guarded, { env: { incoming } }: Exchange): void {
+function refuseForeignPage(master: ProcessContext, { env: { incoming } }: Exchange): void {
   if (!isFromForeignPage(incoming.method ?? "", incoming.headers, ownPages(master))) return;
   throw new HttpError(
     403,

@@ -50,11 +50,11 @@ export function parameter(visit: OwnVisit, name: string): string | undefined {
 }
 
 export async function readForm(visit: Visit): Promise<URLSearchParams> {
-  requireMethod(visit.exchange, "POST");
   return new URLSearchParams(await readText(visit));
 }
 
-export async function readText({ exchange }: Visit): Promise<string> {
+export async function readText({ exchange }: Visit, method = "POST"): Promise<string> {
+  requireMethod(exchange, method);
   const body = await readBody(exchange.env.incoming, MAX_TEXT_BYTES);
   exchange.set("bodyBytes", body.length);
   return Buffer.from(body).toString();

@@ -54,16 +54,14 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
   "/roles": (visit) => read(visit, { take: (snapshot) => snapshot.roles(), show: rolesJson }),
 
   "/weights": async (visit) => {
-    if (methodOf(visit, "GET", "PUT") === "GET")
+    if (requireMethod(visit.exchange, "GET", "PUT") === "GET")
       return read(visit, { take: (snapshot) => snapshot.weights(), show: (weights) => weights });
-    return visit.command({
-      type: "updateWeights",
-      weights: parseList(WeightInfo, "The body", await readText(visit)),
-    });
+    const weights = parseList(WeightInfo, "The body", await readText(visit, "PUT"));
+    return visit.command({ type: "updateWeights", weights });
   },
 
   "/quota": async (visit) => {
-    const method = methodOf(visit, "GET", "POST", "DELETE");
+    const method = requireMethod(visit.exchange, "GET", "POST", "DELETE");
     if (method === "POST")
       return visit.command({ type: "createQuota", request: fromJson(QuotaRequest, await readText(visit)) });
     if (method === "DELETE")
@@ -92,7 +90,7 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
     operate(visit, (form) => ({ type: "DESTROY", destroy: { volumes: resourcesIn(form, "volumes") } })),
 
   "/maintenance/schedule": async (visit) => {
-    if (methodOf(visit, "GET", "POST") === "POST")
+    if (requireMethod(visit.exchange, "GET", "POST") === "POST")
       return visit.command({ type: "updateSchedule", schedule: fromJson(Schedule, await readText(visit)) });
     return read(visit, {
       take: (snapshot) => snapshot.maintenanceSchedule(),
@@ -108,10 +106,9 @@ export const ENDPOINTS: Readonly<Record<string, Endpoint>> = {
     });
   },
 
-  "/machine/down": async (visit) =>
-    visit.command({ type: "machinesDown", machines: await readMachines(visit) }),
+  "/machine/down": (visit) => commandOnMachines(visit, "machinesDown"),
 
-  "/machine/up": async (visit) => visit.command({ type: "machinesUp", machines: await readMachines(visit) }),
+  "/machine/up": (visit) => commandOnMachines(visit, "machinesUp"),
 
   "/redirect": ({ exchange, master }) => serveRedirect(exchange, master.info),
 
@@ -131,14 +128,8 @@ async function commandOnFramework(visit: Visit, type: "teardown" | "dropTombston
   return visit.command({ type, frameworkId: frameworkIdOf({ value }) });
 }
 
-function methodOf({ exchange }: Visit, ...allowed: string[]): string {
-  requireMethod(exchange, ...allowed);
-  return exchange.req.method;
-}
-
-async function readMachines(visit: Visit): Promise<MachineID[]> {
-  requireMethod(visit.exchange, "POST");
-  return parseList(MachineID, "The body", await readText(visit));
+async function commandOnMachines(visit: Visit, type: "machinesDown" | "machinesUp"): Promise<Response> {
+  return visit.command({ type, machines: parseList(MachineID, "The body", await readText(visit)) });
 }
 
 async function operate(

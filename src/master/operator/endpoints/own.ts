@@ -2,12 +2,11 @@
 
 import { availableParallelism, freemem, loadavg, totalmem } from "node:os";
 import type { MasterInfo } from "../../../wire/generated/mesos.js";
-import type { Exchange } from "../../http/exchange.js";
-import { HttpError, respond } from "../../http/exchange.js";
+import { type Exchange, HttpError, respond } from "../../http/exchange.js";
 import { serveHelp } from "../../http/help.js";
 import { servedFiles } from "../log-file.js";
 import type { OwnVisit } from "../visit.js";
-import { answer, queryOf } from "./answers.js";
+import { answer } from "./answers.js";
 import { browseJson, download, readJson, toggleLogging } from "./log.js";
 import { VERSION_JSON } from "./state.js";
 
@@ -21,10 +20,10 @@ export const OWN_ENDPOINTS: Readonly<Record<string, (visit: OwnVisit) => Respons
   "/help": ({ exchange }) => serveHelp(exchange),
   "/version": (visit) => answer(visit, VERSION_JSON),
   "/flags": (visit) => answer(visit, { flags: visit.master.config.flags }),
-  "/logging/toggle": (visit) => toggleLogging(visit, queryOf(visit)),
-  "/files/browse": (visit) => answer(visit, browseJson(visit.master.config, queryOf(visit))),
-  "/files/read": async (visit) => answer(visit, await readJson(visit.master.config, queryOf(visit))),
-  "/files/download": (visit) => download(visit, queryOf(visit)),
+  "/logging/toggle": toggleLogging,
+  "/files/browse": (visit) => answer(visit, browseJson(visit)),
+  "/files/read": async (visit) => answer(visit, await readJson(visit)),
+  "/files/download": download,
   "/files/debug": (visit) => answer(visit, servedFiles(visit.master.config)),
   "/system/stats.json": (visit) => {
     const [avg_load_1min, avg_load_5min, avg_load_15min] = loadavg();

@@ -50,11 +50,8 @@ export const REPORTS: Readonly<Record<string, Endpoint>> = {
     return visit.command({ type: "handOver" });
   },
   "/holdfast/maintenance/amend": async (visit) => {
-    requireMethod(visit.exchange, "POST");
-    return visit.command({
-      type: "amendSchedule",
-      amendment: fromJson(ScheduleAmendment, await readText(visit)),
-    });
+    const amendment = fromJson(ScheduleAmendment, await readText(visit));
+    return visit.command({ type: "amendSchedule", amendment });
   },
   "/holdfast/tasks/kill": async (visit) => {
     const form = await readForm(visit);
