@@ -11,7 +11,7 @@ const PIECE_BYTES = 64 * 1024;
 const MIN_ZIPPED_BYTES = 1024;
 
 /** Gathers small parts into pieces. */
-export class PieceBuffer {
+class PieceBuffer {
   private parts: Uint8Array[] = [];
   /** What was added since the last of `parts`. Turning it into bytes all at once is much cheaper. */
   private text = "";
@@ -46,6 +46,25 @@ export class PieceBuffer {
     this.length = 0;
     return piece;
   }
+}
+
+/** Keeps every piece, for an answer whose length comes before it. */
+export class PieceList {
+  private readonly pieces: Uint8Array[] = [];
+  private readonly buffer = new PieceBuffer();
+
+  write(part: string | Uint8Array): undefined {
+    this.buffer.add(part);
+    if (this.buffer.isFull) this.pieces.push(this.buffer.take());
+  }
+
+  end(): Uint8Array[] {
+    return [...this.pieces, this.buffer.take()];
+  }
+}
+
+export function lengthOf(pieces: readonly Uint8Array[]): number {
+  return pieces.reduce((sum, piece) => sum + piece.length, 0);
 }
 
 export interface BodyOptions {
@@ -84,7 +103,7 @@ export class Body {
 
   /** Writes the first chunk of a stream that the caller carries on. `end` then leaves the response open. */
   async beginStream(pieces: Uint8Array[], pacer: Pacer): Promise<void> {
-    const chunk = Buffer.allocUnsafe(pieces.reduce((sum, piece) => sum + piece.length, 0));
+    const chunk = Buffer.allocUnsafe(lengthOf(pieces));
     let filled = 0;
     await pacer.each(pieces.splice(0), (piece) => {
       chunk.set(piece, filled);

@@ -17,7 +17,7 @@ export class Pacer {
     }
   }
 
-  async rest(): Promise<void> {
+  private async rest(): Promise<void> {
     await setImmediate(undefined, { signal: this.signal });
     this.sliceEndMs = performance.now() + SLICE_MS;
   }

@@ -1,6 +1,6 @@
 /** Describes an answer that is too large to build at once. Its lists are made item by item as they are written. */
 import { mapped } from "../../../collections/iterables.js";
-import type { Field, MessageType } from "../../../wire/schema.js";
+import type { MessageType } from "../../../wire/schema.js";
 
 /** A promise stands for an item that takes more than one slice to make. */
 export class LazyList<T = unknown> {
@@ -24,14 +24,14 @@ export function isLazy(value: unknown): value is LazyList | Pieces {
   return value instanceof LazyList || value instanceof Pieces;
 }
 
-/** A message's ordinary members, and its lazy ones with their fields. */
+/** A message's ordinary members, and its lazy ones with their fields' names, numbers and types. */
 export function splitMessage(type: MessageType, { members }: Pieces) {
   const plain = { ...members };
-  const lazy: { field: Field; type: MessageType; value: LazyList | Pieces }[] = [];
+  const lazy: { name: string; number: number; type: MessageType; value: LazyList | Pieces }[] = [];
   for (const field of type.fields) {
     const value = members[field.name];
     if (!isLazy(value) || typeof field.type === "string" || field.type.kind !== "message") continue;
-    lazy.push({ field, type: field.type, value });
+    lazy.push({ name: field.name, number: field.number, type: field.type, value });
     delete plain[field.name];
   }
   return { plain, lazy };

@@ -1,3 +1,4 @@
+import { batches } from "../../../collections/iterables.js";
 import type { Pacer } from "./pacer.js";
 
 /** As many as can be sorted within a slice. */
@@ -15,10 +16,9 @@ export async function sortedPage<T>(
   keyOf: (item: T) => number | string,
   { offset, limit }: { readonly offset: number; readonly limit: number },
 ): Promise<T[]> {
-  const starts = Array.from({ length: Math.ceil(items.length / RUN_LENGTH) }, (_, run) => run * RUN_LENGTH);
   const runs: Keyed<T>[][] = [];
-  await pacer.each(starts, (start) => {
-    const run = items.slice(start, start + RUN_LENGTH).map((item) => ({ key: keyOf(item), item }));
+  await pacer.each(batches(items, RUN_LENGTH), (batch) => {
+    const run = batch.map((item) => ({ key: keyOf(item), item }));
     runs.push(run.sort((a, b) => (a.key < b.key ? -1 : Number(a.key > b.key))));
   });
 

@@ -43,10 +43,7 @@ async function writeObject(output: Output, pieces: Pieces, type: MessageType | u
 
 function partsOfMessage(type: MessageType, pieces: Pieces) {
   const { plain, lazy } = splitMessage(type, pieces);
-  return {
-    plainJson: toJson(type, plain),
-    lazy: lazy.map((member) => ({ ...member, name: member.field.name })),
-  };
+  return { plainJson: toJson(type, plain), lazy };
 }
 
 function partsOfObject({ members }: Pieces) {

@@ -1,7 +1,7 @@
 import { LENGTH_DELIMITED, tagOf } from "../../../wire/codec/wire-type.js";
 import { encode } from "../../../wire/protobuf.js";
 import type { MessageType } from "../../../wire/schema.js";
-import { PieceBuffer } from "./body.js";
+import { lengthOf, PieceList } from "./body.js";
 import type { Pacer } from "./pacer.js";
 import { LazyList, Pieces, splitMessage } from "./pieces.js";
 import type { Output } from "./reads.js";
@@ -13,7 +13,7 @@ export async function writeProtobuf(
   type: MessageType,
 ): Promise<void> {
   const pieces = await encodeInPieces(pacer, type, value);
-  body.heldBytes = pieces.reduce((sum, piece) => sum + piece.length, 0);
+  body.heldBytes = lengthOf(pieces);
   await pacer.each(drained(pieces), (piece) => body.write(piece));
 }
 
@@ -23,31 +23,24 @@ export async function encodeInPieces(
   message: unknown,
 ): Promise<Uint8Array[]> {
   if (!(message instanceof Pieces)) return [encode(type, message)];
-  const pieces: Uint8Array[] = [];
-  const buffer = new PieceBuffer();
-  const add = (part: Uint8Array) => {
-    buffer.add(part);
-    if (buffer.isFull) pieces.push(buffer.take());
-  };
-
+  const list = new PieceList();
   const { plain, lazy } = splitMessage(type, message);
-  add(encode(type, plain));
+  list.write(encode(type, plain));
   for (const member of lazy) {
     const items = member.value instanceof LazyList ? member.value.items : [member.value];
     const addInPieces = async (item: unknown) => {
       const encoded = await encodeInPieces(pacer, member.type, await item);
-      const length = encoded.reduce((sum, piece) => sum + piece.length, 0);
-      add(headOf(member.field.number, length));
-      await pacer.each(drained(encoded), add);
+      list.write(headOf(member.number, lengthOf(encoded)));
+      await pacer.each(drained(encoded), (piece) => list.write(piece));
     };
     await pacer.each(items, (item) => {
       if (item instanceof Promise || item instanceof Pieces) return addInPieces(item);
       const encoded = encode(member.type, item);
-      add(headOf(member.field.number, encoded.length));
-      return add(encoded);
+      list.write(headOf(member.number, encoded.length));
+      return list.write(encoded);
     });
   }
-  return [...pieces, buffer.take()];
+  return list.end();
 }
 
 function headOf(fieldNumber: number, length: number): Uint8Array {

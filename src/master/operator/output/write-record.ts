@@ -1,6 +1,6 @@
 import { MediaType } from "../../../wire/media.js";
 import type { MessageType } from "../../../wire/schema.js";
-import { PieceBuffer } from "./body.js";
+import { lengthOf, PieceList } from "./body.js";
 import type { Pacer } from "./pacer.js";
 import type { Output } from "./reads.js";
 import { writeJson } from "./write-json.js";
@@ -15,18 +15,12 @@ export async function writeFirstRecord(
 ): Promise<void> {
   const encode = mediaType === MediaType.json ? jsonInPieces : encodeInPieces;
   const pieces = await encode(pacer, type, message);
-  const length = pieces.reduce((sum, piece) => sum + piece.length, 0);
-  pieces.unshift(Buffer.from(`${length}\n`));
+  pieces.unshift(Buffer.from(`${lengthOf(pieces)}\n`));
   await body.beginStream(pieces, pacer);
 }
 
 async function jsonInPieces(pacer: Pacer, type: MessageType, message: unknown): Promise<Uint8Array[]> {
-  const pieces: Uint8Array[] = [];
-  const buffer = new PieceBuffer();
-  const write = (part: string | Uint8Array): undefined => {
-    buffer.add(part);
-    if (buffer.isFull) pieces.push(buffer.take());
-  };
-  await writeJson({ body: { write }, pacer }, message, type);
-  return [...pieces, buffer.take()];
+  const body = new PieceList();
+  await writeJson({ body, pacer }, message, type);
+  return body.end();
 }
