@@ -9,16 +9,8 @@ export function rolesJson(roles: readonly RoleView[]) {
   return new Pieces({ roles: lazily(roles, roleJson) });
 }
 
-function roleJson({
-  name,
-  weight,
-  quota,
-  consumedQuota,
-  allocated,
-  offered,
-  reserved,
-  frameworks,
-}: RoleView) {
+function roleJson(role: RoleView) {
+  const { name, weight, quota, consumedQuota, allocated, offered, reserved, frameworks } = role;
   return {
     name,
     weight,

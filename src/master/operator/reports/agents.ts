@@ -28,10 +28,10 @@ export function agentsReport(
   const [query, paging] = [queryIn(parameters, AGENTS), pagingIn(parameters)];
   return {
     take: (snapshot) => snapshot.agentBooks(query.id),
-    show: async (agents, pacer) =>
-      pageOf(pacer, await select(pacer, agents, AGENTS, query), paging, keyOf, (agent) =>
-        agentRow(agent, pacer, sight),
-      ),
+    show: async (agents, pacer) => {
+      const chosen = await select(pacer, agents, AGENTS, query);
+      return pageOf(pacer, chosen, paging, keyOf, (agent) => agentRow(agent, pacer, sight));
+    },
   };
 }
 

@@ -6,7 +6,7 @@ import type { Pacer } from "../output/pacer.js";
 import { Usage } from "../view/usage.js";
 import type { Read } from "../visit.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
-import { amountsIn, isLong, secondsOf, standingOf } from "./values.js";
+import { amountsIn, frameworkRef, isLong, secondsOf, standingOf } from "./values.js";
 
 interface Wait {
   readonly removal: RemovalView;
@@ -35,7 +35,7 @@ function keyOf({ removal, agent: { state, profile, silence } }: Wait): string {
 
 async function awaitedRow({ removal, agent }: Wait, pacer: Pacer, sight: Sight): Promise<AwaitedRow> {
   return {
-    framework: { id: removal.id, name: removal.info.name },
+    framework: frameworkRef(removal),
     began_at: secondsOf(removal.cause.began_ms),
     held: removal.cause.held || undefined,
     agent: await standingOf(agent, agent.silence, sight, pacer),

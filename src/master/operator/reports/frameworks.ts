@@ -32,14 +32,10 @@ export function frameworksReport(
   const isWanted = ({ info }: FrameworkView) => role === null || rolesOf(info).includes(role);
   return {
     take: (snapshot) => snapshot.frameworksEver(query.id),
-    show: async (frameworks, pacer) =>
-      pageOf(
-        pacer,
-        await select(pacer, frameworks, FRAMEWORKS, query, isWanted),
-        paging,
-        keyOf,
-        (framework) => frameworkRow(framework, pacer),
-      ),
+    show: async (frameworks, pacer) => {
+      const chosen = await select(pacer, frameworks, FRAMEWORKS, query, isWanted);
+      return pageOf(pacer, chosen, paging, keyOf, (framework) => frameworkRow(framework, pacer));
+    },
   };
 }
 

@@ -1,11 +1,11 @@
+/** `/holdfast/held`: the orders from a backup or an import that wait for an operator. */
+
 import type { AgentId, FrameworkId } from "../../../cluster/index.js";
 import { HELD_KINDS, type HeldDecision, type HeldRow } from "../../../reports/shapes.js";
 import { HttpError } from "../../http/exchange.js";
 import { type Endpoint, readForm } from "../endpoints/answers.js";
 import type { Read, Visit } from "../visit.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
-
-/** `/holdfast/held`: the orders from a backup or an import that wait for an operator. */
 
 const DECISIONS: readonly HeldDecision[] = ["carry-out", "discard"];
 

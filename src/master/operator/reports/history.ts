@@ -7,11 +7,9 @@ import type { HistoryRow } from "../../../reports/shapes.js";
 import { describeStatus, explainRemoval } from "../../../reports/words.js";
 import { Resources } from "../../../resources/resources.js";
 import type { Read } from "../visit.js";
-import type { LazyPage } from "./paging.js";
-import { pageOf, pagingIn } from "./paging.js";
-import type { Run } from "./runs.js";
-import { choiceIn, claimTimeOf, runsOf, timeOf } from "./runs.js";
-import { amountsIn, secondsOf } from "./values.js";
+import { type LazyPage, pageOf, pagingIn } from "./paging.js";
+import { choiceIn, claimTimeOf, type Run, runsOf, timeOf } from "./runs.js";
+import { amountsIn, frameworkRef, secondsOf } from "./values.js";
 
 /** There can be a few for each task, so only those on the page become rows. */
 interface Moment {
@@ -59,13 +57,8 @@ export function historyReport(parameters: URLSearchParams): Read<Sources, LazyPa
     for (const { serial, change } of changes) {
       const { summary: text, principal, address, task_id, framework_id, agent_ids = [] } = change;
       const isAbout = task_id === (taskId ?? task_id) && framework_id === (frameworkId ?? framework_id);
-      if (
-        !isAbout ||
-        serial < span[0] ||
-        serial > span[1] + 1000 ||
-        (agentId !== undefined && !agent_ids.includes(agentId))
-      )
-        continue;
+      if (!isAbout || serial < span[0] || serial > span[1] + 1000) continue;
+      if (agentId !== undefined && !agent_ids.includes(agentId)) continue;
       // It is recorded just after what it causes, and listed just before.
       yield { at: serial / 1e6 - 0.001, row: () => ({ kind: "change", text, principal, address }) };
     }
@@ -94,11 +87,11 @@ function* ofRun(run: Run, withStatuses: boolean): Iterable<Moment> {
       kind,
       text: text(),
       task: { id: description.task_id.value, run: String(run.run) },
-      framework: { id: run.framework.id, name: run.framework.info.name },
+      framework: frameworkRef(run.framework),
       agent: { id: description.agent_id.value, hostname: run.hostname },
     }),
   });
-  const [last, claimedAt] = [statuses.at(-1), claimTimeOf(run)];
+  const last = statuses.at(-1);
   if (run.refused) return yield moment(run.run / 1e6, "refusal", () => `Launch refused: ${last?.message}`);
   if (endedMs !== undefined) {
     const end = () =>
@@ -106,23 +99,17 @@ function* ofRun(run: Run, withStatuses: boolean): Iterable<Moment> {
     const later = run.returned ? ". Its agent later came back with it" : "";
     yield moment(endedMs / 1000, "release", () => `${end()}Resources released: ${evidence}${later}`);
   }
-  for (const status of withStatuses
-    ? statuses.toReversed()
-    : run.isLive || endedMs !== undefined
-      ? []
-      : statuses.slice(-1))
+  // A run that never had a claim would otherwise leave no trace.
+  const lastIfUnclaimed = run.isLive || endedMs !== undefined ? [] : statuses.slice(-1);
+  for (const status of withStatuses ? statuses.toReversed() : lastIfUnclaimed)
     yield moment(timeOf(status) ?? run.run / 1e6, "status", () => describeStatus(status));
-  if (claimedAt !== undefined)
-    yield moment(
-      run.run / 1e6,
-      "claim",
-      () => `Claimed ${formatAmounts(amountsIn(Resources.fromWire(description.resources)))}`,
-    );
+  const claim = () => `Claimed ${formatAmounts(amountsIn(Resources.fromWire(description.resources)))}`;
+  if (claimTimeOf(run) !== undefined) yield moment(run.run / 1e6, "claim", claim);
 }
 
 function* ofFramework(view: FrameworkView, agentId: string | undefined): Iterable<Moment> {
-  const { id, info, cause, removedMs, knownSinceMs } = view;
-  const framework = { id, name: info.name };
+  const { cause, removedMs, knownSinceMs } = view;
+  const framework = frameworkRef(view);
   const moment = (atMs: number, text: string): Moment => ({
     at: atMs / 1000,
     row: () => ({ kind: "framework", text, framework }),

@@ -8,8 +8,8 @@ import type { FrameworkRef, MachineRow } from "../../../reports/shapes.js";
 import { nowMs } from "../../../system/clock.js";
 import { parsePid } from "../../../wire/libprocess/pid.js";
 import type { Read } from "../visit.js";
-import type { LazyPage, Listing } from "./paging.js";
-import { keyFor, pageOf, pagingIn, queryIn, select } from "./paging.js";
+import { keyFor, type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
+import { agentRef, frameworkRef } from "./values.js";
 
 const MAX_NEAR_MISSES = 5;
 const WINDOWS = ["CURRENT", "COMING", "PAST"] as const;
@@ -59,7 +59,6 @@ function keyOf(machine: MachineView): string {
 }
 
 const ipOf = ({ pid }: AgentView) => parsePid(pid)?.host ?? "";
-const refOf = ({ id, profile }: AgentView) => ({ id, hostname: profile.info.hostname });
 
 function machineRow(machine: MachineView, near: readonly AgentView[], sight: Sight): MachineRow {
   const on = near.filter(({ pid, profile }) => machineKeyAt(pid, profile.info) === machine.key);
@@ -69,8 +68,8 @@ function machineRow(machine: MachineView, near: readonly AgentView[], sight: Sig
     ip: machine.id.ip,
     ...timesOf(machine),
     is_down: machine.isDown,
-    agents: on.map(refOf),
-    near_misses: misses.map((agent) => ({ ...refOf(agent), ip: ipOf(agent) })),
+    agents: on.map(agentRef),
+    near_misses: misses.map((agent) => ({ ...agentRef(agent), ip: ipOf(agent) })),
     answers: machine.answers && answersOn(on, machine.answers, sight),
   };
 }
@@ -82,14 +81,13 @@ function answersOn(agents: readonly AgentView[], given: NonNullable<MachineView[
     awaited: new Map<string, FrameworkRef>(),
   };
   for (const agent of agents) {
-    for (const { id, info } of new Set(
-      mapped(filtered(agent.work, isClaimed), ({ tenancy }) => tenancy.framework),
-    )) {
+    const frameworks = new Set(mapped(filtered(agent.work, isClaimed), ({ tenancy }) => tenancy.framework));
+    for (const { id, info } of frameworks) {
       const answer = given.find(
         ({ agent_id, status }) => agent_id === agent.id && status.framework_id.value === id,
       );
       const group = !answer ? "awaited" : answer.status.status === "ACCEPT" ? "accepted" : "declined";
-      if (sight.framework(info)) groups[group].set(id, { id, name: info.name });
+      if (sight.framework(info)) groups[group].set(id, frameworkRef({ id, info }));
     }
   }
   return {

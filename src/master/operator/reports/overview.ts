@@ -12,7 +12,7 @@ import type { Pacer } from "../output/pacer.js";
 import type { Read } from "../visit.js";
 import { currentRunsOf, isUnhealthy } from "./runs.js";
 import { splitOf } from "./split.js";
-import { secondsOf } from "./values.js";
+import { frameworkRef, secondsOf } from "./values.js";
 
 const MAX_NAMED = 20;
 
@@ -59,10 +59,7 @@ export function overviewReport({ config, info, electedMs }: MasterContext): Read
           .map(({ framework, count, sinceMs }) => ({ framework, count, since: secondsOf(sinceMs) })),
         oldest_removal_began_at: secondsOf(removalsMs[0]),
         held_orders: heldCount,
-        awaited_frameworks: {
-          total: awaited.length,
-          rows: awaited.slice(0, MAX_NAMED).map(({ id, info }) => ({ id, name: info.name })),
-        },
+        awaited_frameworks: { total: awaited.length, rows: awaited.slice(0, MAX_NAMED).map(frameworkRef) },
       };
     },
   };

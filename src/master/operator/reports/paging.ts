@@ -36,10 +36,8 @@ export function pagingIn(parameters: URLSearchParams): Required<Paging> {
 
 export function queryIn(parameters: URLSearchParams, { states }: Pick<Listing<never>, "states">): Query {
   const [id, match] = [parameters.get("id") ?? undefined, parameters.get("match") ?? undefined];
-  const [search, state] = [
-    parameters.get("search")?.trim() || undefined,
-    parameters.get("state") || undefined,
-  ];
+  const search = parameters.get("search")?.trim() || undefined;
+  const state = parameters.get("state") || undefined;
   const allowed = ["LIVE", "ENDED", ...states];
   if (state !== undefined && !allowed.includes(state))
     throw new HttpError(400, `'state' must be one of ${allowed.join(", ")}.`);

@@ -9,7 +9,7 @@ import {
   type Task,
 } from "../../../cluster/index.js";
 import { filtered } from "../../../collections/iterables.js";
-import { addTo } from "../../../collections/sets.js";
+import { addTo, getOrAdd } from "../../../collections/sets.js";
 import type { ReservationRow } from "../../../reports/shapes.js";
 import { reservationsOf } from "../../../resources/format.js";
 import { Resources } from "../../../resources/resources.js";
@@ -17,7 +17,7 @@ import type { Resource } from "../../../wire/generated/mesos.js";
 import type { Read } from "../visit.js";
 import { requireFramework } from "./frameworks.js";
 import { keyFor, type LazyPage, pageOf, pagingIn } from "./paging.js";
-import { amountsIn } from "./values.js";
+import { agentRef, amountsIn, frameworkRef } from "./values.js";
 
 export function reservationsReport(
   parameters: URLSearchParams,
@@ -50,13 +50,13 @@ export function reservationsReport(
 
 /** One for each volume, and one for all else that one principal has reserved for one role. */
 function rowsOf(
-  { id, profile, work }: AgentView,
+  agent: AgentView,
   reserved: readonly Resource[],
   claimed: Resources,
   sight: Sight,
 ): ReservationRow[] {
   const users = new Map<string, Set<Task["tenancy"]["framework"]>>();
-  for (const { allocation, tenancy } of reserved.length > 0 ? filtered(work, isClaimed) : []) {
+  for (const { allocation, tenancy } of reserved.length > 0 ? filtered(agent.work, isClaimed) : []) {
     const parts = allocation.resources
       .filterKinds(({ role }) => role !== undefined)
       .toWire("post-refinement");
@@ -65,19 +65,14 @@ function rowsOf(
   const groups = new Map<string, { label: ReturnType<typeof labelOf>; parts: Resource[] }>();
   for (const resource of reserved) {
     const label = labelOf(resource);
-    const key = JSON.stringify(label);
-    const group = groups.get(key) ?? { label, parts: [] };
-    groups.set(key, group);
-    group.parts.push(resource);
+    getOrAdd(groups, JSON.stringify(label), () => ({ label, parts: [] })).parts.push(resource);
   }
   return Array.from(groups, ([key, { label, parts }]) => ({
-    agent: { id, hostname: profile.info.hostname },
+    agent: agentRef(agent),
     ...label,
     resources: amountsIn(Resources.fromWire(parts)),
     in_use: users.has(key),
-    used_by: [...(users.get(key) ?? [])].flatMap(({ id, info }) =>
-      sight.framework(info) ? { id, name: info.name } : [],
-    ),
+    used_by: [...(users.get(key) ?? [])].filter(({ info }) => sight.framework(info)).map(frameworkRef),
     unused: Resources.fromWire(parts).minus(claimed).toWire("post-refinement"),
   }));
 }

@@ -42,10 +42,8 @@ function pathIn(parameters: URLSearchParams, name: string): string {
 }
 
 async function sandboxFor(parameters: URLSearchParams, visit: Visit) {
-  const [frameworkId, taskId] = [
-    requiredValue(parameters, "framework_id"),
-    requiredValue(parameters, "task_id"),
-  ];
+  const frameworkId = requiredValue(parameters, "framework_id");
+  const taskId = requiredValue(parameters, "task_id");
   const { master, exchange } = visit;
   const { remoteAddress } = connectionOf(exchange.env.incoming);
   const streamId = lastHeader(exchange.env.incoming, "mesos-stream-id");

@@ -4,14 +4,15 @@ import type { FrameworkView } from "../../../cluster/index.js";
 import { filtered, flatMapped } from "../../../collections/iterables.js";
 import type { TaskEvent, TaskRow } from "../../../reports/shapes.js";
 import { Resources } from "../../../resources/resources.js";
-import { TaskState, type TaskStatus, type Task as WireTask } from "../../../wire/generated/mesos.js";
+import { TaskState, type TaskStatus } from "../../../wire/generated/mesos.js";
 import { sandboxOf } from "../../sandboxes.js";
+import { roleOf } from "../endpoints/resources.js";
 import type { Pacer } from "../output/pacer.js";
 import type { Read } from "../visit.js";
 import { type LazyPage, type Listing, pageOf, pagingIn, queryIn, select } from "./paging.js";
 import type { Run } from "./runs.js";
 import { choiceIn, claimTimeOf, FAR, healthOf, isUnhealthy, runsOf, timeOf } from "./runs.js";
-import { amountsIn, secondsOf } from "./values.js";
+import { amountsIn, frameworkRef, secondsOf } from "./values.js";
 
 const TASKS: Listing<Run> = {
   states: [...TaskState.numbers.keys(), "UNHEALTHY"],
@@ -20,7 +21,7 @@ const TASKS: Listing<Run> = {
   hasState: (run, name) => (name === "UNHEALTHY" ? isUnhealthy(run) : run.state === name),
   isLive: ({ isLive }) => isLive,
   mentions: ({ description, framework: { info }, hostname }, pattern) =>
-    [description.name, info.name, hostname, roleOf(description), info.principal].some(
+    [description.name, info.name, hostname, roleOf(description.resources), info.principal].some(
       (text) => text && pattern.test(text),
     ),
 };
@@ -33,13 +34,8 @@ export function tasksReport(parameters: URLSearchParams): Read<FrameworkView[], 
     take: (snapshot) => snapshot.frameworksWithHistory(parameters.get("framework_id") ?? undefined),
     show: async (frameworks, pacer) => {
       const chosen = await select(pacer, flatMapped(frameworks, runsOf), TASKS, query, isWanted);
-      return pageOf(
-        pacer,
-        query.match === undefined ? chosen : await latestRuns(pacer, chosen),
-        paging,
-        keyOf,
-        taskRow,
-      );
+      const runs = query.match === undefined ? chosen : await latestRuns(pacer, chosen);
+      return pageOf(pacer, runs, paging, keyOf, taskRow);
     },
   };
 }
@@ -47,15 +43,13 @@ export function tasksReport(parameters: URLSearchParams): Read<FrameworkView[], 
 /** An id that was used again in the same place means its latest run, so a person can name it. One that ran wins. */
 async function latestRuns(pacer: Pacer, runs: readonly Run[]): Promise<Run[]> {
   const latest = new Map<string, Run>();
-  await pacer.each(
-    runs.some(({ refused }) => !refused) ? filtered(runs, ({ refused }) => !refused) : runs,
-    (run) => {
-      const { framework_id, agent_id, task_id } = run.description;
-      const place = `${framework_id.value}/${agent_id.value}/${task_id.value}`;
-      const other = latest.get(place);
-      if (!other || run.run >= other.run) latest.set(place, run);
-    },
-  );
+  const ran = ({ refused }: Run) => !refused;
+  await pacer.each(runs.some(ran) ? filtered(runs, ran) : runs, (run) => {
+    const { framework_id, agent_id, task_id } = run.description;
+    const place = `${framework_id.value}/${agent_id.value}/${task_id.value}`;
+    const other = latest.get(place);
+    if (!other || run.run >= other.run) latest.set(place, run);
+  });
   return [...latest.values()];
 }
 
@@ -65,15 +59,10 @@ function keyOf({ isLive, statuses }: Run): number {
   return isLive ? -(time ?? FAR) - 2 * FAR : -(time ?? 0);
 }
 
-function roleOf({ resources }: WireTask): string | undefined {
-  return resources?.[0]?.allocation_info?.role;
-}
-
 function taskRow(run: Run): TaskRow {
   const { description, statuses } = run;
   const { task_id, name, agent_id, executor_id, user, resources = [], labels } = description;
   const networks = statuses.findLast((status) => status.container_status)?.container_status?.network_infos;
-  const { id, info } = run.framework;
   return {
     id: task_id.value,
     run: String(run.run),
@@ -83,11 +72,11 @@ function taskRow(run: Run): TaskRow {
     live: run.isLive,
     stopping: !!run.isStopping,
     healthy: healthOf(run),
-    framework: { id, name: info.name },
+    framework: frameworkRef(run.framework),
     agent: { id: agent_id.value, hostname: run.hostname },
     executor_id: executor_id?.value,
-    user: user ?? info.user,
-    role: roleOf(description),
+    user: user ?? run.framework.info.user,
+    role: roleOf(description.resources),
     resources: amountsIn(Resources.fromWire(resources)),
     ports: resources.flatMap(({ name, ranges }) => (name === "ports" && ranges?.range) || []),
     ips: (networks ?? []).flatMap(({ ip_addresses = [] }) =>

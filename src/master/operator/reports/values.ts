@@ -1,6 +1,6 @@
-import type { AgentView, Sight, Silence } from "../../../cluster/index.js";
+import type { AgentView, FrameworkView, Sight, Silence } from "../../../cluster/index.js";
 import { isClaimed } from "../../../cluster/index.js";
-import type { AgentStanding, Amounts } from "../../../reports/shapes.js";
+import type { AgentRef, AgentStanding, Amounts, FrameworkRef } from "../../../reports/shapes.js";
 import { isPersistentVolume } from "../../../resources/format.js";
 import type { Resources } from "../../../resources/resources.js";
 import { fromThousandths } from "../../../resources/scalars.js";
@@ -20,6 +20,14 @@ export function amountsOf(thousandths: Iterable<readonly [string, number]>): Amo
 
 export function amountsIn(resources: Resources): Amounts {
   return amountsOf(resources.quantities().entries());
+}
+
+export function agentRef({ id, profile }: Pick<AgentView, "id" | "profile">): AgentRef {
+  return { id, hostname: profile.info.hostname };
+}
+
+export function frameworkRef({ id, info }: Pick<FrameworkView, "id" | "info">): FrameworkRef {
+  return { id, name: info.name };
 }
 
 /** A pong takes milliseconds, and a busy agent's rather longer. */

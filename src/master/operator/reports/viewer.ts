@@ -18,10 +18,8 @@ const LISTS = {
 export async function viewerOf(visit: Visit): Promise<Viewer> {
   const { sight, exchange } = visit;
   // No ACL tells one agent from another.
-  const [agentId, frameworkId] = [
-    agentIdOf({ value: "" }),
-    frameworkIdOf({ value: parameter(visit, "framework_id") ?? "" }),
-  ];
+  const agentId = agentIdOf({ value: "" });
+  const frameworkId = frameworkIdOf({ value: parameter(visit, "framework_id") ?? "" });
   const onAgents: [ViewerAction, OperatorCommand][] = [
     ["drain", { type: "drainAgent", agentId, config: {} }],
     ["reactivate", { type: "reactivateAgent", agentId }],

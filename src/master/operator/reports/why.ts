@@ -7,6 +7,7 @@ import {
   type FrameworkView,
   rolesOf,
 } from "../../../cluster/index.js";
+import { batches } from "../../../collections/iterables.js";
 import { getOrAdd, some } from "../../../collections/sets.js";
 import type { AgentRef, Holder, OfferCause, OfferExplanation } from "../../../reports/shapes.js";
 import { Quantities } from "../../../resources/quantities.js";
@@ -19,7 +20,7 @@ import type { Pacer } from "../output/pacer.js";
 import type { Read, Visit } from "../visit.js";
 import { frameworkRow, requireFramework } from "./frameworks.js";
 import { splitOf } from "./split.js";
-import { amountsOf, secondsOf } from "./values.js";
+import { amountsOf, frameworkRef, secondsOf } from "./values.js";
 
 /** The allocator's checks need the live cluster, so they are made for this many agents at a time. */
 const AGENTS_PER_STEP = 1000;
@@ -88,9 +89,9 @@ async function causesIn(
   needs: Quantities | undefined,
 ): Promise<OfferCause[]> {
   const counts = new Map<string, CauseCount>();
-  for (let start = 0; start < agents.length; start += AGENTS_PER_STEP) {
+  for (const batch of batches(agents, AGENTS_PER_STEP)) {
     pacer.signal?.throwIfAborted();
-    const ids = agents.slice(start, start + AGENTS_PER_STEP).map(({ agent }) => agent.id);
+    const ids = batch.map(({ agent }) => agent.id);
     await visit.take((snapshot) => {
       for (const [agent, finding] of snapshot.findings(frameworkId, role, ids, needs)) {
         const { reason, resource } = finding;
@@ -127,8 +128,7 @@ class CauseCount {
       const before = this.holders.get(framework.id);
       const since = secondsOf(sinceMs);
       this.holders.set(framework.id, {
-        id: framework.id,
-        name: framework.info.name,
+        ...frameworkRef(framework),
         agent_count: (before?.agent_count ?? 0) + (counted.has(framework.id) ? 0 : 1),
         since: since && Math.min(before?.since ?? since, since),
         amount: amount && fromThousandths(Math.round(1000 * (before?.amount ?? 0)) + amount),
