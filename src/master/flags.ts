@@ -4,8 +4,7 @@ import { domain, quantities, resourceName, role, weights } from "../flags/cluste
 import { credential } from "../flags/credentials.js";
 import { readLibprocessSecurity } from "../flags/libprocess-variables.js";
 import { type ParsedFlags, parseFlags } from "../flags/parse.js";
-import type { Environment } from "../flags/table.js";
-import { type ConfigOf, type FlagTable, flag, optional } from "../flags/table.js";
+import { type ConfigOf, type Environment, type FlagTable, flag, optional } from "../flags/table.js";
 import {
   boolean,
   duration,
@@ -66,9 +65,7 @@ const OFFER_SETTINGS = {
     SORTER,
     "drf",
     "How roles are ordered for an offer: by share, or by lot and weight.",
-    {
-      alias: "user_sorter",
-    },
+    { alias: "user_sorter" },
   ),
   frameworkSorter: flag("framework_sorter", SORTER, "drf", "How the frameworks of one role are ordered."),
   filterGpuResources: flag(

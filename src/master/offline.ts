@@ -1,6 +1,7 @@
 /** What the registry's tools do that takes a master's understanding of it. */
 
 import { Cluster, InconsistentRegistryError, RESTORATION, Recovery, writeOf } from "../cluster/index.js";
+import { Tally } from "../collections/tally.js";
 import { type Entry, type StoredEntry, unpackBatch } from "../registry/batch.js";
 import { decodeValue, packWrites } from "../registry/format.js";
 import { openRegistry } from "../registry/lmdb-registry.js";
@@ -74,12 +75,9 @@ export async function withRegistry(
 
 /** Such as `2 agents, 1 framework`. */
 export function countRecords(records: readonly StoredRecord[]): string {
-  const counts = new Map<string, number>();
-  for (const kind of records
-    .flatMap(({ restoration: _mark, issuer: _issuer, history: _history, ...record }) => Object.keys(record))
-    .sort()) {
-    counts.set(kind, (counts.get(kind) ?? 0) + 1);
-  }
+  const kinds = records.flatMap(({ restoration, issuer, history, ...record }) => Object.keys(record));
+  const counts = new Tally();
+  for (const kind of kinds.sort()) counts.add(kind);
   const parts = Array.from(
     counts,
     ([kind, count]) => `${count} ${kind.replaceAll("_", " ")}${count === 1 ? "" : "s"}`,

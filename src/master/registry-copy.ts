@@ -1,10 +1,8 @@
 /** What a master does about the replicated registry, for the length of one ZooKeeper session. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import type { MesosFollowerOptions } from "../migration/mesos-follower.js";
-import { MesosFollower } from "../migration/mesos-follower.js";
-import type { LocalRegistry, Registry } from "../registry/registry.js";
-import { NO_REGISTRY } from "../registry/registry.js";
+import { MesosFollower, type MesosFollowerOptions } from "../migration/mesos-follower.js";
+import { type LocalRegistry, NO_REGISTRY, type Registry } from "../registry/registry.js";
 import { Follower } from "../registry/replication/follower.js";
 import { ReplicatedRegistry } from "../registry/replication/replicated-registry.js";
 import { RECOVERY_INTERVAL_MS, RollCall } from "../registry/replication/roll-call.js";

@@ -199,16 +199,8 @@ function executorContainerOf(task: Task): string | undefined {
 export function sandboxOf(task: Task): string | undefined {
   const { agent_id, framework_id, executor_id, task_id } = task;
   const executor = executor_id?.value || task_id.value;
-  const parts = [
-    "slaves",
-    agent_id.value,
-    "frameworks",
-    framework_id.value,
-    "executors",
-    executor,
-    "runs",
-    executorContainerOf(task) ?? "",
-  ];
+  const framework = ["slaves", agent_id.value, "frameworks", framework_id.value];
+  const parts = [...framework, "executors", executor, "runs", executorContainerOf(task) ?? ""];
   // Each task of a group has a container inside its executor's.
   if (containerOf(task)?.parent) parts.push("tasks", task_id.value);
   // An executor can send any text as its container's id.

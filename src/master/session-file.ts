@@ -42,12 +42,10 @@ export class SessionFile {
     const previous = this.previous();
     if (!previous) return async () => {};
     const session = new Session({ ...options, resumes: previous });
+    const close = () => session.close();
     // It fails if the session is over already.
-    session.barrier().then(
-      () => session.close(),
-      () => session.close(),
-    );
-    return () => session.close();
+    session.barrier().then(close, close);
+    return close;
   }
 
   private previous(): SessionKey | undefined {

@@ -3,8 +3,6 @@ export function setNewest<Key, Value>(map: Map<Key, Value>, key: Key, value: Val
   map.delete(key);
   map.set(key, value);
   if (map.size <= limit) return;
-  for (const oldest of map.keys()) {
-    map.delete(oldest);
-    if (map.size <= limit) return;
-  }
+  const [oldest = key] = map.keys();
+  map.delete(oldest);
 }

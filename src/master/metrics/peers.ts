@@ -1,4 +1,5 @@
 import { counter, type Family, keySegment, sample } from "../../cluster/index.js";
+import { setNewest } from "../admission/bounded.js";
 
 /** Far more than a cluster has. Beyond it the oldest starts again from 0, as it would after a restart. */
 const MAX_PRINCIPALS = 10_000;
@@ -12,9 +13,7 @@ export class PeerCounts {
     if (principal === undefined) return;
     const counts = this.byPrincipal.get(principal) ?? { received: 0, processed: 0 };
     counts[step]++;
-    this.byPrincipal.set(principal, counts);
-    const [oldest = principal] = this.byPrincipal.keys();
-    if (this.byPrincipal.size > MAX_PRINCIPALS) this.byPrincipal.delete(oldest);
+    if (!this.byPrincipal.has(principal)) setNewest(this.byPrincipal, principal, counts, MAX_PRINCIPALS);
   }
 
   families(principals: ReadonlySet<string>): Family[] {

@@ -131,8 +131,8 @@ export const CALL_RULES: Readonly<Record<Call_Type, Rule>> = {
   GET_FLAGS: { ...READ, need: FLAGS },
   LIST_FILES: { ...READ, need: LOG },
   READ_FILE: { ...READ, need: LOG },
-
   READ_LOG: { ...READ, need: LOG },
+
   SET_LOGGING_LEVEL: { changes: true, need: { action: "set_log_level" } },
   CREATE_VOLUMES: COMMAND,
   DEACTIVATE_AGENT: COMMAND,
