@@ -6,17 +6,7 @@ import { HttpError } from "../../http/exchange.js";
 import { Body } from "./body.js";
 import { Pacer } from "./pacer.js";
 
-export interface ReadLimits {
-  readonly maxActive: number;
-  readonly maxWaiting: number;
-  readonly patienceMs: number;
-  readonly maxSlow: number;
-  readonly maxSlowBytes: number;
-  readonly stallMs: number;
-  readonly totalMs: number;
-}
-
-export const READ_LIMITS: ReadLimits = {
+export const READ_LIMITS = {
   /** Each keeps a snapshot, and in protobuf its whole answer: about 50 MB for 100,000 tasks. */
   maxActive: 8,
   /** One that waits costs only its connection, so a DNS or proxy sidecar on every machine may poll at once. */
@@ -31,6 +21,8 @@ export const READ_LIMITS: ReadLimits = {
   /** This is time for 100 MB at 1.5 Mbit/s. */
   totalMs: 10 * 60_000,
 };
+
+export type ReadLimits = Readonly<typeof READ_LIMITS>;
 
 export interface Output {
   readonly body: Body;
@@ -51,7 +43,7 @@ export class Reads {
 
   constructor(
     private readonly log: Pick<Logger, "warn">,
-    private readonly limits = READ_LIMITS,
+    private readonly limits: ReadLimits = READ_LIMITS,
   ) {}
 
   /** Runs `write` when its turn comes. Resolves when the answer is out, or the reader is gone. */

@@ -47,22 +47,18 @@ function argumentsOf<Name extends keyof Call>(
 
 function scopeOf(visit: Visit, call: Call, type: Call_Type, mediaType: MediaType): CallScope {
   const write = mediaType === MediaType.json ? writeJson : writeProtobuf;
+  const headers = { "Content-Type": mediaType };
   // Each call that has an answer shares its name with it.
-  const head = { type } as Answer;
+  const typed = { type } as Answer;
   return {
     visit,
     mediaType,
     argumentsOf: (name) => argumentsOf(call, type, name),
     answer: (answer) =>
-      respond(
-        visit.exchange,
-        200,
-        { "Content-Type": mediaType },
-        encodeAs(mediaType, Answer, { ...head, ...answer }),
-      ),
+      respond(visit.exchange, 200, headers, encodeAs(mediaType, Answer, { ...typed, ...answer })),
     read: (read) =>
       visit.read(read, mediaType, (output, members) =>
-        write(output, new Pieces<Answer>({ ...head, ...members }), Answer),
+        write(output, new Pieces<Answer>({ ...typed, ...members }), Answer),
       ),
   };
 }
