@@ -32,9 +32,7 @@ export class UsageLog {
       cluster.snapshot(new Sight(undefined, undefined)).agentBooks(),
     );
     const splits = Object.entries(await splitOf(new Pacer(), agents));
-    const resources = Object.fromEntries(
-      splits.filter(([name]) => MESOS_RESOURCES.some((each) => each === name)),
-    );
+    const resources = Object.fromEntries(splits.filter(([name]) => MESOS_RESOURCES.includes(name)));
     this.points.add({ at: secondsOf(nowMs()), resources });
   }
 }

@@ -1,16 +1,16 @@
-import type { RoleView } from "../../../cluster/index.js";
+import { MESOS_RESOURCES, type RoleView } from "../../../cluster/index.js";
 import type { Resource, Role } from "../../../wire/generated/mesos.js";
 import type { QuotaConfig, QuotaStatus } from "../../../wire/generated/quota.js";
-
-/** GET_ROLES shows only these, which are sure to be scalars. */
-const WELL_KNOWN_SCALARS: ReadonlySet<string> = new Set(["cpus", "mem", "disk", "gpus"]);
 
 export function roleMessage({ name, weight, frameworks, allocated, offered }: RoleView): Role {
   return {
     name,
     weight,
     frameworks: frameworks.map((value) => ({ value })),
-    resources: scalarsOf(allocated.plus(offered).toMap()).filter((each) => WELL_KNOWN_SCALARS.has(each.name)),
+    // GET_ROLES shows only these, which are sure to be scalars.
+    resources: scalarsOf(allocated.plus(offered).toMap()).filter((each) =>
+      MESOS_RESOURCES.includes(each.name),
+    ),
   };
 }
 
