@@ -1,6 +1,13 @@
 /** Amounts and times as people read them, the same at a terminal and in the console. */
 import type { Amounts, TaskRow } from "./shapes.js";
 
+export interface Explanation {
+  /** A few words, for a table. */
+  readonly title: string;
+  /** What is behind it, and what would change it. */
+  readonly detail: string;
+}
+
 /** Mesos counts these in megabytes. */
 const SIZED = new Set(["mem", "disk"]);
 const SIZE_UNITS = ["MB", "GB", "TB", "PB"];

@@ -2,7 +2,7 @@
 import { type ComponentChildren, createContext } from "preact";
 import { useContext } from "preact/hooks";
 import type { Viewer, ViewerAction } from "../reports/shapes.js";
-import { explainHidden } from "../reports/words.js";
+import { explainHidden } from "../reports/words/operators.js";
 import { get, signOut } from "./api.js";
 import { refresh, useReport } from "./live.js";
 import { announce } from "./parts/announcement.js";

@@ -1,7 +1,8 @@
 /** `holdfast kill` and `tombstone drop`. */
 
 import { shortened } from "../../reports/format.js";
-import { killWarning, WARNINGS } from "../../reports/words.js";
+import { WARNINGS } from "../../reports/words/operators.js";
+import { killWarning } from "../../reports/words/tasks.js";
 import { change, operatorCommand } from "./command.js";
 import { CONFIRMED, confirm } from "./confirm.js";
 import { Exit } from "./exit.js";

@@ -3,7 +3,7 @@
 import { MasterError } from "../../client/errors.js";
 import { formatCount, formatList, plural } from "../../reports/format.js";
 import type { HeldDecision } from "../../reports/shapes.js";
-import { describeHeld, WARNINGS } from "../../reports/words.js";
+import { describeHeld, WARNINGS } from "../../reports/words/operators.js";
 import { change, operatorCommand } from "./command.js";
 import { CONFIRMED, confirm } from "./confirm.js";
 import { queryFor, TASK_SCOPE } from "./find.js";

@@ -2,7 +2,7 @@ import { optional } from "../../flags/table.js";
 import { text } from "../../flags/values.js";
 import { formatCount, formatTime, shortened } from "../../reports/format.js";
 import type { HistoryRow } from "../../reports/shapes.js";
-import { byWhom } from "../../reports/words.js";
+import { byWhom } from "../../reports/words/operators.js";
 import { tell } from "../command.js";
 import { operatorCommand } from "./command.js";
 import { findTaskAnywhere, queryFor } from "./find.js";

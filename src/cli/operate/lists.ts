@@ -22,14 +22,10 @@ import {
   type TaskRow,
   type Viewer,
 } from "../../reports/shapes.js";
-import {
-  causeOf,
-  explainDrainWait,
-  explainHidden,
-  explainSilence,
-  explainWait,
-  marksOf,
-} from "../../reports/words.js";
+import { explainDrainWait, explainSilence } from "../../reports/words/agents.js";
+import { explainHidden } from "../../reports/words/operators.js";
+import { explainWait } from "../../reports/words/removals.js";
+import { causeOf, marksOf } from "../../reports/words/tasks.js";
 import { tell } from "../command.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { queryFor, TASK_SCOPE } from "./find.js";

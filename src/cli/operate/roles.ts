@@ -6,7 +6,7 @@ import { closest } from "../../flags/suggest.js";
 import { flag, optional } from "../../flags/table.js";
 import { boolean, type ValueType } from "../../flags/values.js";
 import { formatAmounts, formatCount } from "../../reports/format.js";
-import { describeQuota } from "../../reports/words.js";
+import { describeQuota } from "../../reports/words/roles.js";
 import { Quantities } from "../../resources/quantities.js";
 import { parseScalar } from "../../resources/scalars.js";
 import { FatalError } from "../../system/errors.js";

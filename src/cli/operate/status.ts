@@ -8,7 +8,7 @@ import {
   summarizeHealth,
   summarizeHeld,
   summarizeRemovals,
-} from "../../reports/words.js";
+} from "../../reports/words/overview.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { print, printJson, printTable } from "./print.js";
 

@@ -1,6 +1,6 @@
 import { formatAmounts, formatLabel, formatPorts, formatTime } from "../../reports/format.js";
 import type { TaskEvent } from "../../reports/shapes.js";
-import { causeOf, describeStatus } from "../../reports/words.js";
+import { causeOf, describeStatus } from "../../reports/words/tasks.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { findTask, TASK_SCOPE } from "./find.js";
 import { stateOf } from "./lists.js";

@@ -10,13 +10,8 @@ import {
   shortened,
 } from "../../reports/format.js";
 import type { OfferExplanation, Page, Removal, ReservationRow } from "../../reports/shapes.js";
-import {
-  explainCause,
-  explainDeadline,
-  explainRemoval,
-  explainUnconfirmed,
-  summarizeFit,
-} from "../../reports/words.js";
+import { explainCause, summarizeFit } from "../../reports/words/offers.js";
+import { explainDeadline, explainRemoval, explainUnconfirmed } from "../../reports/words/removals.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { findFramework } from "./find.js";
 import { awaitedColumns, printWaysOut } from "./lists.js";

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { MasterError } from "../../client/errors.js";
 import { Operator } from "../../client/operator.js";
 import { plural } from "../../reports/format.js";
-import { explainCause } from "../../reports/words.js";
+import { explainCause } from "../../reports/words/offers.js";
 import type { Quantities } from "../../resources/quantities.js";
 import { tell } from "../command.js";
 import type { RunConfig } from "./flags.js";

@@ -1,6 +1,7 @@
 import { formatCount, formatDuration } from "../../reports/format.js";
 import { AGENT_SERVICES, AGENT_STATES, type AgentRow, type Page } from "../../reports/shapes.js";
-import { allTasks, explainDrainWait, explainSilence, WARNINGS } from "../../reports/words.js";
+import { allTasks, explainDrainWait, explainSilence } from "../../reports/words/agents.js";
+import { WARNINGS } from "../../reports/words/operators.js";
 import { call } from "../api.js";
 import { useReport } from "../live.js";
 import { Action } from "../parts/action.js";

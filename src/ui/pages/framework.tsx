@@ -7,17 +7,11 @@ import type {
   Removal,
   ReservationRow,
 } from "../../reports/shapes.js";
-import {
-  allTasks,
-  explainCause,
-  explainDeadline,
-  explainRemoval,
-  explainUnconfirmed,
-  fits,
-  summarizeFit,
-  usersOf,
-  WARNINGS,
-} from "../../reports/words.js";
+import { allTasks } from "../../reports/words/agents.js";
+import { explainCause, fits, summarizeFit } from "../../reports/words/offers.js";
+import { WARNINGS } from "../../reports/words/operators.js";
+import { explainDeadline, explainRemoval, explainUnconfirmed } from "../../reports/words/removals.js";
+import { usersOf } from "../../reports/words/roles.js";
 import { call, postForm } from "../api.js";
 import { useReport } from "../live.js";
 import { Action } from "../parts/action.js";

@@ -1,5 +1,5 @@
 import type { HistoryQuery, HistoryRow } from "../../reports/shapes.js";
-import { byWhom } from "../../reports/words.js";
+import { byWhom } from "../../reports/words/operators.js";
 import { Heading } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import type { Column } from "../parts/table.js";

@@ -1,6 +1,6 @@
 import { formatList } from "../../reports/format.js";
 import type { AgentRow, MachineRow } from "../../reports/shapes.js";
-import { explainDrainWait } from "../../reports/words.js";
+import { explainDrainWait } from "../../reports/words/agents.js";
 import { Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { AgentLink, Badge, FrameworkLink, Name, Time } from "../parts/values.js";

@@ -8,7 +8,7 @@ import {
   summarizeHealth,
   summarizeHeld,
   summarizeRemovals,
-} from "../../reports/words.js";
+} from "../../reports/words/overview.js";
 import { useReport } from "../live.js";
 import { HeldList } from "../parts/held.js";
 import { Empty, Facts, Heading, Section } from "../parts/layout.js";

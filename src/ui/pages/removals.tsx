@@ -1,6 +1,6 @@
 import { formatDuration } from "../../reports/format.js";
 import type { FrameworkRow } from "../../reports/shapes.js";
-import { explainRemoval, explainUnconfirmed } from "../../reports/words.js";
+import { explainRemoval, explainUnconfirmed } from "../../reports/words/removals.js";
 import { AwaitedList } from "../parts/awaited.js";
 import { Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";

@@ -1,6 +1,6 @@
 import { formatAmount, formatCount, inUsualOrder } from "../../reports/format.js";
 import type { Amounts, RoleRow } from "../../reports/shapes.js";
-import { describeQuota } from "../../reports/words.js";
+import { describeQuota } from "../../reports/words/roles.js";
 import { get } from "../api.js";
 import { useLive } from "../live.js";
 import { Heading } from "../parts/layout.js";

@@ -1,6 +1,6 @@
 import { formatAmounts, formatLabel, formatPorts, shortened } from "../../reports/format.js";
 import type { Page, TaskRow } from "../../reports/shapes.js";
-import { causeOf, killWarning, marksOf } from "../../reports/words.js";
+import { causeOf, killWarning, marksOf } from "../../reports/words/tasks.js";
 import type { TaskState } from "../../wire/generated/mesos.js";
 import { postForm } from "../api.js";
 import { useReport } from "../live.js";

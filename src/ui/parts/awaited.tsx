@@ -1,7 +1,9 @@
 /** The agents that removals wait for, and the way out. */
 import { formatAmounts, formatDuration, plural } from "../../reports/format.js";
 import type { AgentStanding, AwaitedRow } from "../../reports/shapes.js";
-import { allTasks, explainWait, lostVolumes, WARNINGS } from "../../reports/words.js";
+import { allTasks, lostVolumes } from "../../reports/words/agents.js";
+import { WARNINGS } from "../../reports/words/operators.js";
+import { explainWait } from "../../reports/words/removals.js";
 import { call } from "../api.js";
 import { addressOf } from "../route.js";
 import { UnlessHidden, useMay } from "../viewer.js";

@@ -1,6 +1,6 @@
 import { formatCount } from "../../reports/format.js";
 import type { HeldDecision, HeldRow } from "../../reports/shapes.js";
-import { describeHeld, WARNINGS } from "../../reports/words.js";
+import { describeHeld, WARNINGS } from "../../reports/words/operators.js";
 import { postForm } from "../api.js";
 import { Action } from "./action.js";
 import { ReportList } from "./list.js";

@@ -4,7 +4,8 @@ import type { AgentBooks, AgentView, FrameworkView, Snapshot } from "../../../cl
 import { isWriteOff } from "../../../cluster/index.js";
 import { formatAmounts, formatState } from "../../../reports/format.js";
 import type { HistoryRow } from "../../../reports/shapes.js";
-import { describeStatus, explainRemoval } from "../../../reports/words.js";
+import { explainRemoval } from "../../../reports/words/removals.js";
+import { describeStatus } from "../../../reports/words/tasks.js";
 import { Resources } from "../../../resources/resources.js";
 import type { Read } from "../visit.js";
 import { type LazyPage, pageOf, pagingIn } from "./paging.js";

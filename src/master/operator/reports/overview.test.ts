@@ -1,6 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { idle } from "../../../cluster/testing/scenes.js";
-import { describeOverdue } from "../../../reports/words.js";
+import { describeOverdue } from "../../../reports/words/overview.js";
 import * as clock from "../../../system/clock.js";
 import { Pacer } from "../output/pacer.js";
 import { overviewReport } from "./overview.js";
