@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MasterError } from "../client/errors.js";
-import { getJson, readBody, send } from "../client/http.js";
+import { isRefusal } from "../client/errors.js";
+import { exchange, getJson } from "../client/http.js";
 import { isThroughZooKeeper, LeaderWatch, locateLeader } from "../client/leader.js";
 import type { Operator } from "../client/operator.js";
 import { mayPass } from "../client/retry.js";
@@ -92,22 +92,15 @@ async function saveUntilMesosLeads(
   try {
     for (; ; await sleep(LOOK_INTERVAL_MS)) {
       try {
-        if (!watch) {
-          const first = await locateLeader(master);
-          watch = new LeaderWatch(master, first.url, first.info, done.signal);
-        }
+        watch ??= new LeaderWatch(master, await locateLeader(master), done.signal);
         const { url, deposed: signal } = watch;
         // Only a leader that has recovered answers a call. A standby's redirect would lead back to a master that has stopped.
-        await readBody(
-          await send(new URL("api/v1", url), { credential, signal, isElected: true, ...HEALTH }),
-        );
+        await exchange(new URL("api/v1", url), { credential, signal, isElected: true, ...HEALTH });
         if (!("holdfast_version" in (await getJson<object>(new URL("version", url), { credential, signal }))))
           return { fresh, url };
         if (performance.now() < nextSaveMs) continue;
         if (!fresh) await requireSameAddress(operator, master);
-        await readBody(
-          await send(new URL("holdfast/hand-over", url), { credential, signal, body: new Uint8Array() }),
-        );
+        await exchange(new URL("holdfast/hand-over", url), { credential, signal, body: new Uint8Array() });
         const taken = await takeFromHoldfast(url.href, credential);
         await writeSaved(file, taken);
         [fresh, nextSaveMs] = [taken, performance.now() + SAVE_INTERVAL_MS];
@@ -115,11 +108,10 @@ async function saveUntilMesosLeads(
           `Saved the settings in ${file}. They cannot change while this waits. ${taken.removing.length > 0 ? "A removal has begun: let it finish." : "Switch the masters now."}`,
         );
       } catch (error) {
-        const status = error instanceof MasterError ? error.status : undefined;
-        if (status === 409) throw new Exit("blocked", describeError(error));
+        if (isRefusal(error, 409)) throw new Exit("blocked", describeError(error));
         const saved = fresh ?? earlier;
         // Between two requests, Mesos may have taken the place of Holdfast.
-        if (!saved || (!mayPass(error) && status !== 404)) throw error;
+        if (!saved || (!mayPass(error) && !isRefusal(error, 404))) throw error;
         say(`No master answers. Waiting for Mesos to lead, with the settings of ${saved.savedAt}.`);
       }
     }

@@ -11,3 +11,14 @@ export class MasterError extends Error {
     super(message, options);
   }
 }
+
+export function isRefusal(error: unknown, ...statuses: readonly number[]): boolean {
+  return error instanceof MasterError && statuses.some((status) => status === error.status);
+}
+
+/** For `catch`: a refusal with one of these statuses gives `undefined`. */
+export function tolerate(...statuses: readonly number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!isRefusal(error, ...statuses)) throw error;
+  };
+}

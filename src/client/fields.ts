@@ -1,5 +1,3 @@
-/** Checks the options and queries that a program gives, since one that was ignored would do harm unseen. */
-import type { Credential } from "../flags/credentials.js";
 import { closest } from "../flags/suggest.js";
 
 /** An id as a report gives it, or as a message does. */
@@ -47,7 +45,7 @@ function checkThat<T>(expected: string, isRight: (given: unknown) => given is T)
   };
 }
 
-const string = checkThat("a string", (given) => typeof given === "string");
+export const string = checkThat("a string", (given) => typeof given === "string");
 export const boolean = checkThat("true or false", (given) => typeof given === "boolean");
 export const number = checkThat("a number", (given): given is number => Number.isFinite(given));
 export const callback = checkThat("a function", (given) => typeof given === "function");
@@ -78,14 +76,6 @@ export function checked<T extends object>(given: T, path: string, checks: Checks
   }
   return copy as T;
 }
-
-/** What both clients take. */
-export const CONNECTION = {
-  master: { required: string },
-  format: oneOf("json", "protobuf"),
-  credential: (given: unknown, path: string) =>
-    checked(given as Credential, path, { principal: { required: string }, secret: { required: string } }),
-};
 
 /** A checked query, as the parameters of a URL or a form. */
 export function formOf(fields: object): string {

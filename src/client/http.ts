@@ -3,17 +3,9 @@ import type { Credential } from "../flags/credentials.js";
 import { readTls } from "../flags/libprocess-variables.js";
 import { describeError } from "../system/errors.js";
 import { parseMesosJson } from "../wire/json.js";
-import { MediaType } from "../wire/media.js";
 import { connectorFor } from "../wire/tls/dial.js";
 import { withoutPassword } from "../zookeeper/flags.js";
 import { MasterError } from "./errors.js";
-
-/** How calls and events are encoded. */
-export type Format = "json" | "protobuf";
-
-export function mediaTypeOf(format: Format = "json"): MediaType {
-  return MediaType[format];
-}
 
 const DEFAULT_PORT = "5050";
 
@@ -117,7 +109,13 @@ function basic({ principal, secret }: Credential): string {
   return `Basic ${Buffer.from(`${principal}:${secret}`).toString("base64")}`;
 }
 
-export async function readBody({ url, body }: Reply): Promise<Buffer> {
+/** Sends a request, and reads its whole reply. */
+export async function exchange(url: URL, outgoing?: Request): Promise<{ url: URL; body: Buffer }> {
+  const reply = await send(url, outgoing);
+  return { url: reply.url, body: await readBody(reply) };
+}
+
+async function readBody({ url, body }: Reply): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let totalBytes = 0;
   try {
@@ -135,7 +133,7 @@ export async function readBody({ url, body }: Reply): Promise<Buffer> {
 
 /** Reads a JSON endpoint, trusting it to have the shape `T`. */
 export async function getJson<T>(url: URL, outgoing?: Request): Promise<T> {
-  const body = await readBody(await send(url, outgoing));
+  const { body } = await exchange(url, outgoing);
   return understand(url, () => parseMesosJson(body.toString()));
 }
 

@@ -35,10 +35,6 @@ export function nameOfMaster(master: string): string {
   return address instanceof URL ? address.host : formatZooKeeperAddress(address);
 }
 
-export async function locateMaster(master: string, signal?: AbortSignal): Promise<URL> {
-  return (await locateLeader(master, signal)).url;
-}
-
 export interface Leader {
   readonly url: URL;
   /** Only ZooKeeper gives it. */
@@ -76,12 +72,12 @@ export class LeaderWatch {
   url: URL;
   private change = sharedController();
 
-  /** @param current The master that the subscription began on, at `url`. */
-  constructor(master: string, url: URL, current: MasterInfo | undefined, until: AbortSignal) {
+  /** Begins with the master that the subscription began on. */
+  constructor(master: string, { url, info }: Leader, until: AbortSignal) {
     this.url = url;
     const address = parseMaster(master);
     if (address instanceof URL) return;
-    let currentId = current?.id;
+    let currentId = info?.id;
     const onLeader = (leader: MasterInfo | undefined) => {
       if (!leader || leader.id === currentId) return;
       currentId = leader.id;
@@ -108,13 +104,13 @@ export class LeaderWatch {
 /** Runs a request with a signal that aborts if another master is elected while it waits. */
 export async function unlessDeposed<T>(
   master: string,
-  { url, info }: Leader,
+  leader: Leader,
   request: (signal?: AbortSignal) => Promise<T>,
 ): Promise<T> {
-  if (!info) return request();
+  if (!leader.info) return request();
   const [deposed, finished] = [new AbortController(), new AbortController()];
   const watch = setTimeout(() => {
-    new LeaderWatch(master, url, info, finished.signal).deposed.addEventListener("abort", () =>
+    new LeaderWatch(master, leader, finished.signal).deposed.addEventListener("abort", () =>
       deposed.abort(new Error("another master has been elected")),
     );
   }, UNWATCHED_MS);

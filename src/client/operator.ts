@@ -1,4 +1,3 @@
-import type { Credential } from "../flags/credentials.js";
 import type {
   AgentRow,
   AwaitedRow,
@@ -31,10 +30,10 @@ import { ScheduleAmendment } from "../wire/generated/holdfast.js";
 import { Call, Event, Response } from "../wire/generated/master.js";
 import { parseMesosJson } from "../wire/json.js";
 import { decodeAs, MediaType } from "../wire/media.js";
+import { CONNECTION, type ConnectionOptions, mediaTypeOf } from "./connection.js";
 import {
   boolean,
   type Checks,
-  CONNECTION,
   callback,
   checked,
   formOf,
@@ -45,10 +44,10 @@ import {
   text,
   type WithIds,
 } from "./fields.js";
-import { type Format, mediaTypeOf, type Request, readBody, send, understand } from "./http.js";
+import { exchange, type Request, understand } from "./http.js";
 import { isThroughZooKeeper, type Leader, locateLeader, parseMaster, unlessDeposed } from "./leader.js";
 import { encodeCall, type Input, readCall, readMessage } from "./messages.js";
-import { type Connection, type EventOptions, type OperatorEvent, operatorEvents } from "./operator-events.js";
+import { type EventOptions, type OperatorEvent, operatorEvents } from "./operator-events.js";
 import { mayPass } from "./retry.js";
 import { storable } from "./stored.js";
 
@@ -59,15 +58,6 @@ const PAGING = { offset: number, limit: number };
 const LIST = { ...PAGING, id: text, search: text, match: text, state: text };
 const SCOPE = { framework_id: text, agent_id: text };
 const TASK = { ...SCOPE, task_id: text, run: text };
-
-export interface OperatorOptions {
-  /** `host:port`, a URL, or a `zk://` address. */
-  readonly master: string;
-  /** For a master that asks for a principal and its secret. */
-  readonly credential?: Credential;
-  /** `json` unless given. */
-  readonly format?: Format;
-}
 
 export interface DrainOptions {
   /** Caps the grace period of each task's kill policy. */
@@ -81,7 +71,7 @@ export interface DrainOptions {
  * is sent once, and throws a `MasterError` if it fails.
  */
 export class Operator {
-  readonly #connection: Connection;
+  readonly #connection: ConnectionOptions;
   #leader: (Leader & { readonly untilMs: number }) | undefined;
 
   /** The event that `JSON.stringify` made this text of. */
@@ -89,17 +79,16 @@ export class Operator {
     return storable(readMessage(Event, JSON.parse(json), "event")) as OperatorEvent;
   }
 
-  constructor(options: OperatorOptions) {
-    const { master, format, credential } = checked(options, "options", CONNECTION);
-    parseMaster(master);
-    this.#connection = { master, mediaType: mediaTypeOf(format), credential };
+  constructor(options: ConnectionOptions) {
+    this.#connection = checked(options, "options", CONNECTION);
+    parseMaster(this.#connection.master);
   }
 
   /** Sends any call but SUBSCRIBE. A call with no result gives `{}`. */
   async call(
     call: Input<Call> & { readonly type: Exclude<Call["type"], "SUBSCRIBE" | undefined> },
   ): Promise<Response> {
-    const { mediaType } = this.#connection;
+    const mediaType = mediaTypeOf(this.#connection);
     const headers = { "content-type": mediaType, accept: mediaType };
     const { url, body } = await this.#request("api/v1", {
       headers,
@@ -228,11 +217,8 @@ export class Operator {
 
   /** Gives these machines the window, or without one takes them out of the schedule. All others stay as they are. */
   async amendSchedule(amendment: Input<ScheduleAmendment>): Promise<void> {
-    const body = encodeCall(
-      MediaType.json,
-      ScheduleAmendment,
-      readMessage(ScheduleAmendment, amendment, "amendment"),
-    );
+    const message = readMessage(ScheduleAmendment, amendment, "amendment");
+    const body = encodeCall(MediaType.json, ScheduleAmendment, message);
     await this.#request("holdfast/maintenance/amend", { headers: { "content-type": MediaType.json }, body });
   }
 
@@ -258,10 +244,9 @@ export class Operator {
     // One that was kept may have lost an election since, and then its redirect is news.
     const isElected = !kept && isThroughZooKeeper(master);
     try {
-      return await unlessDeposed(master, leader, async (signal) => {
-        const reply = await send(new URL(path, leader.url), { ...request, credential, signal, isElected });
-        return { url: reply.url, body: await readBody(reply) };
-      });
+      return await unlessDeposed(master, leader, (signal) =>
+        exchange(new URL(path, leader.url), { ...request, credential, signal, isElected }),
+      );
     } catch (error) {
       if (mayPass(error)) this.#leader = undefined;
       throw error;

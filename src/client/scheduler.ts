@@ -1,4 +1,3 @@
-import type { Credential } from "../flags/credentials.js";
 import type { LogPiece, LogQuery } from "../reports/shapes.js";
 import {
   type Filters,
@@ -10,12 +9,12 @@ import {
   TaskStatus,
 } from "../wire/generated/mesos.js";
 import { Call, Event } from "../wire/generated/scheduler.js";
+import { CONNECTION, type ConnectionOptions } from "./connection.js";
 import { MasterError } from "./errors.js";
 import type { SchedulerEvent } from "./events.js";
 import {
   boolean,
   type Checks,
-  CONNECTION,
   callback,
   checked,
   formOf,
@@ -27,22 +26,15 @@ import {
   text,
   type WithIds,
 } from "./fields.js";
-import { type Format, mediaTypeOf } from "./http.js";
-import { isThroughZooKeeper, LeaderWatch, locateMaster } from "./leader.js";
+import { LeaderWatch, locateLeader } from "./leader.js";
 import { type Input, readCall, readMessage } from "./messages.js";
-import { mayPass, pauseBeforeRetry } from "./retry.js";
+import { retryAtLeader } from "./retry.js";
 import { storable } from "./stored.js";
 import { EventStream } from "./stream.js";
 
-export interface SchedulerOptions {
-  /** `host:port`, a URL, or a `zk://` address. */
-  readonly master: string;
+export interface SchedulerOptions extends ConnectionOptions {
   /** Give it a `failover_timeout`, or the master removes the framework as soon as its stream breaks. */
   readonly framework: Input<FrameworkInfo>;
-  /** For a master that asks for a principal and its secret. */
-  readonly credential?: Credential;
-  /** `json` unless given. */
-  readonly format?: Format;
   /** Acknowledge each update when the next event is asked for, so only after it was handled. On unless false. */
   readonly acknowledge?: boolean;
   /** Subscribe again, with the same framework id, when the stream is lost. If false, iterating throws. */
@@ -86,8 +78,8 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
   static async subscribe(given: SchedulerOptions): Promise<Scheduler> {
     const options = checked(given, "options", OPTIONS);
     const framework = readMessage(FrameworkInfo, options.framework, "options.framework");
-    const url = await locateMaster(options.master, options.signal);
-    const { stream, first } = await connect(url, options, framework, options.signal);
+    const { url } = await locateLeader(options.master, options.signal);
+    const { stream, first } = await EventStream.open(url, options, framework, options.signal);
     if (first.type === "SUBSCRIBED") return new Scheduler(options, framework, url, stream, first);
     stream.close();
     const reason = first.type === "ERROR" ? first.error.message : `it began with ${first.type}`;
@@ -110,7 +102,8 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
     this.#options = options;
     this.#framework = framework;
     this.#stream = stream;
-    this.#leader = new LeaderWatch(options.master, url, first.subscribed.master_info, this.#closing.signal);
+    const info = first.subscribed.master_info;
+    this.#leader = new LeaderWatch(options.master, { url, info }, this.#closing.signal);
     this.#deposed = this.#leader.deposed;
     this.#deposed.addEventListener("abort", () => stream.close());
     this.#events = this.#deliver(first);
@@ -203,16 +196,14 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
 
   async *#deliver(first: SchedulerEvent): AsyncGenerator<SchedulerEvent, void> {
     try {
-      for (
-        let event: SchedulerEvent | undefined = first;
-        event && !this.#isClosed;
-        event = await this.#next()
-      ) {
+      let event: SchedulerEvent | undefined = first;
+      while (event && !this.#isClosed) {
         // Subscribing again after an ERROR would depose the scheduler that took over.
         if (event.type === "ERROR") this.close();
         yield event;
         if (this.#isClosed) return;
         if (this.#options.acknowledge !== false) await this.#acknowledgeEvent(event);
+        event = await this.#next();
       }
     } finally {
       this.close();
@@ -247,43 +238,20 @@ export class Scheduler implements AsyncIterable<SchedulerEvent> {
 
   async #resubscribe(): Promise<SchedulerEvent | undefined> {
     const framework = { ...this.#framework, id: this.frameworkId };
-    for (let failures = 0; ; failures++) {
-      const { url, deposed } = this.#leader;
-      const signal = AbortSignal.any([this.#closing.signal, deposed]);
-      try {
-        await pauseBeforeRetry(failures, signal);
-        const { stream, first } = await connect(url, this.#options, framework, signal);
+    try {
+      return await retryAtLeader(this.#leader, this.#closing.signal, async (url, signal, deposed) => {
+        const { stream, first } = await EventStream.open(url, this.#options, framework, signal);
         this.#stream = stream;
         this.#deposed = deposed;
         return first;
-      } catch (error) {
-        if (this.#isClosed) return undefined;
-        if (deposed.aborted) return this.#resubscribe();
-        if (!mayPass(error)) throw error;
-      }
+      });
+    } catch (error) {
+      if (this.#isClosed) return undefined;
+      throw error;
     }
   }
 }
 
 function idOf(offer: Input<Offer> | Id): Id {
   return typeof offer === "object" && "id" in offer ? offer.id : offer;
-}
-
-async function connect(
-  url: URL,
-  options: SchedulerOptions,
-  framework: FrameworkInfo,
-  signal: AbortSignal | undefined,
-) {
-  const stream = await EventStream.open(url, mediaTypeOf(options.format), framework, {
-    isElected: isThroughZooKeeper(options.master),
-    signal,
-    credential: options.credential,
-  });
-  try {
-    return { stream, first: await stream.read() };
-  } catch (error) {
-    stream.close();
-    throw error;
-  }
 }

@@ -1,7 +1,7 @@
 /** Gives a Mesos leader the settings that were saved from Holdfast, and compares the two. */
 
 import { setTimeout as sleep } from "node:timers/promises";
-import { MasterError } from "../client/errors.js";
+import { tolerate } from "../client/errors.js";
 import { Operator } from "../client/operator.js";
 import type { Credential } from "../flags/credentials.js";
 import { readTls } from "../flags/libprocess-variables.js";
@@ -159,13 +159,7 @@ export class Delivery {
   }
 
   private async attempt(setting: Setting): Promise<boolean> {
-    try {
-      await this.operator.call(setting);
-      return true;
-    } catch (error) {
-      if (error instanceof MasterError && (error.status === 400 || error.status === 404)) return false;
-      throw error;
-    }
+    return (await this.operator.call(setting).catch(tolerate(400, 404))) !== undefined;
   }
 }
 

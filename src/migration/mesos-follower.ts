@@ -3,7 +3,7 @@
  * replicated registry. Each of its commits checks that Mesos's node is still there, so none can follow the switch.
  */
 
-import { MasterError } from "../client/errors.js";
+import { isRefusal } from "../client/errors.js";
 import type { Write } from "../cluster/index.js";
 import type { Credential } from "../flags/credentials.js";
 import type { Logger } from "../log/logger.js";
@@ -94,11 +94,8 @@ export class MesosFollower {
       reading.writes = importedWrites(found, agentOrphanTimeoutMs, this.beganMs);
       this.say("info", `Following the Mesos leader${found.showsRegistry ? "" : `. ${WITHOUT_REGISTRY}`}`);
     } catch (error) {
-      const isRefused = error instanceof MasterError && (error.status === 401 || error.status === 403);
-      this.say(
-        "warn",
-        `Cannot follow the Mesos leader: ${describeError(error)}${isRefused ? ". See --import_credential" : ""}`,
-      );
+      const cure = isRefusal(error, 401, 403) ? ". See --import_credential" : "";
+      this.say("warn", `Cannot follow the Mesos leader: ${describeError(error)}${cure}`);
       this.reading = undefined;
       this.hasTried = true;
     }

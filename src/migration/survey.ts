@@ -1,8 +1,8 @@
 /** Reads all that a running master says of its cluster, but for tasks. It changes nothing. */
 
-import { MasterError } from "../client/errors.js";
-import { readBody, send, understand } from "../client/http.js";
-import { locateMaster } from "../client/leader.js";
+import { MasterError, tolerate } from "../client/errors.js";
+import { exchange, understand } from "../client/http.js";
+import { locateLeader } from "../client/leader.js";
 import { Operator } from "../client/operator.js";
 import type { Credential } from "../flags/credentials.js";
 import { formatList } from "../reports/format.js";
@@ -75,9 +75,12 @@ export async function survey(
   const quotas = get_quota?.status.configs ?? [];
   const weights = get_weights?.weight_infos ?? [];
 
-  const summary = await read(new URL("state-summary", await locateMaster(master)), credential, frameworksIn);
+  const { url } = await locateLeader(master);
+  const summary = await read(new URL("state-summary", url), credential, frameworksIn);
   // A standby does not redirect this one, so it is asked of whoever answered the last.
-  const registry = await readMesosRegistry(summary.url, credential);
+  const registryUrl = new URL("registrar(1)/registry", summary.url);
+  // Holdfast has no such endpoint, and Mesos's --firewall_rules can forbid it.
+  const registry = (await read(registryUrl, credential, registryIn).catch(tolerate(403, 404)))?.value;
   if ((await leader())?.id !== info?.id)
     throw new MasterError("Another master took over while it was read", 503);
   const schedule = get_maintenance_schedule?.schedule ?? {};
@@ -114,19 +117,6 @@ interface MesosRegistry {
   readonly settings: readonly string[];
 }
 
-async function readMesosRegistry(
-  leader: URL,
-  credential: Credential | undefined,
-): Promise<MesosRegistry | undefined> {
-  try {
-    return (await read(new URL("registrar(1)/registry", leader), credential, registryIn)).value;
-  } catch (error) {
-    // Holdfast has no such endpoint, and Mesos's --firewall_rules can forbid it.
-    if (!(error instanceof MasterError) || (error.status !== 404 && error.status !== 403)) throw error;
-    return undefined;
-  }
-}
-
 function namesOf(
   lists: Record<"quotas" | "weights", readonly { role?: string }[]> &
     Record<"scheduled" | "downMachines", readonly MachineID[]>,
@@ -148,9 +138,8 @@ async function read<T>(
   credential: Credential | undefined,
   interpret: (json: unknown) => T,
 ): Promise<{ url: URL; value: T }> {
-  const reply = await send(url, { credential });
-  const body = await readBody(reply);
-  return { url: reply.url, value: understand(reply.url, () => interpret(parseJson(body.toString()))) };
+  const reply = await exchange(url, { credential });
+  return { url: reply.url, value: understand(reply.url, () => interpret(parseJson(reply.body.toString()))) };
 }
 
 function frameworksIn(summary: unknown): Pick<Survey, "driverPids" | "removingIds"> {

@@ -1,6 +1,6 @@
 /** `holdfast held`, `held carry-out` and `held discard`. */
 
-import { MasterError } from "../../client/errors.js";
+import { tolerate } from "../../client/errors.js";
 import { formatCount, formatList, plural } from "../../reports/format.js";
 import type { HeldDecision } from "../../reports/shapes.js";
 import { describeHeld, WARNINGS } from "../../reports/words/operators.js";
@@ -54,18 +54,14 @@ function deciding(decision: HeldDecision, verb: string, done: string) {
         await confirm(config, `${verb} ${plural(rows.length, "order")}: ${named}?`, WARNINGS[decision]);
       // One at a time, so that an order which turns up meanwhile is not decided unseen.
       for (const row of rows) {
-        await change(operator.decideHeld(row, decision).catch(unlessSettled));
+        // It is not found if the work has ended, or an earlier decision covered this one too.
+        await change(operator.decideHeld(row, decision).catch(tolerate(404)));
         if (!config.json) print(`${done}: ${describeHeld(row)}`);
       }
       if (config.json) printJson(rows);
       else if (rows.length === 0) print(NONE);
     },
   });
-}
-
-/** The work has ended, or an earlier decision covered this one too. */
-function unlessSettled(error: unknown): void {
-  if (!(error instanceof MasterError) || error.status !== 404) throw error;
 }
 
 export const carryOut = deciding("carry-out", "Carry out", "Carried out");

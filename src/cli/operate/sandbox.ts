@@ -1,7 +1,7 @@
 /** `holdfast logs` and `holdfast files`. */
 
 import { StringDecoder } from "node:string_decoder";
-import { MasterError } from "../../client/errors.js";
+import { MasterError, tolerate } from "../../client/errors.js";
 import type { Operator } from "../../client/operator.js";
 import { flag, optional } from "../../flags/table.js";
 import { boolean, integer } from "../../flags/values.js";
@@ -43,7 +43,8 @@ export const logs = operatorCommand({
     await poll(async () => {
       // Only a read that began after the task's end proves that nothing is left.
       const { total: live } = await operator.tasks({ framework_id, agent_id, id, state: "LIVE", limit: 0 });
-      if (live > 0) return (await copy.catchUp().catch(unlessYetToStart)) ? "moved" : "idle";
+      // A task that has yet to start has no file.
+      if (live > 0) return (await copy.catchUp().catch(tolerate(404))) ? "moved" : "idle";
       await copy.catchUp().catch(forGood);
       return "done";
     });
@@ -71,11 +72,6 @@ export const files = operatorCommand({
     );
   },
 });
-
-function unlessYetToStart(error: unknown): false {
-  if (error instanceof MasterError && error.status === 404) return false;
-  throw error;
-}
 
 /** The agent of a task that has ended may never come back. */
 function forGood(error: unknown): never {

@@ -1,4 +1,4 @@
-import { MasterError } from "../../client/errors.js";
+import { tolerate } from "../../client/errors.js";
 import type { Operator } from "../../client/operator.js";
 import { formatList, plural, shortened } from "../../reports/format.js";
 import type { AwaitedRow, FrameworkRow } from "../../reports/shapes.js";
@@ -53,8 +53,9 @@ export const teardown = operatorCommand({
 });
 
 async function describeEnd(operator: Operator, name: string, { id, removal }: FrameworkRow): Promise<string> {
-  const { rows } = await operator.reservations({ framework_id: id, limit: EVERY_ROW }).catch(unlessForgotten);
-  const left = rows.filter(({ dynamic, volume_id }) => dynamic || volume_id !== undefined);
+  // The master may have forgotten the framework.
+  const page = await operator.reservations({ framework_id: id, limit: EVERY_ROW }).catch(tolerate(404));
+  const left = (page?.rows ?? []).filter(({ dynamic, volume_id }) => dynamic || volume_id !== undefined);
   const volumes = left.filter(({ volume_id }) => volume_id !== undefined).length;
   const kept = [
     left.length > volumes && plural(left.length - volumes, "reservation"),
@@ -65,11 +66,6 @@ async function describeEnd(operator: Operator, name: string, { id, removal }: Fr
       ? `${name} is REMOVED, and its resources are free.`
       : `${name} is REMOVED, and its tasks hold nothing. Its roles still have ${kept.join(" and ")}: see holdfast reservations.`;
   return [end, removal && explainUnconfirmed(removal)].filter(Boolean).join(" ");
-}
-
-function unlessForgotten(error: unknown) {
-  if (error instanceof MasterError && error.status === 404) return { rows: [] };
-  throw error;
 }
 
 /** One that has been forgotten is removed. */

@@ -1,6 +1,6 @@
 /** The two ways to a command task's `stdout` and `stderr`: through a Holdfast master, or straight from its agent. */
-import { MasterError } from "../../client/errors.js";
-import { getJson, readBody, send, understand } from "../../client/http.js";
+import { isRefusal, tolerate } from "../../client/errors.js";
+import { exchange, getJson, understand } from "../../client/http.js";
 import type { Scheduler } from "../../client/scheduler.js";
 import type { LogFile } from "../../reports/shapes.js";
 import type { Offer } from "../../wire/generated/mesos.js";
@@ -58,9 +58,8 @@ export class Sandbox {
       const piece = await this.scheduler.readLog(query, AbortSignal.timeout(REQUEST_TIMEOUT_MS));
       return piece ?? (await this.#readFromAgent(file, offset));
     } catch (error) {
-      if (!(error instanceof MasterError)) throw error;
-      if (error.status === 404) return { offset, data: NOTHING };
-      if (error.status !== 401 && error.status !== 403) throw error;
+      if (isRefusal(error, 404)) return { offset, data: NOTHING };
+      if (!isRefusal(error, 401, 403)) throw error;
       // The agent may serve this user all the same, as it does one who has a certificate of their own.
       return this.#readFromAgent(file, offset).catch(() => Promise.reject(error));
     }
@@ -71,17 +70,14 @@ export class Sandbox {
     if (this.#directory === undefined) return { offset, data: NOTHING };
     const path = encodeURIComponent(`${this.#directory}/${file}`);
     const url = new URL(`/files/read?path=${path}&offset=${offset}&length=${READ_BYTES}`, this.#agent);
-    try {
-      const body = await readBody(await send(url, { signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) }));
-      // A stock agent puts the file's bytes in the JSON string as they are, valid UTF-8 or not.
-      return understand(url, () => {
-        const piece = JSON.parse(body.toString("latin1"));
-        return { offset: piece.offset ?? offset, data: Buffer.from(piece.data, "latin1") };
-      });
-    } catch (error) {
-      if (error instanceof MasterError && error.status === 404) return { offset, data: NOTHING };
-      throw error;
-    }
+    const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+    const reply = await exchange(url, { signal }).catch(tolerate(404));
+    if (!reply) return { offset, data: NOTHING };
+    // A stock agent puts the file's bytes in the JSON string as they are, valid UTF-8 or not.
+    return understand(url, () => {
+      const piece = JSON.parse(reply.body.toString("latin1"));
+      return { offset: piece.offset ?? offset, data: Buffer.from(piece.data, "latin1") };
+    });
   }
 
   /** A command task's executor has the task's id. */

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MasterError } from "../../client/errors.js";
+import { isRefusal, MasterError } from "../../client/errors.js";
 import { Operator } from "../../client/operator.js";
 import { plural } from "../../reports/format.js";
 import { explainCause } from "../../reports/words/offers.js";
@@ -35,7 +35,7 @@ export async function explainWait(
     await sleep(pauseMs, undefined, { ref: false });
     if (signal.aborted) return;
     const reason = await findReason(config, framework_id, wanted).catch((error: unknown) => {
-      if (error instanceof MasterError && error.status === 404) return "This master does not say why.";
+      if (isRefusal(error, 404)) return "This master does not say why.";
       if (error instanceof MasterError) return `Cannot tell why: ${error.message}`;
       throw error;
     });

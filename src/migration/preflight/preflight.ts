@@ -1,6 +1,6 @@
 /** Works out what a move from a running Mesos master would mean. It only reads. */
 
-import { MasterError } from "../../client/errors.js";
+import { isRefusal } from "../../client/errors.js";
 import { getJson } from "../../client/http.js";
 import type { Credential } from "../../flags/credentials.js";
 import type { MasterConfig } from "../../master/flags.js";
@@ -85,7 +85,7 @@ async function flagsShownBy(
   try {
     return (await getJson<{ flags: Record<string, string> }>(new URL("flags", url), { credential })).flags;
   } catch (error) {
-    if (!(error instanceof MasterError) || error.status !== 403) throw error;
+    if (!isRefusal(error, 403)) throw error;
     findings.blockers.push(
       "Mesos does not show its flags, so the command lacks them. Give a --credential that has view_flags.",
     );
