@@ -6,15 +6,13 @@ import type { Operator } from "../client/operator.js";
 import { mayPass } from "../client/retry.js";
 import { flag } from "../flags/table.js";
 import { duration, path } from "../flags/values.js";
-import type { Comparison } from "../migration/delivery.js";
-import { Delivery } from "../migration/delivery.js";
-import type { Saved } from "../migration/saved.js";
-import { readSaved, takeFromHoldfast, writeSaved } from "../migration/saved.js";
+import { type Comparison, Delivery } from "../migration/delivery.js";
+import { readSaved, type Saved, takeFromHoldfast, writeSaved } from "../migration/saved.js";
+import { flagOf } from "../migration/survey.js";
 import { plural } from "../reports/format.js";
 import { describeError, FatalError } from "../system/errors.js";
 import { tell } from "./command.js";
-import type { Access } from "./operate/command.js";
-import { JSON_OUTPUT, operatorCommand } from "./operate/command.js";
+import { type Access, JSON_OUTPUT, operatorCommand } from "./operate/command.js";
 import { Exit } from "./operate/exit.js";
 import { print, printJson } from "./operate/print.js";
 
@@ -57,17 +55,10 @@ export const command = operatorCommand({
       writing = writing.then(() => writeSaved(file, saved));
       return writing;
     };
+    const mesos = { master: url.href, credential: access.credential };
     const callsAgents = !isThroughZooKeeper(access.master);
-    const options = {
-      ...access,
-      master: url.href,
-      saved,
-      isFresh: !!fresh,
-      callsAgents,
-      timeoutMs,
-      onProgress,
-    };
-    report(await new Delivery(options).run(), json);
+    const delivery = new Delivery({ ...mesos, saved, isFresh: !!fresh, callsAgents, timeoutMs, onProgress });
+    report(await delivery.run(), json);
   },
 });
 
@@ -79,11 +70,9 @@ async function saveUntilMesosLeads(
 ): Promise<{ fresh?: Saved; url: URL }> {
   const { master, credential } = access;
   const done = new AbortController();
-  let [watch, fresh, nextSaveMs]: [LeaderWatch | undefined, Saved | undefined, number] = [
-    undefined,
-    undefined,
-    0,
-  ];
+  let watch: LeaderWatch | undefined;
+  let fresh: Saved | undefined;
+  let nextSaveMs = 0;
   let said = "";
   const say = (message: string) => {
     if (message !== said) tell(message);
@@ -121,41 +110,32 @@ async function saveUntilMesosLeads(
 }
 
 async function requireSameAddress(operator: Operator, master: string): Promise<void> {
-  const { get_flags } = await operator.call({ type: "GET_FLAGS" });
-  const zk = get_flags?.flags?.find(({ name }) => name === "zk")?.value;
+  const zk = await flagOf(operator, "zk");
   if (zk && !isThroughZooKeeper(master))
     throw new FatalError(`Mesos will lead at another address. Give --master=${zk}`);
 }
 
 function report(comparison: Comparison, json: boolean): void {
-  const { same, different, onlyInMesos, notCarried, awaited, silentDrivers } = comparison;
+  const { same, different, only_in_mesos, not_carried, awaited_agents, silent_drivers } = comparison;
   const section = (heading: string, lines: readonly string[]) =>
     lines.length > 0 ? [heading, ...lines.map((line) => `  ${line}`)] : [];
-  if (json)
-    printJson({
-      same,
-      different,
-      only_in_mesos: onlyInMesos,
-      not_carried: notCarried,
-      awaited_agents: awaited,
-      silent_drivers: silentDrivers,
-    });
+  if (json) printJson(comparison);
   else
     print(
       `${plural(same.length, "setting")} of Holdfast's ${same.length === 1 ? "is" : "are"} the same in Mesos.`,
       ...section("Mesos lacks these, or has other values:", different),
-      ...section("Only Mesos has these:", onlyInMesos),
+      ...section("Only Mesos has these:", only_in_mesos),
       ...section(
         "These are about agents that are away. Mesos would admit one that returns, so keep them stopped:",
-        notCarried,
+        not_carried,
       ),
-      ...section("These agents have yet to return:", awaited),
+      ...section("These agents have yet to return:", awaited_agents),
       ...section(
         "These v0 frameworks have yet to return. Restart any that has a fixed master address, with its framework id:",
-        silentDrivers,
+        silent_drivers,
       ),
     );
-  if (awaited.length > 0)
+  if (awaited_agents.length > 0)
     throw new Exit("timedOut", "Not every agent has returned. Run this again when they have.");
   if (different.length > 0) throw new Exit("blocked", "Mesos does not have all of Holdfast's settings.");
 }

@@ -11,10 +11,17 @@ import { addressOf, parsePid } from "../wire/libprocess/pid.js";
 import { encode } from "../wire/protobuf.js";
 import { CONNECT_TIMEOUT_MS } from "../wire/tls/dial.js";
 import type { Saved } from "./saved.js";
-import type { Setting, Settings } from "./settings.js";
-import { agentOf, inBulk, isSame, machinesOf, settingOfWeight, settingsOf } from "./settings.js";
-import type { Survey } from "./survey.js";
-import { survey } from "./survey.js";
+import {
+  agentOf,
+  inBulk,
+  isSame,
+  machinesOf,
+  type Setting,
+  type Settings,
+  settingOfWeight,
+  settingsOf,
+} from "./settings.js";
+import { flagOf, type Survey, survey } from "./survey.js";
 
 /** Until it is deactivated, an agent that has returned to Mesos is offered. So those are asked after this often. */
 const RETRY_MS = 10;
@@ -32,17 +39,18 @@ export interface DeliveryOptions {
   onProgress(): Promise<void>;
 }
 
+/** As `holdfast export --json` prints it. */
 export interface Comparison {
   readonly same: readonly string[];
   /** Mesos lacks these, or has other values. */
   readonly different: readonly string[];
-  readonly onlyInMesos: readonly string[];
+  readonly only_in_mesos: readonly string[];
   /** They are about agents that Holdfast had lost touch with, and Mesos does not know. */
-  readonly notCarried: readonly string[];
+  readonly not_carried: readonly string[];
   /** The ids of agents that have yet to return. */
-  readonly awaited: readonly string[];
+  readonly awaited_agents: readonly string[];
   /** The names of v0 frameworks that Mesos has not heard from. */
-  readonly silentDrivers: readonly string[];
+  readonly silent_drivers: readonly string[];
 }
 
 export class Delivery {
@@ -109,12 +117,8 @@ export class Delivery {
     const done: string[] = [];
     for (const [name, setting] of this.pending) {
       const id = agentOf(setting);
-      if (
-        id !== undefined &&
-        (evenIfAway || id in this.options.saved.agents) &&
-        (await this.attempt(setting))
-      )
-        done.push(name);
+      if (id === undefined || !(evenIfAway || id in this.options.saved.agents)) continue;
+      if (await this.attempt(setting)) done.push(name);
     }
     if (done.length > 0) await this.applied(done);
   }
@@ -145,8 +149,7 @@ export class Delivery {
   }
 
   private async seededWeights(): Promise<Setting[]> {
-    const { get_flags } = await this.operator.call({ type: "GET_FLAGS" });
-    const text = get_flags?.flags?.find(({ name }) => name === "weights")?.value ?? "";
+    const text = (await flagOf(this.operator, "weights")) ?? "";
     return Array.from(text.matchAll(/([^,=]+)=([^,]+)/g), ([, role, weight]) =>
       settingOfWeight({ role, weight: Number(weight) }),
     );
@@ -186,21 +189,24 @@ async function call(pids: readonly string[], masterPid = ""): Promise<void> {
 
 function compare(saved: Saved, found: Survey): Comparison {
   const own = settingsOf(found);
-  const awaited = absentFrom(found, saved);
-  const groups = { same: [] as string[], different: [] as string[], notCarried: [] as string[] };
+  const same: string[] = [];
+  const different: string[] = [];
+  const not_carried: string[] = [];
   for (const [name, setting] of saved.settings) {
     const id = agentOf(setting);
     // A drain can end with its agent gone.
-    if (isSame(setting, own.get(name)) || own.has(`the end of ${id}`)) groups.same.push(name);
-    else if (id !== undefined && !(id in saved.agents)) groups.notCarried.push(name);
-    else groups.different.push(name);
+    if (isSame(setting, own.get(name)) || own.has(`the end of ${id}`)) same.push(name);
+    else if (id !== undefined && !(id in saved.agents)) not_carried.push(name);
+    else different.push(name);
   }
   const connected = (found.frameworks.frameworks ?? []).filter(({ connected }) => connected);
   const heard = new Set(connected.map(({ framework_info }) => framework_info.id?.value));
   return {
-    ...groups,
-    onlyInMesos: [...own.keys()].filter((name) => !saved.settings.has(name)),
-    awaited,
-    silentDrivers: Object.entries(saved.drivers).flatMap(([id, name]) => (heard.has(id) ? [] : [name])),
+    same,
+    different,
+    only_in_mesos: [...own.keys()].filter((name) => !saved.settings.has(name)),
+    not_carried,
+    awaited_agents: absentFrom(found, saved),
+    silent_drivers: Object.entries(saved.drivers).flatMap(([id, name]) => (heard.has(id) ? [] : [name])),
   };
 }

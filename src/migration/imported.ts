@@ -134,13 +134,8 @@ function storedFrameworks({ frameworks, driverPids, removingIds }: Survey, nowMs
   // A tombstone becomes a removal again if an agent reports any of its work.
   const removed = [...completed, ...removing].map(({ framework_info: info, unregistered_time }) => {
     const removedMs = millisecondsOf(unregistered_time, nowMs);
-    return {
-      tombstone: {
-        info,
-        removal: { reason: "TEARDOWN", began_ms: removedMs } as const,
-        removed_ms: removedMs,
-      },
-    };
+    const removal = { reason: "TEARDOWN", began_ms: removedMs } as const;
+    return { tombstone: { info, removal, removed_ms: removedMs } };
   });
   return [...current, ...removed];
 }

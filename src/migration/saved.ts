@@ -8,8 +8,7 @@ import { replaceFile } from "../system/disk.js";
 import { errorCode, fatal } from "../system/errors.js";
 import { Call } from "../wire/generated/master.js";
 import { fromJsonValue, parseJson, stringifyJson, toJsonValue } from "../wire/json.js";
-import type { Setting, Settings } from "./settings.js";
-import { settingsOf } from "./settings.js";
+import { type Setting, type Settings, settingsOf } from "./settings.js";
 import { survey } from "./survey.js";
 
 const FORMAT = 1;

@@ -5,8 +5,7 @@ import type { Window } from "../wire/generated/maintenance.js";
 import { Call } from "../wire/generated/master.js";
 import type { DrainConfig, MachineID, WeightInfo } from "../wire/generated/mesos.js";
 import { equals } from "../wire/protobuf.js";
-import type { Survey } from "./survey.js";
-import { machineNameOf } from "./survey.js";
+import { machineNameOf, type Survey } from "./survey.js";
 
 export type Setting = Call & { readonly type: Exclude<Call["type"], "SUBSCRIBE" | undefined> };
 
@@ -39,18 +38,14 @@ export function settingsOf(survey: Survey, others: readonly Service[] = []): Set
     })),
   ];
   const settings = new Map<string, Setting>();
-  for (const { id, deactivated, isGone } of services)
-    if (deactivated && !isGone)
-      settings.set(`the deactivation of ${id}`, {
-        type: "DEACTIVATE_AGENT",
-        deactivate_agent: { agent_id: { value: id } },
-      });
+  for (const { id, deactivated, isGone } of services) {
+    if (!deactivated || isGone) continue;
+    const deactivate_agent = { agent_id: { value: id } };
+    settings.set(`the deactivation of ${id}`, { type: "DEACTIVATE_AGENT", deactivate_agent });
+  }
   for (const { id, drain, isGone } of services) {
-    if (isGone)
-      settings.set(`the end of ${id}`, {
-        type: "MARK_AGENT_GONE",
-        mark_agent_gone: { agent_id: { value: id } },
-      });
+    const mark_agent_gone = { agent_id: { value: id } };
+    if (isGone) settings.set(`the end of ${id}`, { type: "MARK_AGENT_GONE", mark_agent_gone });
     else if (drain) settings.set(`the drain of ${id}`, drainOf(id, drain));
   }
   for (const quota of quotas.filter(({ guarantees, limits }) => guarantees?.size || limits?.size))

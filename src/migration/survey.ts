@@ -110,6 +110,11 @@ export async function survey(
   };
 }
 
+export async function flagOf(operator: Operator, flag: string): Promise<string | undefined> {
+  const { get_flags } = await operator.call({ type: "GET_FLAGS" });
+  return get_flags?.flags?.find(({ name }) => name === flag)?.value;
+}
+
 /** What only Mesos's registry shows. No ACL filters it. */
 interface MesosRegistry {
   readonly absentAgents: readonly AbsentAgent[];
@@ -129,6 +134,7 @@ function namesOf(
   ];
 }
 
+/** Part of a setting's name, which an export's file stores. */
 export function machineNameOf({ hostname, ip }: MachineID): string {
   return [hostname?.toLowerCase(), ip].filter(Boolean).join(" at ");
 }
@@ -150,16 +156,14 @@ function frameworksIn(summary: unknown): Pick<Survey, "driverPids" | "removingId
   };
 }
 
+interface ListedSettings {
+  readonly quota_configs?: { role: string }[];
+  readonly weights?: { info: { role: string; weight: number } }[];
+  readonly machines?: { machines?: { info: { id: MachineID; mode?: string } }[] };
+}
+
 function registryIn(registry: unknown): MesosRegistry {
-  const {
-    quota_configs: quotas = [],
-    weights = [],
-    machines = {},
-  } = registry as {
-    quota_configs?: { role: string }[];
-    weights?: { info: { role: string; weight: number } }[];
-    machines?: { machines?: { info: { id: MachineID; mode?: string } }[] };
-  };
+  const { quota_configs: quotas = [], weights = [], machines = {} } = registry as ListedSettings;
   const machinesIn = (...modes: unknown[]) =>
     (machines.machines ?? []).flatMap(({ info }) => (modes.includes(info.mode) ? info.id : []));
   return {

@@ -1,3 +1,5 @@
+import { formatList } from "../../reports/format.js";
+
 /** What `holdfast preflight` has found so far. Each is a sentence or two for the operator. */
 export class Findings {
   /** The move would fail, or lose something. */
@@ -9,7 +11,7 @@ export class Findings {
 
 const MAX_NAMED = 5;
 
-export function someOf(names: readonly string[]): string {
-  const more = names.length - MAX_NAMED;
-  return `${names.slice(0, MAX_NAMED).join(", ")}${more > 0 ? ` and ${more} more` : ""}`;
+/** Adds a finding that ends with the first few of the names, unless there are none. */
+export function noteAny(list: string[], names: readonly string[], words: string): void {
+  if (names.length > 0) list.push(`${words} ${formatList(names.slice(0, MAX_NAMED), names.length)}.`);
 }

@@ -5,10 +5,8 @@ import { validateVersion } from "../../cluster/index.js";
 import { MESOS_VERSION } from "../../version.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import { isLoopback, trustIn } from "../../wire/networks.js";
-import type { Survey } from "../survey.js";
-import { WITHOUT_REGISTRY } from "../survey.js";
-import type { Findings } from "./findings.js";
-import { someOf } from "./findings.js";
+import { type Survey, WITHOUT_REGISTRY } from "../survey.js";
+import { type Findings, noteAny } from "./findings.js";
 
 /** A scheduler that is restarted is seldom back sooner. */
 const SHORT_TIMEOUT_SECONDS = 60;
@@ -19,48 +17,30 @@ const isPrivate = trustIn([
   { address: "192.168.0.0", prefixBits: 16 },
 ]);
 
-export function checkAgents(
-  { agents: { agents = [] }, absentAgents, showsRegistry }: Survey,
-  findings: Findings,
-): void {
-  const note = (
-    list: string[],
-    isChosen: (agent: (typeof agents)[number]) => unknown,
-    words: (names: string) => string,
-  ) => {
-    const names = agents.filter(isChosen).map(({ agent_info }) => agent_info.hostname);
-    if (names.length > 0) list.push(words(someOf(names)));
-  };
-  const { blockers, differences, unseen } = findings;
-  note(
-    blockers,
-    ({ version }) => validateVersion(version),
-    (names) => `Agents older than Mesos 1.0 are turned away. Upgrade ${names}.`,
-  );
-  note(
+export function checkAgents(survey: Survey, { blockers, differences, unseen }: Findings): void {
+  const agents = survey.agents.agents ?? [];
+  const those = (isChosen: (agent: (typeof agents)[number]) => unknown) =>
+    agents.filter(isChosen).map(({ agent_info }) => agent_info.hostname);
+  const tooOld = those(({ version }) => validateVersion(version));
+  noteAny(blockers, tooOld, "Agents older than Mesos 1.0 are turned away. Upgrade");
+  noteAny(
     unseen,
-    ({ version }) => !validateVersion(version) && version !== MESOS_VERSION,
-    (names) =>
-      `Only agents of Mesos ${MESOS_VERSION} have been tried with Holdfast, and these are of another release: ${names}.`,
+    those(({ version }) => !validateVersion(version) && version !== MESOS_VERSION),
+    `Only agents of Mesos ${MESOS_VERSION} have been tried with Holdfast, and these are of another release:`,
   );
-  note(
-    unseen,
-    ({ resource_providers }) => resource_providers?.length,
-    (names) => `No real storage plugin has been tried with Holdfast. These have one: ${names}.`,
-  );
-  note(
+  const withPlugins = those(({ resource_providers }) => resource_providers?.length);
+  noteAny(unseen, withPlugins, "No real storage plugin has been tried with Holdfast. These have one:");
+  noteAny(
     differences,
-    ({ drain_info }) => drain_info?.state === "DRAINING",
-    (names) =>
-      `A drain that is under way at the switch waits for holdfast held carry-out. Draining now: ${names}.`,
+    those(({ drain_info }) => drain_info?.state === "DRAINING"),
+    "A drain that is under way at the switch waits for holdfast held carry-out. Draining now:",
   );
-  const away = absentAgents.filter(({ fate }) => fate === "UNREACHABLE").map(({ id }) => id.value);
-  if (away.length > 0) {
-    differences.push(
-      `An unreachable agent is orphaned after --agent_orphan_timeout, and its networks are not known here: ${someOf(away)}.`,
-    );
-  }
-  if (!showsRegistry) unseen.push(WITHOUT_REGISTRY);
+  noteAny(
+    differences,
+    survey.absentAgents.filter(({ fate }) => fate === "UNREACHABLE").map(({ id }) => id.value),
+    "An unreachable agent is orphaned after --agent_orphan_timeout, and its networks are not known here:",
+  );
+  if (!survey.showsRegistry) unseen.push(WITHOUT_REGISTRY);
 }
 
 /** @param flags Those that Holdfast would have. */
@@ -70,27 +50,23 @@ export function checkFrameworks(
   findings: Findings,
 ): void {
   const infos = (survey.frameworks.frameworks ?? []).map(({ framework_info }) => framework_info);
-  const note = (list: string[], isChosen: (info: (typeof infos)[number]) => unknown, words: string) => {
-    const names = infos.filter(isChosen).map(({ name }) => name);
-    if (names.length > 0) list.push(`${words}: ${someOf(names)}.`);
-  };
-  note(
+  const those = (isChosen: (info: (typeof infos)[number]) => unknown) =>
+    infos.filter(isChosen).map(({ name }) => name);
+  noteAny(
     findings.differences,
-    ({ failover_timeout = 0 }) => failover_timeout < SHORT_TIMEOUT_SECONDS,
-    "With a failover timeout under a minute, a framework and its tasks are lost if a master sees its scheduler disconnect. Stop only masters, and no scheduler of",
+    those(({ failover_timeout = 0 }) => failover_timeout < SHORT_TIMEOUT_SECONDS),
+    "With a failover timeout under a minute, a framework and its tasks are lost if a master sees its scheduler disconnect. Stop only masters, and no scheduler of:",
   );
-  note(
+  noteAny(
     findings.differences,
-    ({ checkpoint }) => !checkpoint,
-    "Without checkpointing, tasks are lost if a master sees their agent disconnect. Restart no agent that has tasks of",
+    those(({ checkpoint }) => !checkpoint),
+    "Without checkpointing, tasks are lost if a master sees their agent disconnect. Restart no agent that has tasks of:",
   );
-  note(
+  if (flags.has("zk") || flags.get("authenticate_frameworks") !== "true") return;
+  noteAny(
     findings.blockers,
-    ({ id }) =>
-      survey.driverPids.has(id?.value ?? "") &&
-      !flags.has("zk") &&
-      flags.get("authenticate_frameworks") === "true",
-    "Without ZooKeeper, a v0 driver cannot be made to authenticate with a new master, and is aborted at its next call. As after a restart of Mesos, be ready to restart",
+    those(({ id }) => survey.driverPids.has(id?.value ?? "")),
+    "Without ZooKeeper, a v0 driver cannot be made to authenticate with a new master, and is aborted at its next call. As after a restart of Mesos, be ready to restart:",
   );
 }
 
@@ -111,11 +87,11 @@ export async function networksOf(survey: Survey, findings: Findings): Promise<st
     if (found) addresses.push(found.address);
     else unplaced.push(info.name);
   }
-  if (unplaced.length > 0) {
-    findings.unseen.push(
-      `Mesos does not say where these HTTP frameworks are. Add their networks to --trusted_networks: ${someOf(unplaced)}.`,
-    );
-  }
+  noteAny(
+    findings.unseen,
+    unplaced,
+    "Mesos does not say where these HTTP frameworks are. Add their networks to --trusted_networks:",
+  );
   findings.unseen.push(
     "Operators, proxies and collectors are served only from --trusted_networks, unless they authenticate. Add theirs.",
   );

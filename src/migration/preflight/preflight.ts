@@ -3,14 +3,12 @@
 import { isRefusal } from "../../client/errors.js";
 import { getJson } from "../../client/http.js";
 import type { Credential } from "../../flags/credentials.js";
-import type { MasterConfig } from "../../master/flags.js";
-import { parseMasterFlags } from "../../master/flags.js";
+import { type MasterConfig, parseMasterFlags } from "../../master/flags.js";
 import { describeError } from "../../system/errors.js";
 import { RESERVED_FILES } from "../../system/open-files.js";
 import { parsePid } from "../../wire/libprocess/pid.js";
 import { importedWrites } from "../imported.js";
-import type { Survey } from "../survey.js";
-import { survey } from "../survey.js";
+import { type Survey, survey } from "../survey.js";
 import { Findings } from "./findings.js";
 import { carriedFlags, check } from "./flags.js";
 import { checkAgents, checkFrameworks, networksOf } from "./peers.js";

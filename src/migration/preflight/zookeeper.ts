@@ -3,8 +3,7 @@
 import { posix } from "node:path";
 import { SharedLog } from "../../registry/replication/shared-log.js";
 import { describeError } from "../../system/errors.js";
-import type { ZooKeeperAddress } from "../../zookeeper/address.js";
-import { formatZooKeeperAddress } from "../../zookeeper/address.js";
+import { formatZooKeeperAddress, type ZooKeeperAddress } from "../../zookeeper/address.js";
 import { DEFAULT_SESSION_TIMEOUT_MS } from "../../zookeeper/election.js";
 import * as zk from "../../zookeeper/requests.js";
 import { Session } from "../../zookeeper/session.js";
