@@ -2,8 +2,7 @@
 import type { MasterError } from "../client/errors.js";
 import { nameOfMaster, parseMaster } from "../client/leader.js";
 import { type Credential, credential } from "../flags/credentials.js";
-import type { Environment } from "../flags/table.js";
-import { flag, optional } from "../flags/table.js";
+import { type Environment, flag, optional } from "../flags/table.js";
 import { text } from "../flags/values.js";
 import { describeError, errorCode, FatalError } from "../system/errors.js";
 

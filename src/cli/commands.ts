@@ -10,11 +10,13 @@ function from<Name extends string>(load: () => Promise<Record<NoInfer<Name>, Com
 const agent = () => import("./operate/agent.js");
 const changes = () => import("./operate/changes.js");
 const held = () => import("./operate/held.js");
+const history = () => import("./operate/history.js");
 const lists = () => import("./operate/lists.js");
 const maintenance = () => import("./operate/maintenance.js");
 const reservations = () => import("./operate/reservations.js");
 const roles = () => import("./operate/roles.js");
 const sandbox = () => import("./operate/sandbox.js");
+const why = () => import("./operate/why.js");
 
 const GROUPS: Readonly<Record<string, readonly Entry[]>> = {
   Start: [
@@ -40,16 +42,8 @@ const GROUPS: Readonly<Record<string, readonly Entry[]>> = {
     ["maintenance", "List the machines in the schedule", from(maintenance, "list")],
     ["removals", "List the agents that removals wait for", from(lists, "removals")],
     ["held", "List the orders held since a restore or an import", from(held, "list")],
-    [
-      "why",
-      "Say why a framework gets no offers, or was removed",
-      from(() => import("./operate/why.js"), "why"),
-    ],
-    [
-      "history",
-      "Show what happened, and on what evidence",
-      from(() => import("./operate/history.js"), "history"),
-    ],
+    ["why", "Say why a framework gets no offers, or was removed", from(why, "why")],
+    ["history", "Show what happened, and on what evidence", from(history, "history")],
   ],
   "Stop work": [
     ["kill", "Kill one task", from(changes, "kill")],

@@ -10,6 +10,7 @@ import { LOG_SETTINGS } from "../log/flags.js";
 import { createLogger } from "../log/logger.js";
 import { DEFAULT_MASTER_PORT, parseMasterFlags } from "../master/flags.js";
 import { startMaster } from "../master/master.js";
+import { plural } from "../reports/format.js";
 import { fatal } from "../system/errors.js";
 import { type Command, tell } from "./command.js";
 import { hangUpWithNpm, stopRequested } from "./signals.js";
@@ -112,7 +113,7 @@ async function unwind(cleanups: Cleanup[]): Promise<void> {
 function welcome(address: string, agents: number, workDir: string): string {
   const holdfast = process.env.npm_lifecycle_event === undefined ? "holdfast" : "npx holdfast";
   const masterFlag = address.endsWith(`:${DEFAULT_MASTER_PORT}`) ? "" : ` --master=${address}`;
-  return `Holdfast is running at http://${address} with ${agents} ${agents === 1 ? "agent" : "agents"}.
+  return `Holdfast is running at http://${address} with ${plural(agents, "agent")}.
 State and sandboxes are in ${workDir}
 
 In another terminal, try:

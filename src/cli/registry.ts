@@ -110,16 +110,9 @@ async function reseed({ zk: address }: Config): Promise<void> {
 }
 
 async function load({ workDir, from, to }: Partial<Config>) {
-  const read = async () => {
-    if (workDir && !from && !to) {
-      return {
-        source: `The registry in ${registryDirectory(workDir)}`,
-        contents: await readRegistry(workDir),
-      };
-    }
-    if (from && !workDir && !to) return { source: backupName(from), contents: await readBackup(from) };
-    throw new FatalError("Give either --work_dir=PATH or --from=FILE.");
-  };
-  const { source, contents } = await read();
+  const place = workDir ?? from;
+  if (!place || to || (workDir && from)) throw new FatalError("Give either --work_dir=PATH or --from=FILE.");
+  const source = workDir ? `The registry in ${registryDirectory(place)}` : backupName(place);
+  const contents = workDir ? await readRegistry(place) : await readBackup(place);
   return { source, contents, records: decodeRecords(source, contents.entries) };
 }

@@ -1,3 +1,5 @@
+import { constants } from "node:os";
+
 const STOP_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"] as const;
 
 export type StopSignal = (typeof STOP_SIGNALS)[number];
@@ -6,6 +8,10 @@ export type StopSignal = (typeof STOP_SIGNALS)[number];
 const ECHO_WINDOW_MS = 1000;
 
 const PARENT_CHECK_MS = 250;
+
+export function statusForSignal(signal: NodeJS.Signals): number {
+  return 128 + constants.signals[signal];
+}
 
 /** Calls `listener` for each request to stop, in place of the default of dying on the spot. */
 export function onStopRequest(

@@ -10,7 +10,7 @@ import { boolean } from "../../flags/values.js";
 import { errorCode, FatalError } from "../../system/errors.js";
 import { CREDENTIAL, credentialIn, explainSilence, explainUnauthenticated, MASTER } from "../access.js";
 import { type Command, tell } from "../command.js";
-import { statusForSignal } from "../run/task.js";
+import { statusForSignal } from "../signals.js";
 import { EXIT, Exit } from "./exit.js";
 
 export const JSON_OUTPUT = flag("json", boolean, "false", "Print JSON, for a script.");
@@ -43,7 +43,7 @@ export function operatorCommand<Own extends Settings>(definition: Definition<Own
       const given = checkOperands(definition, words);
       for (const notice of notices) tell(notice);
 
-      const { master, credential = credentialIn(process.env) } = config as ValuesOf<typeof ACCESS>;
+      const { master, credential = credentialIn(process.env) } = config as Access;
       const operator = new Operator({ master, credential });
       endWithReader();
       try {

@@ -21,7 +21,7 @@ export const TASK_SCOPE = {
 };
 
 type TaskScope = ValuesOf<typeof TASK_SCOPE>;
-type Found<Row> = Pick<Page<Row>, "total" | "rows">;
+export type Found<Row> = Pick<Page<Row>, "total" | "rows">;
 
 export async function findFramework(operator: Operator, match: string): Promise<FrameworkRow> {
   return theFramework(await operator.frameworks({ match, limit: MAX_CANDIDATES }), match);
@@ -75,7 +75,7 @@ export async function findTaskToKill(operator: Operator, match: string, scope: T
   const query = { ...(await queryFor(operator, scope)), match, limit: MAX_CANDIDATES };
   const task = theTask(await operator.tasks(query), match);
   const killed = await operator.tasks({ ...query, state: "TASK_KILLED" });
-  return theOne(withPredecessors(task, match, killed), "task", match, describeTask, "Give its id.");
+  return theOne(withPredecessors(task, match, killed), "task", match, describeTask);
 }
 
 function withPredecessors<Row extends { id: string }>(
@@ -88,12 +88,12 @@ function withPredecessors<Row extends { id: string }>(
 }
 
 function theFramework(found: Found<FrameworkRow>, match: string): FrameworkRow {
-  return theOne(found, "framework", match, ({ id, state }) => `${id} (${state})`, "Give its id.");
+  return theOne(found, "framework", match, ({ id, state }) => `${id} (${state})`);
 }
 
 function theAgent(found: Found<AgentRow>, match: string): AgentRow {
   const describe = ({ id, address, state }: AgentRow) => `${id} at ${address} (${state})`;
-  return theOne(found, "agent", match, describe, "Give its id.");
+  return theOne(found, "agent", match, describe);
 }
 
 export async function findTask(operator: Operator, match: string, scope: TaskScope): Promise<TaskRow> {
@@ -144,7 +144,7 @@ function theOne<Row>(
   noun: string,
   match: string,
   describe: (row: Row) => string,
-  cure: string,
+  cure = "Give its id.",
 ): Row {
   const [first] = rows;
   if (!first) throw new Exit("notFound", `No ${noun} matches ${quote(match)}. See holdfast ${noun}s.`);

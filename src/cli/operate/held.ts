@@ -1,17 +1,16 @@
 /** `holdfast held`, `held carry-out` and `held discard`. */
 
 import { tolerate } from "../../client/errors.js";
-import { formatCount, formatList, plural } from "../../reports/format.js";
-import type { HeldDecision } from "../../reports/shapes.js";
+import { formatCount, plural } from "../../reports/format.js";
+import { EVERY_ROW, type HeldDecision } from "../../reports/shapes.js";
 import { describeHeld, WARNINGS } from "../../reports/words/operators.js";
 import { change, operatorCommand } from "./command.js";
 import { CONFIRMED, confirm } from "./confirm.js";
 import { queryFor, TASK_SCOPE } from "./find.js";
 import { limitOf, OUTPUT, show } from "./lists.js";
-import { print, printJson } from "./print.js";
+import { nameSome, print, printJson } from "./print.js";
 
 const NONE = "No order is held.";
-const MAX_NAMED = 10;
 
 const SCOPE = {
   framework: { ...TASK_SCOPE.framework, help: "Only the kills and the teardown of this framework." },
@@ -45,11 +44,8 @@ function deciding(decision: HeldDecision, verb: string, done: string) {
     example: `holdfast held ${decision} --agent=node-7`,
     settings: { ...SCOPE, ...CONFIRMED },
     async run(operator, config) {
-      const { rows } = await operator.held({
-        ...(await queryFor(operator, config)),
-        limit: limitOf({ limit: undefined, json: true }),
-      });
-      const named = formatList(rows.slice(0, MAX_NAMED).map(describeHeld), rows.length);
+      const { rows } = await operator.held({ ...(await queryFor(operator, config)), limit: EVERY_ROW });
+      const named = nameSome(rows, describeHeld);
       if (rows.length > 0)
         await confirm(config, `${verb} ${plural(rows.length, "order")}: ${named}?`, WARNINGS[decision]);
       // One at a time, so that an order which turns up meanwhile is not decided unseen.

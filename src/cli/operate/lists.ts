@@ -28,8 +28,8 @@ import { explainWait } from "../../reports/words/removals.js";
 import { causeOf, marksOf } from "../../reports/words/tasks.js";
 import { tell } from "../command.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
-import { queryFor, TASK_SCOPE } from "./find.js";
-import { type Columns, print, printJson, printTable } from "./print.js";
+import { type Found, queryFor, TASK_SCOPE } from "./find.js";
+import { type Columns, print, printRows } from "./print.js";
 
 const TABLE_ROWS = 100;
 
@@ -60,14 +60,12 @@ function queryOf(config: ValuesOf<typeof CHOICE> & Output): Query {
 }
 
 export function show<Row>(
-  { rows, total }: Pick<Page<Row>, "rows" | "total">,
+  { rows, total }: Found<Row>,
   { json }: Output,
   none: string,
   columns: Columns<Row>,
-): void {
-  if (json) printJson(rows);
-  else if (rows.length === 0) print(none);
-  else printTable(columns, rows);
+) {
+  printRows(rows, json, none, columns);
   if (rows.length < total)
     tell(`These are the first ${formatCount(rows.length)} of ${formatCount(total)}. --limit shows more.`);
 }
@@ -75,7 +73,7 @@ export function show<Row>(
 /** What to say of an empty list, which the ACLs may have made so. */
 export async function noneOf(
   operator: Operator,
-  { total }: Pick<Page<unknown>, "total">,
+  { total }: Found<unknown>,
   list: Viewer["hidden"][number],
   usual: string,
 ): Promise<string> {
@@ -88,13 +86,11 @@ export function agentNamesIn(
 ): (row: { agent?: AgentRef }) => string | undefined {
   const ids = new Map<string, Set<string>>();
   for (const { agent } of rows) if (agent) addTo(ids, agent.hostname, agent.id);
-  return ({ agent }) =>
-    agent &&
-    shortened(
-      ids.get(agent.hostname)?.size === 1 && agent.hostname
-        ? agent.hostname
-        : `${agent.hostname} ${shortId(agent.id)}`.trim(),
-    );
+  return ({ agent }) => {
+    if (!agent) return undefined;
+    const isUnique = agent.hostname && ids.get(agent.hostname)?.size === 1;
+    return shortened(isUnique ? agent.hostname : `${agent.hostname} ${shortId(agent.id)}`.trim());
+  };
 }
 
 const ageOf = (now: number, time: number | undefined) =>
@@ -191,12 +187,8 @@ export const removals = operatorCommand({
   settings: OUTPUT,
   async run(operator, config) {
     const page = await operator.awaited({ limit: limitOf(config) });
-    show(
-      page,
-      config,
-      await noneOf(operator, page, "frameworks", "No removal is waiting for anything."),
-      awaitedColumns(page),
-    );
+    const none = await noneOf(operator, page, "frameworks", "No removal is waiting for anything.");
+    show(page, config, none, awaitedColumns(page));
     if (!config.json) printWaysOut(page);
   },
 });

@@ -8,14 +8,13 @@ import { formatList, formatTime, plural, shortened } from "../../reports/format.
 import { EVERY_ROW, type FrameworkRef, type MachineRow } from "../../reports/shapes.js";
 import { nameOfMachine } from "../../reports/words/agents.js";
 import { WARNINGS } from "../../reports/words/operators.js";
+import { timeInfo } from "../../wire/meanings.js";
 import { change, operatorCommand } from "./command.js";
 import { CONFIRMED, confirm } from "./confirm.js";
 import { Exit } from "./exit.js";
 import { findMachine } from "./find.js";
 import { limitOf, noneOf, OUTPUT, show } from "./lists.js";
-import { report } from "./print.js";
-
-const MAX_NAMED = 10;
+import { nameSome, report } from "./print.js";
 
 /** Times travel as signed 64-bit nanoseconds. */
 const MAX_TIME_MS = 2 ** 63 / 1e6;
@@ -80,8 +79,8 @@ export const schedule = operatorCommand({
     const machines = [
       ...new Map(found.map((machine) => [nameOfMachine(machine).toLowerCase(), machine])).values(),
     ];
-    const duration = durationMs === undefined ? undefined : nanosecondsOf(durationMs);
-    const unavailability = { start: nanosecondsOf(startMs), duration };
+    const duration = durationMs === undefined ? undefined : timeInfo(Math.round(durationMs));
+    const unavailability = { start: timeInfo(Math.round(startMs)), duration };
     await change(operator.amendSchedule({ machine_ids: machines, unavailability }));
     const end =
       durationMs === undefined ? "without an end" : `to ${formatTime((startMs + durationMs) / 1000)}`;
@@ -135,26 +134,20 @@ export const up = operatorCommand({
 
 /** By hostname or ip, or by the id of an agent on it. */
 async function findScheduled(operator: Operator, names: readonly string[]): Promise<MachineRow[]> {
-  const { rows } = await operator.maintenance({ limit: EVERY_ROW });
+  const { rows: scheduled } = await operator.maintenance({ limit: EVERY_ROW });
   const found = names.map((name) => {
-    const [row, ...others] = rows.filter(
+    const rows = scheduled.filter(
       ({ hostname, ip, agents }) =>
         hostname?.toLowerCase() === name.toLowerCase() || ip === name || agents.some(({ id }) => id === name),
     );
+    const [row] = rows;
     if (!row) throw new Exit("notFound", `No scheduled machine is ${quote(name)}. See holdfast maintenance.`);
-    if (others.length === 0) return row;
-    throw new Exit(
-      "notFound",
-      `${quote(name)} matches ${describe([row, ...others])}. Give what tells them apart.`,
-    );
+    if (rows.length === 1) return row;
+    throw new Exit("notFound", `${quote(name)} matches ${describe(rows)}. Give what tells them apart.`);
   });
   return [...new Set(found)];
 }
 
-const nanosecondsOf = (ms: number) => ({ nanoseconds: BigInt(Math.round(ms)) * 1_000_000n });
-
 const idOf = ({ hostname, ip }: Machine): Machine => ({ hostname, ip });
 
-function describe(machines: readonly Machine[]): string {
-  return formatList(machines.slice(0, MAX_NAMED).map(nameOfMachine), machines.length);
-}
+const describe = (machines: readonly Machine[]) => nameSome(machines, nameOfMachine);

@@ -2,6 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { mayPass } from "../../client/retry.js";
 import { flag, optional } from "../../flags/table.js";
 import { boolean, duration, refine } from "../../flags/values.js";
+import { MAX_TIMEOUT_MS } from "../../system/clock.js";
 import { tell } from "../command.js";
 import { Exit } from "./exit.js";
 
@@ -33,8 +34,7 @@ export const WAITING = {
   wait: flag("wait", boolean, "false", "Wait for it to finish, and say what is left."),
   timeoutMs: optional(
     "timeout",
-    // A timer that is set for longer fires at once.
-    refine(duration, (ms) => ms < 2 ** 31, "expected at most 24days"),
+    refine(duration, (ms) => ms <= MAX_TIMEOUT_MS, "expected at most 24days"),
     "Wait, but no longer than this. What was begun goes on.",
   ),
 };

@@ -1,5 +1,8 @@
 /** Everything that these commands print goes through here, so that no name can carry an escape to the terminal. */
 import { printable } from "../../log/readable.js";
+import { formatList } from "../../reports/format.js";
+
+const MAX_NAMED = 10;
 
 export function print(...lines: readonly string[]): void {
   printLines(lines);
@@ -25,6 +28,23 @@ export function printTable<Row>(columns: Columns<Row>, rows: readonly Row[]): vo
   const lineAt = (index: number) =>
     filled.map((cells, column) => (cells[index] || "-").padEnd(widths[column] ?? 0)).join("  ");
   printLines(Array.from({ length: rows.length + 1 }, (_, index) => lineAt(index).trimEnd()));
+}
+
+/** JSON, or a table, or the words for having no rows. */
+export function printRows<Row>(
+  rows: readonly Row[],
+  json: boolean,
+  none: string,
+  columns: Columns<Row>,
+): void {
+  if (json) printJson(rows);
+  else if (rows.length === 0) print(none);
+  else printTable(columns, rows);
+}
+
+/** Names the first few, and counts the rest. */
+export function nameSome<Row>(rows: readonly Row[], nameOf: (row: Row) => string): string {
+  return formatList(rows.slice(0, MAX_NAMED).map(nameOf), rows.length);
 }
 
 /** What a change did: the ids for a script, or a sentence. */

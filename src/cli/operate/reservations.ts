@@ -4,7 +4,7 @@ import type { Operator } from "../../client/operator.js";
 import { quote } from "../../flags/sources.js";
 import { flag, optional } from "../../flags/table.js";
 import { boolean, text } from "../../flags/values.js";
-import { formatAmounts, formatList, plural, shortened } from "../../reports/format.js";
+import { formatAmounts, plural, shortened } from "../../reports/format.js";
 import { type Amounts, EVERY_ROW, type ReservationQuery, type ReservationRow } from "../../reports/shapes.js";
 import { WARNINGS } from "../../reports/words/operators.js";
 import { usersOf } from "../../reports/words/roles.js";
@@ -17,9 +17,7 @@ import { CONFIRMED, confirm } from "./confirm.js";
 import { Exit } from "./exit.js";
 import { queryFor, TASK_SCOPE } from "./find.js";
 import { agentNamesIn, limitOf, noneOf, OUTPUT, show } from "./lists.js";
-import { type Columns, print, printJson, report } from "./print.js";
-
-const MAX_NAMED = 10;
+import { type Columns, nameSome, print, printJson, report } from "./print.js";
 
 const ROLE = optional("role", text, "Only those of this role.");
 const AGENT = { ...TASK_SCOPE.agent, help: "Only those on this agent." };
@@ -47,17 +45,10 @@ export const list = operatorCommand({
     ...OUTPUT,
   },
   async run(operator, config) {
-    const page = await operator.reservations({
-      ...(await queryFor(operator, config)),
-      role: config.role,
-      limit: limitOf(config),
-    });
-    show(
-      page,
-      config,
-      await noneOf(operator, page, "roles", "Nothing is reserved."),
-      reservationColumns(page.rows),
-    );
+    const scope = await queryFor(operator, config);
+    const page = await operator.reservations({ ...scope, role: config.role, limit: limitOf(config) });
+    const none = await noneOf(operator, page, "roles", "Nothing is reserved.");
+    show(page, config, none, reservationColumns(page.rows));
   },
 });
 
@@ -86,7 +77,7 @@ export const free = operatorCommand({
       );
     const chosen = found.filter((row) => row.unused.length > 0 && (volumes || !isVolume(row)));
     const warning = `${chosen.some(isVolume) ? `${WARNINGS.destroy} ` : ""}${WARNINGS.unreserve}`;
-    if (chosen.length > 0) await confirm(config, `Free ${describeAll(chosen)}?`, warning);
+    if (chosen.length > 0) await confirm(config, `Free ${nameSome(chosen, describe)}?`, warning);
     await release(operator, chosen, config);
     const kept = await look();
     if (kept.length === 0) return;
@@ -107,13 +98,11 @@ export const destroy = operatorCommand({
   settings: { role: ROLE, agent: AGENT, ...CONFIRMED },
   async run(operator, { role, agent, ...config }, [id]) {
     const all = await everyRow(operator, { ...(await queryFor(operator, { agent })), role });
-    const [row, ...others] = all.filter(({ volume_id }) => volume_id === id);
+    const rows = all.filter(({ volume_id }) => volume_id === id);
+    const [row] = rows;
     if (!row) throw new Exit("notFound", `No volume has the id ${quote(id)}. See holdfast reservations.`);
-    if (others.length > 0)
-      throw new Exit(
-        "notFound",
-        `${quote(id)} matches ${describeAll([row, ...others])}. Give --agent or --role.`,
-      );
+    if (rows.length > 1)
+      throw new Exit("notFound", `${quote(id)} matches ${nameSome(rows, describe)}. Give --agent or --role.`);
     if (row.in_use) throw new FatalError(`The volume ${id} is in use by ${usersOf(row)}. Stop that first.`);
     await confirm(config, `Destroy ${describe(row)}?`, WARNINGS.destroy);
     await destroyVolume(operator, row);
@@ -121,7 +110,7 @@ export const destroy = operatorCommand({
   },
 });
 
-const isVolume = ({ volume_id }: ReservationRow) => volume_id !== undefined;
+export const isVolume = ({ volume_id }: ReservationRow) => volume_id !== undefined;
 
 async function everyRow(operator: Operator, query: ReservationQuery): Promise<readonly ReservationRow[]> {
   return (await operator.reservations({ ...query, limit: EVERY_ROW })).rows;
@@ -161,8 +150,4 @@ function describe({ agent, role, volume_id, unused }: ReservationRow): string {
 function amountsIn(resources: ReservationRow["unused"]): Amounts {
   const amounts = Resources.fromWire(resources).quantities().toMap();
   return Object.fromEntries(Array.from(amounts, ([name, { value }]) => [name, value]));
-}
-
-function describeAll(rows: readonly ReservationRow[]): string {
-  return formatList(rows.slice(0, MAX_NAMED).map(describe), rows.length);
 }

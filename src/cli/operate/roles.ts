@@ -123,13 +123,8 @@ async function quotaOf(operator: Operator, role: string): Promise<QuotaConfig | 
 
 /** The master would take a limit of `cpu`, which limits nothing. */
 async function requireKnown(operator: Operator, limits: Quantities): Promise<void> {
-  const known = new Set([
-    "cpus",
-    "mem",
-    "disk",
-    "gpus",
-    ...Object.keys((await operator.overview()).resources),
-  ]);
+  const { resources } = await operator.overview();
+  const known = new Set(["cpus", "mem", "disk", "gpus", ...Object.keys(resources)]);
   for (const [name] of limits.entries()) {
     if (known.has(name)) continue;
     const meant = closest(name, known);

@@ -7,13 +7,13 @@ import { flag, optional } from "../../flags/table.js";
 import { boolean, integer } from "../../flags/values.js";
 import { printable } from "../../log/readable.js";
 import { formatCount, formatTime } from "../../reports/format.js";
-import type { FileRow, LogQuery } from "../../reports/shapes.js";
+import type { LogQuery } from "../../reports/shapes.js";
 import { FatalError } from "../../system/errors.js";
 import { tell } from "../command.js";
 import { JSON_OUTPUT, operatorCommand } from "./command.js";
 import { addressOf, findTask, TASK_SCOPE } from "./find.js";
 import { poll } from "./polling.js";
-import { print, printJson, printTable } from "./print.js";
+import { printRows } from "./print.js";
 
 /** The most that one read gives. */
 const PIECE_BYTES = 64 * 1024;
@@ -59,17 +59,12 @@ export const files = operatorCommand({
   settings: { ...TASK_SCOPE, json: JSON_OUTPUT },
   async run(operator, config, [match, path]) {
     const { rows } = await operator.files({ ...addressOf(await findTask(operator, match, config)), path });
-    if (config.json) return printJson(rows);
-    if (rows.length === 0) return print("No files. It is empty, or is no directory.");
-    printTable<FileRow>(
-      {
-        MODE: ({ mode }) => mode,
-        BYTES: ({ size }) => formatCount(size),
-        MODIFIED: ({ modified_at }) => formatTime(modified_at),
-        NAME: ({ name }) => name,
-      },
-      rows,
-    );
+    printRows(rows, config.json, "No files. It is empty, or is no directory.", {
+      MODE: ({ mode }) => mode,
+      BYTES: ({ size }) => formatCount(size),
+      MODIFIED: ({ modified_at }) => formatTime(modified_at),
+      NAME: ({ name }) => name,
+    });
   },
 });
 

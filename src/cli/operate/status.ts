@@ -25,10 +25,7 @@ export const status = operatorCommand({
   settings: { json: JSON_OUTPUT },
   async run(operator, { json }) {
     const overview = await operator.overview();
-    if (json) {
-      printJson(overview);
-      return;
-    }
+    if (json) return printJson(overview);
     const { now, cluster, master, agents, frameworks, tasks } = overview;
     if (cluster) print(`Cluster     ${cluster}`);
     print(

@@ -1,8 +1,7 @@
 import { tolerate } from "../../client/errors.js";
 import type { Operator } from "../../client/operator.js";
 import { formatList, plural, shortened } from "../../reports/format.js";
-import type { AwaitedRow, FrameworkRow } from "../../reports/shapes.js";
-import { EVERY_ROW } from "../../reports/shapes.js";
+import { type AwaitedRow, EVERY_ROW, type FrameworkRow } from "../../reports/shapes.js";
 import { allTasks } from "../../reports/words/agents.js";
 import { WARNINGS } from "../../reports/words/operators.js";
 import { explainUnconfirmed } from "../../reports/words/removals.js";
@@ -12,6 +11,7 @@ import { CONFIRMED, confirm } from "./confirm.js";
 import { findFrameworkToTearDown } from "./find.js";
 import { WAITING, waitForRest } from "./polling.js";
 import { print, printJson } from "./print.js";
+import { isVolume } from "./reservations.js";
 
 const MAX_NAMED = 5;
 
@@ -55,8 +55,8 @@ export const teardown = operatorCommand({
 async function describeEnd(operator: Operator, name: string, { id, removal }: FrameworkRow): Promise<string> {
   // The master may have forgotten the framework.
   const page = await operator.reservations({ framework_id: id, limit: EVERY_ROW }).catch(tolerate(404));
-  const left = (page?.rows ?? []).filter(({ dynamic, volume_id }) => dynamic || volume_id !== undefined);
-  const volumes = left.filter(({ volume_id }) => volume_id !== undefined).length;
+  const left = (page?.rows ?? []).filter((row) => row.dynamic || isVolume(row));
+  const volumes = left.filter(isVolume).length;
   const kept = [
     left.length > volumes && plural(left.length - volumes, "reservation"),
     volumes > 0 && plural(volumes, "volume"),

@@ -40,17 +40,11 @@ export const why = operatorCommand({
     const explanation = await operator.why({ framework_id, role, needs });
     const { name, state, removal } = explanation.framework;
     const reservations = removal && (await operator.reservations({ framework_id }));
-    if (json) {
-      printJson({ ...explanation, reservations });
-      return;
-    }
+    if (json) return printJson({ ...explanation, reservations });
     print(`${shortened(name)} (${framework_id}) is ${state}.`);
     const deadline = explainDeadline(explanation.framework, explanation.now);
     if (deadline) print(deadline);
-    if (!removal || !reservations) {
-      printCauses(explanation);
-      return;
-    }
+    if (!removal || !reservations) return printCauses(explanation);
     await printRemoval(operator, explanation, removal);
     printReservations(reservations);
   },

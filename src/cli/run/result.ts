@@ -3,8 +3,8 @@ import { MasterError } from "../../client/errors.js";
 import { FatalError } from "../../system/errors.js";
 import type { TaskStatus } from "../../wire/generated/mesos.js";
 import { explainSilence, explainUnauthenticated } from "../access.js";
+import { statusForSignal } from "../signals.js";
 import type { RunConfig } from "./flags.js";
-import { statusForSignal } from "./task.js";
 
 /** Few programs use these. 124 and 125 are those of `timeout` and `docker run`, and a shell has 126 and up. */
 const STATUSES = {

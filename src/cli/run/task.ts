@@ -1,7 +1,7 @@
-import { constants } from "node:os";
 import { basename } from "node:path";
 import { fileNameOf, isHttp } from "../../agent/fetch/uri.js";
 import type { DurationInfo, TaskInfo, TaskState, TaskStatus } from "../../wire/generated/mesos.js";
+import { timeInfo } from "../../wire/meanings.js";
 import type { RunConfig } from "./flags.js";
 import { relayed } from "./relay.js";
 
@@ -47,8 +47,7 @@ export function taskFor(job: Job, ports: readonly number[]): Omit<TaskInfo, "tas
 }
 
 function durationOf(ms: number | undefined): DurationInfo | undefined {
-  if (ms === undefined) return undefined;
-  return { nanoseconds: BigInt(Math.ceil(Math.min(ms, MAX_DURATION_MS))) * 1_000_000n };
+  return ms === undefined ? undefined : timeInfo(Math.ceil(Math.min(ms, MAX_DURATION_MS)));
 }
 
 const LIVE_STATES: readonly TaskState[] = ["TASK_STAGING", "TASK_STARTING", "TASK_RUNNING", "TASK_KILLING"];
@@ -58,8 +57,4 @@ export function hasEnded({ state, reason }: Pick<TaskStatus, "state" | "reason">
   // Such an answer lacks the exit status, and the agent's own update is still to come.
   if (reason === "REASON_RECONCILIATION") return state === "TASK_LOST";
   return !LIVE_STATES.includes(state);
-}
-
-export function statusForSignal(signal: NodeJS.Signals): number {
-  return 128 + constants.signals[signal];
 }
