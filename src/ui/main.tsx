@@ -17,7 +17,7 @@ import { Announcement } from "./parts/announcement.js";
 import { Heading } from "./parts/layout.js";
 import { ConnectionTrouble } from "./parts/loaded.js";
 import { restorePlace } from "./place.js";
-import { addressOf, useRoute } from "./route.js";
+import { addressOf, type Subject, useRoute } from "./route.js";
 import { ThemePicker } from "./theme.js";
 import { Account, ViewerContext } from "./viewer.js";
 
@@ -34,15 +34,6 @@ const SECTIONS = {
   roles: "Roles",
   maintenance: "Maintenance",
 };
-
-/** The ids that say what a page is about. */
-interface Subject {
-  readonly id?: string;
-  readonly framework?: string;
-  readonly agent?: string;
-  readonly run?: string;
-  readonly role?: string;
-}
 
 const PAGES = new Map<string, ComponentType<Subject>>([
   ["", OverviewPage],

@@ -7,6 +7,15 @@ export interface Route {
   readonly fields: Readonly<Record<string, string | undefined>>;
 }
 
+/** The ids that say what a page is about. */
+export interface Subject {
+  readonly id?: string;
+  readonly framework?: string;
+  readonly agent?: string;
+  readonly run?: string;
+  readonly role?: string;
+}
+
 function currentRoute(): Route {
   const [, page = "", query] = /^#?\/?([^?]*)(?:\?(.*))?$/s.exec(location.hash) ?? [];
   return { page, fields: Object.fromEntries(new URLSearchParams(query)) };

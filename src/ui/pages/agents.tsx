@@ -10,6 +10,7 @@ import { Facts, Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { LoadedOne } from "../parts/loaded.js";
 import { SmallSplit, SplitCards } from "../parts/split.js";
+import { asBar, asName, asNumber } from "../parts/table.js";
 import { AgentLink, Ago, Badge } from "../parts/values.js";
 import { useMay } from "../viewer.js";
 import { Timeline } from "./history.js";
@@ -25,23 +26,15 @@ export function AgentsPage() {
         states={[...AGENT_STATES, ...AGENT_SERVICES]}
         keyOf={({ id }) => id}
         empty="No agent has registered."
-        columns={(now) => [
-          { heading: "Hostname", kind: "name", cell: (agent) => <AgentLink agent={agent} /> },
-          { heading: "State", cell: (agent) => <Standing agent={agent} now={now} /> },
-          { heading: "Tasks", kind: "number", cell: ({ live_tasks }) => formatCount(live_tasks) },
-          {
-            heading: "CPUs",
-            kind: "bar",
-            cell: ({ resources }) => <SmallSplit name="cpus" splits={resources} />,
-          },
-          {
-            heading: "Memory",
-            kind: "bar",
-            cell: ({ resources }) => <SmallSplit name="mem" splits={resources} />,
-          },
-          { heading: "Address", cell: ({ address }) => address },
-          { heading: "Registered", cell: ({ registered_at }) => <Ago time={registered_at} now={now} /> },
-        ]}
+        columns={(now) => ({
+          Hostname: asName((agent) => <AgentLink agent={agent} />),
+          State: (agent) => <Standing agent={agent} now={now} />,
+          Tasks: asNumber(({ live_tasks }) => formatCount(live_tasks)),
+          CPUs: asBar(({ resources }) => <SmallSplit name="cpus" splits={resources} />),
+          Memory: asBar(({ resources }) => <SmallSplit name="mem" splits={resources} />),
+          Address: ({ address }) => address,
+          Registered: ({ registered_at }) => <Ago time={registered_at} now={now} />,
+        })}
       />
     </>
   );

@@ -1,12 +1,5 @@
 import { formatAmounts, formatCount, formatDuration, plural } from "../../reports/format.js";
-import type {
-  FrameworkRow,
-  OfferCause,
-  OfferExplanation,
-  Page,
-  Removal,
-  ReservationRow,
-} from "../../reports/shapes.js";
+import type { FrameworkRow, OfferExplanation, Page, Removal, ReservationRow } from "../../reports/shapes.js";
 import { allTasks } from "../../reports/words/agents.js";
 import { explainCause, fits, summarizeFit } from "../../reports/words/offers.js";
 import { WARNINGS } from "../../reports/words/operators.js";
@@ -19,8 +12,8 @@ import { AwaitedList } from "../parts/awaited.js";
 import { Empty, Facts, Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { Loaded, LoadedOne } from "../parts/loaded.js";
-import { Table } from "../parts/table.js";
-import { AgentLink, Ago, Badge, OutsideLink, Time } from "../parts/values.js";
+import { asName, asNumber, asProse, Table } from "../parts/table.js";
+import { AGENT_COLUMN, AgentLinks, Ago, Badge, OutsideLink, Time } from "../parts/values.js";
 import { addressOf, adjust, useRoute } from "../route.js";
 import { useMayFor } from "../viewer.js";
 import { Timeline } from "./history.js";
@@ -175,25 +168,21 @@ function Causes({ now, needs, roles, omitted_roles, held_by_removals }: OfferExp
             {summarizeFit(needs, causes)}
           </p>
         ))}
-      <Table
+      <Table<(typeof rows)[number]>
         label="causes"
         rows={rows}
         keyOf={({ role, cause }) => `${role} ${cause.reason} ${cause.resource}`}
-        columns={[
-          { heading: "Role", kind: "name", cell: ({ role }) => role },
-          { heading: "Agents", kind: "number", cell: ({ cause }) => formatCount(cause.agent_count) },
-          {
-            heading: "Cause",
-            kind: "prose",
-            cell: ({ title, detail }) => (
-              <>
-                <strong>{title}</strong>
-                <div class="quiet">{detail}</div>
-              </>
-            ),
-          },
-          { heading: "Such as", kind: "prose", cell: ({ cause }) => <Examples {...cause} /> },
-        ]}
+        columns={{
+          Role: asName(({ role }) => role),
+          Agents: asNumber(({ cause }) => formatCount(cause.agent_count)),
+          Cause: asProse(({ title, detail }) => (
+            <>
+              <strong>{title}</strong>
+              <div class="quiet">{detail}</div>
+            </>
+          )),
+          "Such as": asProse(({ cause }) => <AgentLinks agents={cause.agents} />),
+        }}
       />
       {held && (
         <p class="quiet">
@@ -210,16 +199,6 @@ function Causes({ now, needs, roles, omitted_roles, held_by_removals }: OfferExp
   );
 }
 
-function Examples({ agents }: OfferCause) {
-  return (
-    <span class="examples">
-      {agents.map((agent) => (
-        <AgentLink key={agent.id} agent={agent} />
-      ))}
-    </span>
-  );
-}
-
 function Reservations({ id }: { id: string }) {
   return (
     <Section title="Reservations and volumes in its roles">
@@ -229,15 +208,15 @@ function Reservations({ id }: { id: string }) {
         place="reservations"
         scope={{ framework_id: id }}
         empty="Nothing is reserved in its roles."
-        columns={() => [
-          { heading: "Agent", kind: "name", cell: ({ agent }) => <AgentLink agent={agent} /> },
-          { heading: "Role", kind: "name", cell: ({ role }) => role },
-          { heading: "Kind", cell: ({ dynamic }) => (dynamic ? "dynamic" : "static") },
-          { heading: "Principal", kind: "name", cell: ({ principal }) => principal },
-          { heading: "Volume", kind: "name", cell: ({ volume_id }) => volume_id },
-          { heading: "Resources", cell: ({ resources }) => formatAmounts(resources) },
-          { heading: "In use by", kind: "prose", cell: usersOf },
-        ]}
+        columns={() => ({
+          Agent: AGENT_COLUMN,
+          Role: asName(({ role }) => role),
+          Kind: ({ dynamic }) => (dynamic ? "dynamic" : "static"),
+          Principal: asName(({ principal }) => principal),
+          Volume: asName(({ volume_id }) => volume_id),
+          Resources: ({ resources }) => formatAmounts(resources),
+          "In use by": asProse(usersOf),
+        })}
       />
     </Section>
   );

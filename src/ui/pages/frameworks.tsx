@@ -2,6 +2,7 @@ import { formatAmounts, formatCount, formatDuration } from "../../reports/format
 import { FRAMEWORK_STATES, type FrameworkRow } from "../../reports/shapes.js";
 import { Heading } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
+import { asName, asNumber } from "../parts/table.js";
 import { Ago, Badge, FrameworkLink } from "../parts/values.js";
 import { addressOf } from "../route.js";
 import { UnlessHidden } from "../viewer.js";
@@ -26,24 +27,21 @@ export function FrameworksPage({ role }: { role?: string }) {
             No framework has subscribed. Try <code>holdfast run -- sleep 60</code>.
           </UnlessHidden>
         }
-        columns={(now) => [
-          { heading: "Name", kind: "name", cell: (framework) => <FrameworkLink framework={framework} /> },
-          {
-            heading: "State",
-            cell: ({ state, removal_due_at: due }) => (
-              <span>
-                <Badge state={state} />{" "}
-                {due !== undefined && <span class="quiet">removed in {formatDuration(due - now)}</span>}
-              </span>
-            ),
-          },
-          { heading: "Roles", kind: "name", cell: ({ roles }) => roles.join(", ") },
-          { heading: "User", kind: "name", cell: ({ user }) => user },
-          { heading: "Tasks", kind: "number", cell: ({ live_tasks }) => formatCount(live_tasks) },
-          { heading: "Offers", kind: "number", cell: ({ offers }) => formatCount(offers) },
-          { heading: "Holding", cell: ({ resources }) => formatAmounts(resources) },
-          { heading: "Subscribed", cell: ({ registered_at }) => <Ago time={registered_at} now={now} /> },
-        ]}
+        columns={(now) => ({
+          Name: asName((framework) => <FrameworkLink framework={framework} />),
+          State: ({ state, removal_due_at: due }) => (
+            <span>
+              <Badge state={state} />{" "}
+              {due !== undefined && <span class="quiet">removed in {formatDuration(due - now)}</span>}
+            </span>
+          ),
+          Roles: asName(({ roles }) => roles.join(", ")),
+          User: asName(({ user }) => user),
+          Tasks: asNumber(({ live_tasks }) => formatCount(live_tasks)),
+          Offers: asNumber(({ offers }) => formatCount(offers)),
+          Holding: ({ resources }) => formatAmounts(resources),
+          Subscribed: ({ registered_at }) => <Ago time={registered_at} now={now} />,
+        })}
       />
     </>
   );

@@ -3,7 +3,8 @@ import type { AgentRow, MachineRow } from "../../reports/shapes.js";
 import { explainDrainWait } from "../../reports/words/agents.js";
 import { Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
-import { AgentLink, Badge, FrameworkLink, Name, Time } from "../parts/values.js";
+import { asName, asNumber, asProse } from "../parts/table.js";
+import { AgentLink, AgentLinks, Badge, FrameworkLink, Name, Time } from "../parts/values.js";
 import { UnlessHidden } from "../viewer.js";
 
 const ANSWERS = [
@@ -13,14 +14,7 @@ const ANSWERS = [
 ] as const;
 
 function Agents({ hostname, ip, agents, near_misses }: MachineRow) {
-  if (agents.length > 0)
-    return (
-      <span class="examples">
-        {agents.map((agent) => (
-          <AgentLink key={agent.id} agent={agent} />
-        ))}
-      </span>
-    );
+  if (agents.length > 0) return <AgentLinks agents={agents} />;
   // The agents of a machine that is down have left.
   if (hostname && ip && near_misses.length === 0) return <span class="quiet">None</span>;
   const meant = formatList(near_misses.map((agent) => `${agent.hostname} at ${agent.ip}`));
@@ -61,32 +55,22 @@ export function MaintenancePage() {
               Nothing is scheduled. <code>holdfast maintenance schedule</code> adds a machine.
             </UnlessHidden>
           }
-          columns={() => [
-            {
-              heading: "Machine",
-              kind: "name",
-              cell: ({ hostname, ip }) => (
-                <span>
-                  <Name text={hostname ?? ""} /> <span class="quiet">{ip}</span>
-                </span>
-              ),
-            },
-            {
-              heading: "Window",
-              cell: ({ window, is_down }) => (
-                <span>
-                  <Badge state={window} /> <Badge state={is_down && "DOWN"} />
-                </span>
-              ),
-            },
-            { heading: "Starts", cell: ({ starts_at }) => <Time at={starts_at} /> },
-            {
-              heading: "Ends",
-              cell: ({ ends_at }) => (ends_at === undefined ? "Never" : <Time at={ends_at} />),
-            },
-            { heading: "Agents", kind: "prose", cell: (machine) => <Agents {...machine} /> },
-            { heading: "Frameworks' answers", kind: "prose", cell: (machine) => <Answers {...machine} /> },
-          ]}
+          columns={() => ({
+            Machine: asName(({ hostname, ip }) => (
+              <span>
+                <Name text={hostname ?? ""} /> <span class="quiet">{ip}</span>
+              </span>
+            )),
+            Window: ({ window, is_down }) => (
+              <span>
+                <Badge state={window} /> <Badge state={is_down && "DOWN"} />
+              </span>
+            ),
+            Starts: ({ starts_at }) => <Time at={starts_at} />,
+            Ends: ({ ends_at }) => (ends_at === undefined ? "Never" : <Time at={ends_at} />),
+            Agents: asProse((machine) => <Agents {...machine} />),
+            "Frameworks' answers": asProse((machine) => <Answers {...machine} />),
+          })}
         />
       </Section>
       <Section title="Agents out of service">
@@ -97,13 +81,13 @@ export function MaintenancePage() {
           scope={{ state: "OUT_OF_SERVICE" }}
           keyOf={({ id }) => id}
           empty="No agent is drained or deactivated."
-          columns={() => [
-            { heading: "Hostname", kind: "name", cell: (agent) => <AgentLink agent={agent} /> },
-            { heading: "Service", cell: ({ service }) => <Badge state={service} /> },
-            { heading: "State", cell: ({ state }) => <Badge state={state} /> },
-            { heading: "Tasks left", kind: "number", cell: (agent) => agent.live_tasks + agent.hidden_tasks },
-            { heading: "Waiting for", kind: "prose", cell: explainDrainWait },
-          ]}
+          columns={() => ({
+            Hostname: asName((agent) => <AgentLink agent={agent} />),
+            Service: ({ service }) => <Badge state={service} />,
+            State: ({ state }) => <Badge state={state} />,
+            "Tasks left": asNumber((agent) => agent.live_tasks + agent.hidden_tasks),
+            "Waiting for": asProse(explainDrainWait),
+          })}
         />
       </Section>
     </>

@@ -112,15 +112,7 @@ function Summary(overview: Overview) {
   );
 }
 
-function Counts({
-  title,
-  page,
-  counts,
-}: {
-  title: string;
-  page: string;
-  counts: Readonly<Record<string, number>>;
-}) {
+function Counts({ title, page, counts }: { title: string; page: string; counts: Record<string, number> }) {
   const entries = Object.entries(counts).sort(([, a], [, b]) => b - a);
   return (
     <figure class="card resource" aria-label={title}>

@@ -4,6 +4,7 @@ import { explainRemoval, explainUnconfirmed } from "../../reports/words/removals
 import { AwaitedList } from "../parts/awaited.js";
 import { Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
+import { asName, asNumber, asProse } from "../parts/table.js";
 import { Ago, FrameworkLink } from "../parts/values.js";
 import { UnlessHidden } from "../viewer.js";
 
@@ -25,31 +26,22 @@ export function RemovalsPage() {
           scope={{ state: "REMOVED" }}
           keyOf={({ id }) => id}
           empty={<UnlessHidden list="frameworks">None yet.</UnlessHidden>}
-          columns={(now) => [
-            {
-              heading: "Framework",
-              kind: "name",
-              cell: (framework) => <FrameworkLink framework={framework} />,
-            },
-            {
-              heading: "Why",
-              kind: "prose",
-              cell: ({ removal }) =>
+          columns={(now) => ({
+            Framework: asName((framework) => <FrameworkLink framework={framework} />),
+            Why: asProse(
+              ({ removal }) =>
                 removal && (
                   <div>
                     {explainRemoval(removal)}
                     <div class="bad">{explainUnconfirmed(removal)}</div>
                   </div>
                 ),
-            },
-            { heading: "Finished", cell: ({ removal }) => <Ago time={removal?.finished_at} now={now} /> },
-            {
-              heading: "Took",
-              kind: "number",
-              cell: ({ removal }) =>
-                removal && formatDuration((removal.finished_at ?? now) - removal.began_at),
-            },
-          ]}
+            ),
+            Finished: ({ removal }) => <Ago time={removal?.finished_at} now={now} />,
+            Took: asNumber(
+              ({ removal }) => removal && formatDuration((removal.finished_at ?? now) - removal.began_at),
+            ),
+          })}
         />
       </Section>
     </>

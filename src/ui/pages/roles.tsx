@@ -6,6 +6,7 @@ import { useLive } from "../live.js";
 import { Heading } from "../parts/layout.js";
 import { WholeList } from "../parts/list.js";
 import { Loaded } from "../parts/loaded.js";
+import { asName, asNumber } from "../parts/table.js";
 import { addressOf } from "../route.js";
 import { UnlessHidden } from "../viewer.js";
 
@@ -19,7 +20,7 @@ export function RolesPage() {
       </p>
       <Loaded live={live}>
         {({ roles }) => (
-          <WholeList
+          <WholeList<RoleRow>
             noun="roles"
             rows={roles}
             keyOf={({ name }) => name}
@@ -29,23 +30,19 @@ export function RolesPage() {
                 No role has a framework, a reservation, a weight or a quota.
               </UnlessHidden>
             }
-            columns={[
-              { heading: "Role", kind: "name", cell: ({ name }) => <strong>{name}</strong> },
-              { heading: "Weight", kind: "number", cell: ({ weight }) => formatCount(weight) },
-              {
-                heading: "Frameworks",
-                kind: "number",
-                cell: ({ name, frameworks }) => (
-                  <a href={addressOf("frameworks", { role: name, state: "LIVE" })}>
-                    {formatCount(frameworks.length)}
-                  </a>
-                ),
-              },
-              { heading: "Claimed", cell: ({ allocated }) => <Stacked amounts={allocated} /> },
-              { heading: "Offered", cell: ({ offered }) => <Stacked amounts={offered} /> },
-              { heading: "Reserved", cell: ({ reserved }) => <Stacked amounts={reserved} /> },
-              { heading: "Quota", cell: ({ quota }) => <Quota {...quota} /> },
-            ]}
+            columns={{
+              Role: asName(({ name }) => <strong>{name}</strong>),
+              Weight: asNumber(({ weight }) => formatCount(weight)),
+              Frameworks: asNumber(({ name, frameworks }) => (
+                <a href={addressOf("frameworks", { role: name, state: "LIVE" })}>
+                  {formatCount(frameworks.length)}
+                </a>
+              )),
+              Claimed: ({ allocated }) => <Stacked amounts={allocated} />,
+              Offered: ({ offered }) => <Stacked amounts={offered} />,
+              Reserved: ({ reserved }) => <Stacked amounts={reserved} />,
+              Quota: ({ quota }) => <Quota {...quota} />,
+            }}
           />
         )}
       </Loaded>

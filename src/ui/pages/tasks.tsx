@@ -9,8 +9,18 @@ import { Facts, Heading, Section } from "../parts/layout.js";
 import { ReportList } from "../parts/list.js";
 import { LoadedOne } from "../parts/loaded.js";
 import { Logs } from "../parts/logs.js";
-import { AgentLink, Ago, Badge, FrameworkLink, Name, TaskLink } from "../parts/values.js";
-import { addressOf } from "../route.js";
+import { asName, asProse } from "../parts/table.js";
+import {
+  AGENT_COLUMN,
+  AgentLink,
+  Ago,
+  Badge,
+  FRAMEWORK_COLUMN,
+  FrameworkLink,
+  Name,
+  TaskLink,
+} from "../parts/values.js";
+import { addressOf, type Subject } from "../route.js";
 import { UnlessHidden, useMayFor } from "../viewer.js";
 import { Timeline } from "./history.js";
 
@@ -31,14 +41,7 @@ const STATES: readonly (TaskState | "UNHEALTHY")[] = [
   "TASK_GONE_BY_OPERATOR",
 ];
 
-/** Ids. */
-interface Scope {
-  readonly framework?: string;
-  readonly agent?: string;
-  readonly id?: string;
-}
-
-export function TasksPage({ framework, agent, id }: Scope) {
+export function TasksPage({ framework, agent, id }: Subject) {
   const limits = [
     framework !== undefined && "of one framework",
     agent !== undefined && "on one agent",
@@ -57,7 +60,7 @@ export function TasksPage({ framework, agent, id }: Scope) {
   );
 }
 
-export function TaskList({ framework, agent, id }: Scope) {
+export function TaskList({ framework, agent, id }: Subject) {
   return (
     <ReportList<TaskRow>
       report="tasks"
@@ -66,24 +69,20 @@ export function TaskList({ framework, agent, id }: Scope) {
       states={STATES}
       keyOf={(task) => `${task.framework.id} ${task.agent.id} ${task.id} ${task.run}`}
       empty={<UnlessHidden list="tasks">No tasks.</UnlessHidden>}
-      columns={(now) => [
-        { heading: "Id", kind: "name", cell: (task) => <TaskLink task={task} /> },
-        { heading: "Name", kind: "name", cell: ({ name }) => <Name text={name} /> },
-        {
-          heading: "State",
-          kind: "prose",
-          cell: (task) => (
-            <div>
-              <States {...task} />
-              <div class="quiet">{shortened(causeOf(task) ?? "", 200)}</div>
-            </div>
-          ),
-        },
-        { heading: "Framework", kind: "name", cell: (task) => <FrameworkLink framework={task.framework} /> },
-        { heading: "Agent", kind: "name", cell: (task) => <AgentLink agent={task.agent} /> },
-        { heading: "Resources", cell: ({ resources }) => formatAmounts(resources) },
-        { heading: "Started", cell: ({ history }) => <Ago time={history[0]?.at} now={now} /> },
-      ]}
+      columns={(now) => ({
+        Id: asName((task) => <TaskLink task={task} />),
+        Name: asName(({ name }) => <Name text={name} />),
+        State: asProse((task) => (
+          <div>
+            <States {...task} />
+            <div class="quiet">{shortened(causeOf(task) ?? "", 200)}</div>
+          </div>
+        )),
+        Framework: FRAMEWORK_COLUMN,
+        Agent: AGENT_COLUMN,
+        Resources: ({ resources }) => formatAmounts(resources),
+        Started: ({ history }) => <Ago time={history[0]?.at} now={now} />,
+      })}
     />
   );
 }
@@ -94,59 +93,50 @@ function States(task: TaskRow) {
   );
 }
 
-export function TaskPage({ id = "", framework, agent, run }: Scope & { run?: string }) {
-  const live = useReport<Page<TaskRow>>("tasks", {
-    id,
-    framework_id: framework,
-    agent_id: agent,
-    run,
-    limit: 1,
-  });
+export function TaskPage({ id = "", framework, agent, run }: Subject) {
+  const query = { id, framework_id: framework, agent_id: agent, run, limit: 1 };
   return (
-    <LoadedOne live={live} noun="task">
-      {(task) => {
-        const address = {
-          framework_id: task.framework.id,
-          task_id: id,
-          agent_id: task.agent.id,
-          run: task.run,
-        };
-        return (
-          <>
-            <Heading kind="Task" title={task.name.trim() || id} badges={<States {...task} />}>
-              {task.live && !task.stopping && <Kill {...task} />}
-            </Heading>
-            <Facts
-              of={{
-                Framework: <FrameworkLink framework={task.framework} />,
-                Agent: <AgentLink agent={task.agent} />,
-                [task.live ? "Holding" : "Held"]: formatAmounts(task.resources),
-                Ports: formatPorts(task.ports),
-                Labels: task.labels.map(formatLabel).join(", "),
-                Role: task.role,
-                User: task.user,
-                Executor: task.executor_id,
-                Id: (
-                  <>
-                    <code>{id}</code>{" "}
-                    <a href={addressOf("tasks", { framework: task.framework.id, id })}>every run</a>
-                  </>
-                ),
-                Sandbox: task.sandbox && <code>{task.sandbox}</code>,
-              }}
-            />
-            <Section title="History">
-              <Timeline {...address} />
-            </Section>
-            {!task.refused && (
-              <Section title="Logs">
-                <Logs key={task.run} task={address} />
-              </Section>
-            )}
-          </>
-        );
-      }}
+    <LoadedOne live={useReport<Page<TaskRow>>("tasks", query)} noun="task">
+      {(task) => <Task {...task} />}
     </LoadedOne>
+  );
+}
+
+function Task(task: TaskRow) {
+  const { id, run, framework, agent } = task;
+  const address = { framework_id: framework.id, task_id: id, agent_id: agent.id, run };
+  return (
+    <>
+      <Heading kind="Task" title={task.name.trim() || id} badges={<States {...task} />}>
+        {task.live && !task.stopping && <Kill {...task} />}
+      </Heading>
+      <Facts
+        of={{
+          Framework: <FrameworkLink framework={framework} />,
+          Agent: <AgentLink agent={agent} />,
+          [task.live ? "Holding" : "Held"]: formatAmounts(task.resources),
+          Ports: formatPorts(task.ports),
+          Labels: task.labels.map(formatLabel).join(", "),
+          Role: task.role,
+          User: task.user,
+          Executor: task.executor_id,
+          Id: (
+            <>
+              <code>{id}</code> <a href={addressOf("tasks", { framework: framework.id, id })}>every run</a>
+            </>
+          ),
+          Sandbox: task.sandbox && <code>{task.sandbox}</code>,
+        }}
+      />
+      <Section title="History">
+        <Timeline {...address} />
+      </Section>
+      {!task.refused && (
+        <Section title="Logs">
+          <Logs key={run} task={address} />
+        </Section>
+      )}
+    </>
   );
 }
 

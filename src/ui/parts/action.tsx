@@ -3,7 +3,7 @@ import { RequestError } from "../api.js";
 import { refresh } from "../live.js";
 import { announce } from "./announcement.js";
 
-export interface ActionProps {
+interface ActionProps {
   readonly label: string;
   readonly question: string;
   readonly warning: string;
@@ -29,20 +29,13 @@ export function Action(props: ActionProps) {
       <button type="button" onClick={() => setAsked({ props, key: Symbol() })}>
         {props.label}…
       </button>
-      {asked && <Confirmation key={asked.key} {...asked.props} onClose={forget} />}
+      {asked && <Confirmation key={asked.key} action={asked.props} onClose={forget} />}
     </>
   );
 }
 
-function Confirmation({
-  label,
-  question,
-  warning,
-  success,
-  isHarmless,
-  run,
-  onClose,
-}: ActionProps & { onClose(): void }) {
+function Confirmation({ action, onClose }: { action: ActionProps; onClose(): void }) {
+  const { label, question, warning, success, isHarmless, run } = action;
   const dialog = useRef<HTMLDialogElement>(null);
   const [titleId, [isBusy, setBusy], [failure, setFailure]] = [useId(), useState(false), useState("")];
   useLayoutEffect(() => dialog.current?.showModal(), []);

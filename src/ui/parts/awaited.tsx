@@ -9,8 +9,8 @@ import { addressOf } from "../route.js";
 import { UnlessHidden, useMay } from "../viewer.js";
 import { Action } from "./action.js";
 import { ReportList } from "./list.js";
-import type { Column } from "./table.js";
-import { AgentLink, bothTimes, FrameworkLink } from "./values.js";
+import { asAction, asProse } from "./table.js";
+import { AGENT_COLUMN, bothTimes, FRAMEWORK_COLUMN } from "./values.js";
 
 export function MarkGone({ agent }: { agent: AgentStanding }) {
   const { id, hostname, state, silence } = agent;
@@ -34,43 +34,29 @@ export function AwaitedList({ frameworkId }: { frameworkId?: string }) {
       place="awaited"
       scope={{ framework_id: frameworkId }}
       keyOf={({ framework, agent }) => `${framework.id} ${agent.id}`}
-      columns={(now) => columnsAt(now).slice(frameworkId === undefined ? 0 : 1)}
+      columns={(now) => ({
+        Framework: frameworkId === undefined && FRAMEWORK_COLUMN,
+        Agent: AGENT_COLUMN,
+        Waited: ({ began_at }) => (
+          <span title={`Since ${bothTimes(began_at)}`}>{formatDuration(now - began_at)}</span>
+        ),
+        Holding: (row) => <Holding {...row} />,
+        Why: asProse((row) => {
+          const { title, detail, mayBeDead } = explainWait(row, now);
+          return (
+            <>
+              <strong class={mayBeDead ? "bad" : undefined}>{title}</strong>
+              <div class="quiet">{detail}</div>
+            </>
+          );
+        }),
+        "Way out": asAction((row) =>
+          explainWait(row, now).mayBeDead ? <MarkGone agent={row.agent} /> : <span class="quiet">Wait</span>,
+        ),
+      })}
       empty={<UnlessHidden list="frameworks">No removal is waiting for anything.</UnlessHidden>}
     />
   );
-}
-
-function columnsAt(now: number): Column<AwaitedRow>[] {
-  return [
-    { heading: "Framework", kind: "name", cell: ({ framework }) => <FrameworkLink framework={framework} /> },
-    { heading: "Agent", kind: "name", cell: ({ agent }) => <AgentLink agent={agent} /> },
-    {
-      heading: "Waited",
-      cell: ({ began_at }) => (
-        <span title={`Since ${bothTimes(began_at)}`}>{formatDuration(now - began_at)}</span>
-      ),
-    },
-    { heading: "Holding", cell: (row) => <Holding {...row} /> },
-    {
-      heading: "Why",
-      kind: "prose",
-      cell: (row) => {
-        const { title, detail, mayBeDead } = explainWait(row, now);
-        return (
-          <>
-            <strong class={mayBeDead ? "bad" : undefined}>{title}</strong>
-            <div class="quiet">{detail}</div>
-          </>
-        );
-      },
-    },
-    {
-      heading: "Way out",
-      kind: "action",
-      cell: (row) =>
-        explainWait(row, now).mayBeDead ? <MarkGone agent={row.agent} /> : <span class="quiet">Wait</span>,
-    },
-  ];
 }
 
 function Holding({ framework, agent, tasks, executors, operations, resources }: AwaitedRow) {

@@ -4,46 +4,37 @@ import { describeHeld, WARNINGS } from "../../reports/words/operators.js";
 import { postForm } from "../api.js";
 import { Action } from "./action.js";
 import { ReportList } from "./list.js";
-import type { Column } from "./table.js";
+import { asAction, asProse } from "./table.js";
+
+function Decide({ row, decision }: { row: HeldRow; decision: HeldDecision }) {
+  if (row.refused?.includes(decision)) return null;
+  const [label, doing] = decision === "discard" ? ["Discard", "Discarded"] : ["Carry out", "Carrying out"];
+  const form = { kind: row.kind, agentId: row.agent?.id, frameworkId: row.framework?.id };
+  return (
+    <Action
+      label={label}
+      question={`${label} this order? ${describeHeld(row)}.`}
+      success={`${doing} the order: ${describeHeld(row)}.`}
+      warning={WARNINGS[decision]}
+      isHarmless={decision === "discard"}
+      run={() => postForm(`holdfast/held/${decision}`, form)}
+    />
+  );
+}
 
 /** The orders from a backup or an import that wait for an operator. */
-
-const deciding = (decision: HeldDecision, label: string): Column<HeldRow> => ({
-  heading: label,
-  kind: "action",
-  cell: (row) =>
-    !row.refused?.includes(decision) && (
-      <Action
-        label={label}
-        question={`${label} this order? ${describeHeld(row)}.`}
-        success={`${decision === "discard" ? "Discarded" : "Carrying out"} the order: ${describeHeld(row)}.`}
-        warning={WARNINGS[decision]}
-        isHarmless={decision === "discard"}
-        run={() =>
-          postForm(`holdfast/held/${decision}`, {
-            kind: row.kind,
-            agentId: row.agent?.id,
-            frameworkId: row.framework?.id,
-          })
-        }
-      />
-    ),
-});
-
-const COLUMNS: Column<HeldRow>[] = [
-  { heading: "Order", kind: "prose", cell: describeHeld },
-  { heading: "Tasks", cell: ({ tasks }) => formatCount(tasks) },
-  deciding("discard", "Discard"),
-  deciding("carry-out", "Carry out"),
-];
-
 export function HeldList() {
   return (
     <ReportList<HeldRow>
       report="held"
       noun="held orders"
       keyOf={({ kind, agent, framework }) => `${kind} ${agent?.id} ${framework?.id}`}
-      columns={() => COLUMNS}
+      columns={() => ({
+        Order: asProse(describeHeld),
+        Tasks: ({ tasks }) => formatCount(tasks),
+        Discard: asAction((row) => <Decide row={row} decision="discard" />),
+        "Carry out": asAction((row) => <Decide row={row} decision="carry-out" />),
+      })}
       empty="No order is held."
     />
   );

@@ -8,7 +8,7 @@ import { useReport } from "../live.js";
 import { addressWith, adjust, useRoute } from "../route.js";
 import { Empty } from "./layout.js";
 import { Loaded } from "./loaded.js";
-import { type Column, Table } from "./table.js";
+import { type Columns, Table } from "./table.js";
 
 const PAGE_ROWS = 50;
 const TYPING_PAUSE_MS = 200;
@@ -25,7 +25,7 @@ interface ListProps<Row> {
 interface ReportListProps<Row> extends ListProps<Row> {
   readonly report: string;
   readonly scope?: Fields;
-  readonly columns: (now: number) => readonly Column<Row>[];
+  readonly columns: (now: number) => Columns<Row>;
   /** Gives it a search, and a choice among these states. */
   readonly states?: readonly string[];
 }
@@ -55,7 +55,7 @@ export function ReportList<Row>({ report, scope, columns, states, ...list }: Rep
 
 interface WholeListProps<Row> extends ListProps<Row> {
   readonly rows: readonly Row[];
-  readonly columns: readonly Column<Row>[];
+  readonly columns: Columns<Row>;
   readonly textOf: (row: Row) => string;
 }
 
@@ -126,7 +126,7 @@ function Controls({ noun, states }: { noun: string; states?: readonly string[] }
 
 interface RowsProps<Row> extends ListProps<Row> {
   readonly page: Omit<Page<Row>, "now">;
-  readonly columns: readonly Column<Row>[];
+  readonly columns: Columns<Row>;
   readonly isNarrowed: boolean;
 }
 

@@ -2,6 +2,7 @@
 import { formatDuration, formatState, formatTime, shortened, shortId } from "../../reports/format.js";
 import type { AgentRef, FrameworkRef, TaskRow } from "../../reports/shapes.js";
 import { addressOf } from "../route.js";
+import { asName } from "./table.js";
 
 const TONES = {
   good: ["CONNECTED", "ACTIVE", "TASK_RUNNING", "HEALTHY"],
@@ -104,11 +105,24 @@ export function FrameworkLink({ framework: { id, name } }: { framework: Framewor
   );
 }
 
-export function TaskLink({
-  task: { id, run, framework, agent },
-}: {
-  task: Pick<TaskRow, "id" | "framework" | "agent"> & { run?: string };
-}) {
+export function AgentLinks({ agents }: { agents: readonly AgentRef[] }) {
+  return (
+    <span class="examples">
+      {agents.map((agent) => (
+        <AgentLink key={agent.id} agent={agent} />
+      ))}
+    </span>
+  );
+}
+
+export const AGENT_COLUMN = asName(({ agent }: { agent?: AgentRef }) => agent && <AgentLink agent={agent} />);
+
+export const FRAMEWORK_COLUMN = asName(
+  ({ framework }: { framework?: FrameworkRef }) => framework && <FrameworkLink framework={framework} />,
+);
+
+export function TaskLink({ task }: { task: Pick<TaskRow, "id" | "framework" | "agent"> & { run?: string } }) {
+  const { id, run, framework, agent } = task;
   return (
     <a href={addressOf("task", { id, framework: framework.id, agent: agent.id, run })}>
       <Name text={id} />
