@@ -2,12 +2,11 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { resolveAddress } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
-import { registryDirectory } from "../registry/lmdb-registry.js";
+import { openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import { HOLDFAST_VERSION } from "../version.js";
 import type { MasterConfig } from "./flags.js";
 import { requireTrust } from "./security/exposure.js";
-import { serve } from "./serve.js";
 import { Whitelist } from "./whitelist.js";
 
 export interface RunningMaster {
@@ -52,12 +51,18 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     undo.push(async () => whitelist?.close());
     const workDir = storingDirectory(config, log);
     if (workDir !== undefined) undo.push((await lockWorkDir(workDir)).release);
+    const opening = workDir === undefined ? undefined : openRegistry(workDir, stop);
+    const opened = opening?.catch(() => undefined);
+    undo.push(async () => (await opened)?.close());
+    // Another process checks the registry meanwhile.
+    const { serve } = await import("./serve.js");
     const { address, port, rulesChanged } = await serve({
       ...location,
       // In place, so that a reload reaches it.
       config: Object.assign(config, { webuiDir: usableWebui(config, log) }),
       log,
       workDir,
+      opening,
       whitelist,
       undo,
       stop,
