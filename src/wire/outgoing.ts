@@ -1,6 +1,6 @@
 /** What waits for a connection's next write. Its parts are joined once, when their size is known. */
 export class Outgoing {
-  private parts: { readonly head: string; readonly body: Uint8Array }[] = [];
+  private readonly parts: { readonly head: string; readonly body: Uint8Array }[] = [];
   private bytes = 0;
 
   get length(): number {
@@ -26,7 +26,8 @@ export class Outgoing {
   }
 
   clear(): void {
-    this.parts = [];
+    // A list that was only dropped would keep its parts alive until the next full collection.
+    this.parts.length = 0;
     this.bytes = 0;
   }
 }
