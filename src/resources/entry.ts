@@ -7,6 +7,7 @@ import {
   normalizeRanges,
   type Ranges,
   rangesContain,
+  rangesOverlap,
   subtractRanges,
 } from "./ranges.js";
 import { fromThousandths, THOUSANDTHS_PER_UNIT, toThousandths } from "./scalars.js";
@@ -85,6 +86,13 @@ export function subtractEntries(a: Entry, b: Entry): Entry | undefined {
   if (typeof amount === "number") return unlessEmpty(kind, amount - numberIn(b));
   if (isRanges(amount)) return unlessEmpty(kind, subtractRanges(amount, rangesIn(b)));
   return unlessEmpty(kind, new Set([...amount].filter((item) => !itemsIn(b).has(item))));
+}
+
+/** Whether they have a port or an item in common. Scalars only add up. */
+export function entriesOverlap({ amount }: Entry, other: Entry): boolean {
+  if (typeof amount === "number") return false;
+  if (isRanges(amount)) return rangesOverlap(amount, rangesIn(other));
+  return [...itemsIn(other)].some((item) => amount.has(item));
 }
 
 export function entryContains({ amount }: Entry, part: Entry): boolean {

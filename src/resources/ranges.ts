@@ -10,51 +10,63 @@ export interface Range {
 export type Ranges = readonly Range[];
 
 export function normalizeRanges(ranges: readonly Range[]): Ranges {
+  if (ranges.length < 2) return ranges;
   const merged: Range[] = [];
-  for (const range of ranges.toSorted((a, b) => a.begin - b.begin)) {
-    const last = merged.at(-1);
-    if (!last || range.begin > last.end + 1) merged.push(range);
-    else if (range.end > last.end) merged[merged.length - 1] = { begin: last.begin, end: range.end };
-  }
+  for (const range of ranges.toSorted((a, b) => a.begin - b.begin)) append(merged, range);
   return merged;
 }
 
 /** A few ranges are often added to thousands, or taken from them, so only the part that they reach is looked at. */
 export function addRanges(a: Ranges, b: Ranges): Ranges {
-  const [many, few] = a.length >= b.length ? [a, b] : [b, a];
-  return withPartReached(many, few, (part) => normalizeRanges(part.concat(few)));
+  if (a.length < b.length) return addRanges(b, a);
+  let next = firstReaching(a, b[0]?.begin ?? 0);
+  const sum = a.slice(0, next);
+  for (const added of b) {
+    for (let own = a[next]; own && own.begin < added.begin; own = a[++next]) append(sum, own);
+    append(sum, added);
+  }
+  for (let own = a[next]; own && touches(sum.at(-1), own); own = a[++next]) append(sum, own);
+  return next < a.length ? sum.concat(a.slice(next)) : sum;
 }
 
 export function subtractRanges(from: Ranges, taken: Ranges): Ranges {
-  return withPartReached(from, taken, (part) => {
-    const left: Range[] = [];
-    let next = firstReaching(taken, part[0]?.begin ?? 0);
-    for (const range of part) {
-      let begin = range.begin;
-      for (let hole = taken[next]; hole && hole.begin <= range.end; hole = taken[++next]) {
-        if (hole.begin > begin) left.push({ begin, end: hole.begin - 1 });
-        begin = Math.max(begin, hole.end + 1);
-        // This hole may reach into the next range as well.
-        if (hole.end > range.end) break;
-      }
-      if (begin <= range.end) left.push(begin === range.begin ? range : { begin, end: range.end });
+  let at = firstReaching(from, taken[0]?.begin ?? 0);
+  let next = firstReaching(taken, from[at]?.begin ?? 0);
+  const left = from.slice(0, at);
+  for (let range = from[at]; range && next < taken.length; range = from[++at]) {
+    let begin = range.begin;
+    for (let hole = taken[next]; hole && hole.begin <= range.end; hole = taken[++next]) {
+      if (hole.begin > begin) left.push({ begin, end: hole.begin - 1 });
+      begin = Math.max(begin, hole.end + 1);
+      // This hole may reach into the next range as well.
+      if (hole.end > range.end) break;
     }
-    return left;
-  });
+    if (begin <= range.end) left.push(begin === range.begin ? range : { begin, end: range.end });
+  }
+  return at < from.length ? left.concat(from.slice(at)) : left;
 }
 
 export function rangesContain(outer: Ranges, inner: Ranges): boolean {
-  return inner.every(({ begin, end }) => {
+  for (const { begin, end } of inner) {
     const candidate = outer[firstReaching(outer, begin)];
-    return candidate !== undefined && candidate.begin <= begin && end <= candidate.end;
-  });
+    if (!candidate || candidate.begin > begin || candidate.end < end) return false;
+  }
+  return true;
 }
 
-/** Replaces those of `ranges` that may overlap or touch any of `others`. */
-function withPartReached(ranges: Ranges, others: Ranges, replace: (part: Ranges) => Ranges): Ranges {
-  const start = firstReaching(ranges, (others[0]?.begin ?? 0) - 1);
-  const end = firstReaching(ranges, (others.at(-1)?.end ?? 0) + 1) + 1;
-  return ranges.slice(0, start).concat(replace(ranges.slice(start, end)), ranges.slice(end));
+export function rangesOverlap(many: Ranges, few: Ranges): boolean {
+  return few.some(({ begin, end }) => (many[firstReaching(many, begin)]?.begin ?? Infinity) <= end);
+}
+
+/** `range` begins no earlier than any of `ranges`. */
+function append(ranges: Range[], range: Range): void {
+  const last = ranges.at(-1);
+  if (!last || !touches(last, range)) ranges.push(range);
+  else if (range.end > last.end) ranges[ranges.length - 1] = { begin: last.begin, end: range.end };
+}
+
+function touches(earlier: Range | undefined, later: Range): boolean {
+  return earlier !== undefined && later.begin <= earlier.end + 1;
 }
 
 function firstReaching(ranges: Ranges, value: number): number {

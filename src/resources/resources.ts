@@ -4,6 +4,7 @@ import { amended } from "./amended.js";
 import {
   addEntries,
   type Entry,
+  entriesOverlap,
   entryContains,
   entryOf,
   firstParts,
@@ -44,12 +45,8 @@ export class Resources {
   /** Reads resources in any format, and leaves out those that are empty or invalid. */
   static fromWire(list: readonly Resource[] | undefined): Resources {
     if (!list?.length) return Resources.EMPTY;
-    const entries: Entry[] = [];
-    for (const resource of list) {
-      const entry = validateResource(resource) === undefined ? entryOf(resource) : undefined;
-      if (entry) entries.push(entry);
-    }
-    return Resources.gather(entries);
+    const entries = list.map((each) => (validateResource(each) === undefined ? entryOf(each) : undefined));
+    return Resources.gather(allPresent(entries));
   }
 
   static sum(parts: Iterable<Resources>): Resources {
@@ -60,6 +57,8 @@ export class Resources {
 
   private static gather(entries: Entry[]): Resources {
     entries.sort(({ kind: a }, { kind: b }) => (a.key === b.key ? 0 : a.key < b.key ? -1 : 1));
+    if (entries.every(({ kind }, index) => kind.key !== entries[index + 1]?.kind.key))
+      return Resources.of(entries);
     const merged: Entry[] = [];
     for (let start = 0, end = 1; start < entries.length; start = end++) {
       while (entries[end]?.kind.key === entries[start]?.kind.key) end++;
@@ -120,7 +119,7 @@ export class Resources {
       if (mine?.kind.key === theirs.kind.key)
         left[at++] = mine === theirs ? undefined : subtractEntries(mine, theirs);
     }
-    return Resources.of(left.filter((entry) => entry !== undefined));
+    return Resources.of(allPresent(left));
   }
 
   /** What both have. */
@@ -138,6 +137,19 @@ export class Resources {
         return false;
     }
     return true;
+  }
+
+  /** Whether a port or an item of a set is in both. */
+  overlaps(other: Resources): boolean {
+    let at = 0;
+    for (const theirs of other.entries) {
+      at = seek(this.entries, theirs, at);
+      const mine = this.entries[at];
+      if (mine?.kind.key !== theirs.kind.key) continue;
+      if (entriesOverlap(mine, theirs)) return true;
+      at++;
+    }
+    return false;
   }
 
   equals(other: Resources): boolean {
@@ -204,11 +216,7 @@ export class Resources {
 
   /** Ranges and sets. */
   nonScalars(): Resources {
-    const { entries } = this;
-    for (let index = 0; index < entries.length; index++)
-      if (typeof entries[index]?.amount !== "number")
-        return this.keep((entry) => typeof entry.amount !== "number");
-    return Resources.EMPTY;
+    return this.keep((entry) => typeof entry.amount !== "number");
   }
 
   /** The same, with one copy of each shared volume. */
@@ -266,6 +274,13 @@ export class Resources {
   private keep(predicate: (entry: Entry) => boolean): Resources {
     return this.entries.every(predicate) ? this : Resources.of(this.entries.filter(predicate));
   }
+}
+
+const isPresent = (entry: Entry | undefined) => entry !== undefined;
+
+/** A filtered list has room for 16 more, and every task and every agent keeps some. */
+function allPresent(entries: (Entry | undefined)[]): Entry[] {
+  return entries.every(isPresent) ? entries : entries.filter(isPresent);
 }
 
 /** Where the entry's kind is or would go, from `start` on. Mostly that is `start`, with the very same kind. */

@@ -4,7 +4,7 @@ import { fixed } from "../wire/protobuf.js";
 import { UNKNOWN_FIELDS } from "../wire/schema.js";
 import { isReserved } from "./format.js";
 import { Resources } from "./resources.js";
-import { validateResource } from "./validate.js";
+import { validateResources } from "./validate.js";
 
 /** Room for a few shapes of task in each of a thousand roles, in about 10 MB. Past it, the table starts afresh. */
 export const MAX_SHARED_LISTS = 10_000;
@@ -20,8 +20,8 @@ interface Node {
 const emptyByRole = new Map<string, Node>();
 const sums = new WeakMap<readonly Resource[], Resources>();
 let nodeCount = 0;
-/** The tasks in one inventory, or next to each other in the registry, are often decoded to the very same list. */
-let last: { given?: readonly Resource[]; role?: string; shared?: readonly Resource[] } = {};
+/** A task's list is added up when it is checked, and again when it is booked. */
+let last = { list: undefined as readonly Resource[] | undefined, sum: Resources.EMPTY };
 
 /**
  * The same resources in the post-refinement format and allocated to `role`, if all are valid, unreserved scalars
@@ -33,16 +33,11 @@ export function sharedList(
 ): readonly Resource[] | undefined {
   if (!list?.length || list.length > MAX_LIST_LENGTH || role.length > MAX_NAME_LENGTH) return undefined;
   if (sums.has(list) && list[0]?.allocation_info?.role === role) return list;
-  if (list !== last.given || role !== last.role) last = { given: list, role, shared: find(list, role) };
-  return last.shared;
-}
-
-function find(list: readonly Resource[], role: string): readonly Resource[] | undefined {
+  if (!list.every((each) => isPlain(each, role)) || validateResources(list) !== undefined) return undefined;
   if (nodeCount + list.length >= MAX_SHARED_LISTS) {
     emptyByRole.clear();
     nodeCount = 0;
   }
-  if (!list.every((resource) => isPlain(resource, role))) return undefined;
   let node = emptyByRole.get(role) ?? addNode(emptyByRole, role, []);
   for (const { name, scalar } of list) {
     node = node.longer.get(name)?.get(scalar.value) ?? extend(node, name, scalar.value, role);
@@ -52,7 +47,8 @@ function find(list: readonly Resource[], role: string): readonly Resource[] | un
 
 /** Like `Resources.fromWire`, and at no cost for a shared list. */
 export function resourcesIn(list: readonly Resource[] | undefined): Resources {
-  return (list && sums.get(list)) ?? Resources.fromWire(list);
+  if (list !== last.list) last = { list, sum: (list && sums.get(list)) ?? Resources.fromWire(list) };
+  return last.sum;
 }
 
 /** Whether its name and its amount say all that there is to say. */
@@ -61,7 +57,7 @@ function isPlain(resource: Resource, role: string): resource is Resource & { sca
   if (disk || revocable || provider_id || isReserved(resource)) return false;
   if (allocation && (allocation.role !== role || hasUnknownFields(allocation))) return false;
   if (!scalar?.value || hasUnknownFields(scalar) || hasUnknownFields(resource)) return false;
-  return name.length <= MAX_NAME_LENGTH && validateResource(resource) === undefined;
+  return name.length <= MAX_NAME_LENGTH;
 }
 
 function hasUnknownFields(message: object): boolean {

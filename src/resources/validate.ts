@@ -58,6 +58,7 @@ function rangesProblem(ranges: readonly Value_Range[]): Problem {
     if (begin > end) return `the range ${begin}-${end} begins after it ends`;
     if (begin < 0 || end > MAX_RANGE_END) return `the range ${begin}-${end} is not within 0-${MAX_RANGE_END}`;
   }
+  if (ranges.length < 2) return undefined;
   // Mesos refuses only a range that begins inside one listed before it, and merges other overlaps.
   const ascending = ranges.map(({ begin, end }, position) => ({ begin: Number(begin), end, position }));
   const open: typeof ascending = [];

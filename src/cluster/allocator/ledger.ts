@@ -13,10 +13,11 @@ export class Ledger {
   repeats = NO_REPEATS;
 
   add(resources: Resources): void {
-    let overlap = resources.nonScalars().intersect(this.sum);
-    this.sum = this.sum.plus(resources);
-    if (overlap.isEmpty) return;
+    const before = this.sum;
+    this.sum = before.plus(resources);
+    if (!before.overlaps(resources)) return;
 
+    let overlap = resources.nonScalars().intersect(before);
     const layers = [...this.repeats, Resources.EMPTY].map((layer) => {
       const grown = layer.plus(overlap);
       overlap = overlap.intersect(layer);
