@@ -4,7 +4,7 @@ import { fork } from "node:child_process";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TestCluster } from "../../compat-tests/support/cluster.js";
-import { Master } from "../../compat-tests/support/master.js";
+import { hasRecovered, Master } from "../../compat-tests/support/master.js";
 import { LOOPBACK } from "../../compat-tests/support/ports.js";
 import { scalar } from "../../compat-tests/support/scheduler.js";
 import { StockAgent } from "../../compat-tests/support/stock-agent.js";
@@ -51,7 +51,7 @@ export async function runFailover({
       const { port, id } = await waitFor("a leader", () => findLeader(address).catch(() => undefined));
       const master = masters.find((each) => each.port === port);
       assert(master);
-      await waitFor("its recovery", () => master.get("/roles").catch(() => undefined));
+      await waitFor("its recovery", () => hasRecovered(port));
       return { master, id };
     };
 
@@ -147,7 +147,11 @@ async function startAgent(
     name: "bench",
     task_id: { value: `task-${port}-${index}` },
     agent_id: agent.id,
-    resources: [scalar("cpus", 1), scalar("mem", 128)],
+    // Mesos aborts on an inventory without the role.
+    resources: [scalar("cpus", 1), scalar("mem", 128)].map((each) => ({
+      ...each,
+      allocation_info: { role: "*" },
+    })),
     command: { value: "sleep infinity" },
   }));
   agent.plant(framework, tasks);

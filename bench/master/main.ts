@@ -30,7 +30,7 @@ const options = new Command("npm run bench --")
   .option("--runs <count>", "of each master, in turn", multipleOf(1), 3)
   .option("--node <path...>", "each Node to run this checkout's master on, if not this one")
   .option("--master <command...>", "each master to measure, in place of that")
-  .option("--stock <command>", "varied, identical, idle: a Mesos master to compare it with")
+  .option("--stock <command>", "all but restart: a Mesos master to compare it with")
   .option("--zk", "varied, identical, idle: give each master a ZooKeeper server", false)
   .option("--reports", "varied, identical: also time the requests behind the console", false)
   .option("--tasks_per_agent <count>", "failover: 100 unless given", multipleOf(1))
@@ -56,8 +56,8 @@ const commands =
   options.master?.map((command) => splitCommand(command) ?? []) ??
   (options.node ?? [process.execPath]).map((node) => [node, ...HOLDFAST.slice(1), "master"]);
 const stockCommand = splitCommand(options.stock);
-if (stockCommand && (load === "failover" || load === "restart"))
-  throw new Error(`--load=${load} runs only on Holdfast. Leave out --stock.`);
+if (stockCommand && load === "restart")
+  throw new Error("--load=restart runs only on Holdfast, since Mesos stores no task. Leave out --stock.");
 console.log(
   `${cpus().length} cores of ${cpus()[0]?.model}, load ${loadavg()[0]?.toFixed(1)} at the start.\n`,
 );

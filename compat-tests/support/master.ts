@@ -85,7 +85,7 @@ export class Master extends Daemon {
 }
 
 /** A stock master answers `/health` while it still drops messages. Until then its API gives 404, 307 or 503. */
-async function hasRecovered(port: number, authorization: string | undefined): Promise<boolean> {
+export async function hasRecovered(port: number, authorization?: string): Promise<boolean> {
   const headers = { "Content-Type": JSON_TYPE, ...(authorization && { Authorization: authorization }) };
   const status = await probe(port, { path: "/api/v1", headers, body: '{"type":"GET_HEALTH"}' });
   return status !== undefined && ![404, 307, 503].includes(status);
