@@ -112,6 +112,7 @@ describe("the arithmetic", () => {
         const common = a.intersect(b);
         expect(common.equals(b.intersect(a))).toBe(true);
         expect(a.minus(b).plus(common).equals(a)).toBe(true);
+        expect(a.overlaps(b)).toBe(!common.nonScalars().isEmpty);
       }),
     );
   });

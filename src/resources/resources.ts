@@ -45,8 +45,12 @@ export class Resources {
   /** Reads resources in any format, and leaves out those that are empty or invalid. */
   static fromWire(list: readonly Resource[] | undefined): Resources {
     if (!list?.length) return Resources.EMPTY;
-    const entries = list.map((each) => (validateResource(each) === undefined ? entryOf(each) : undefined));
-    return Resources.gather(allPresent(entries));
+    const entries: Entry[] = [];
+    for (const resource of list) {
+      const entry = validateResource(resource) === undefined ? entryOf(resource) : undefined;
+      if (entry) entries.push(entry);
+    }
+    return Resources.gather(entries);
   }
 
   static sum(parts: Iterable<Resources>): Resources {
@@ -55,8 +59,10 @@ export class Resources {
     return Resources.gather(entries);
   }
 
-  private static gather(entries: Entry[]): Resources {
-    entries.sort(({ kind: a }, { kind: b }) => (a.key === b.key ? 0 : a.key < b.key ? -1 : 1));
+  private static gather(given: readonly Entry[]): Resources {
+    const entries = given.toSorted(({ kind: a }, { kind: b }) =>
+      a.key === b.key ? 0 : a.key < b.key ? -1 : 1,
+    );
     if (entries.every(({ kind }, index) => kind.key !== entries[index + 1]?.kind.key))
       return Resources.of(entries);
     const merged: Entry[] = [];
@@ -119,7 +125,7 @@ export class Resources {
       if (mine?.kind.key === theirs.kind.key)
         left[at++] = mine === theirs ? undefined : subtractEntries(mine, theirs);
     }
-    return Resources.of(allPresent(left));
+    return Resources.of(left.every(isPresent) ? left : left.filter(isPresent));
   }
 
   /** What both have. */
@@ -277,11 +283,6 @@ export class Resources {
 }
 
 const isPresent = (entry: Entry | undefined) => entry !== undefined;
-
-/** A filtered list has room for 16 more, and every task and every agent keeps some. */
-function allPresent(entries: (Entry | undefined)[]): Entry[] {
-  return entries.every(isPresent) ? entries : entries.filter(isPresent);
-}
 
 /** Where the entry's kind is or would go, from `start` on. Mostly that is `start`, with the very same kind. */
 function seek(entries: readonly Entry[], { kind }: Entry, start: number): number {

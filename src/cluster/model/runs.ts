@@ -1,11 +1,9 @@
-import type { Task as WireTask } from "../../wire/generated/mesos.js";
 /** How a task comes into its framework's history. */
 
 import { amended } from "../../resources/amended.js";
-import type { ContainerID, TaskInfo, TaskStatus } from "../../wire/generated/mesos.js";
+import type { ContainerID, TaskInfo, TaskStatus, Task as WireTask } from "../../wire/generated/mesos.js";
 import type { StoredHistory_Run } from "../../wire/generated/registry.js";
-import type { TaskId } from "../ids.js";
-import { agentIdOf, taskIdOf } from "../ids.js";
+import { agentIdOf, type TaskId, taskIdOf } from "../ids.js";
 import { compactStatuses } from "./compact.js";
 import { nextSerial, runRecorded, runsTaken } from "./history.js";
 import type { Agent, Framework, Task, Tenancy } from "./records.js";
