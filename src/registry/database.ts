@@ -9,6 +9,12 @@ export type Database = Lmdb.RootDatabase<Buffer, Buffer>;
 /** How the probe exits when a database is damaged. Node has other statuses for its own failures. */
 export const UNREADABLE_STATUS = 65;
 
+/**
+ * Address space only, and no limit. Each time that the file outgrows its map, lmdb makes a larger one and keeps the old,
+ * so a page would count as resident once in each.
+ */
+const MAP_BYTES = 8 * 2 ** 30;
+
 const COPYING = { keyEncoding: "binary", encoding: "binary" } as const;
 
 const LENDING = {
@@ -47,6 +53,7 @@ function openWith(
     noSubdir: false,
     // The default resolves a commit before it is on disk.
     overlappingSync: false,
+    mapSize: MAP_BYTES,
     ...encodings,
   });
 }

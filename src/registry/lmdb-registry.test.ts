@@ -67,6 +67,18 @@ test("records of every size are read back whole, between small ones", async () =
   expect(await session()).toEqual(names);
 });
 
+test.runIf(process.platform === "linux")(
+  "a file that grows is mapped only once, and takes only its room",
+  async () => {
+    const registry = await openRegistry(workDir);
+    onTestFinished(() => registry.close());
+    for (const size of [1e5, 1e6, 1e7]) await registry.commit([put(`framework/${size}`, "x".repeat(size))]);
+    const maps = (await readFile("/proc/self/maps", "utf8")).split("\n");
+    expect(maps.filter((line) => line.endsWith(dataFile()))).toHaveLength(1);
+    expect(registry.sizeBytes()).toBeLessThan(2e7);
+  },
+);
+
 test("a commit with a record that cannot be encoded stores nothing", async () => {
   await expect(session([put("framework/a", "a"), put("framework/b", undefined)])).rejects.toThrow(/name/);
   expect(await session()).toEqual([]);
