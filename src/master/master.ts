@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { resolveAddress } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
-import { openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
+import { probeDatabase } from "../registry/checks.js";
+import { registryDirectory } from "../registry/lmdb-registry.js";
 import { lockWorkDir } from "../system/work-dir.js";
 import { HOLDFAST_VERSION } from "../version.js";
 import type { MasterConfig } from "./flags.js";
@@ -51,10 +52,9 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
     undo.push(async () => whitelist?.close());
     const workDir = storingDirectory(config, log);
     if (workDir !== undefined) undo.push((await lockWorkDir(workDir)).release);
-    const opening = workDir === undefined ? undefined : openRegistry(workDir, stop);
-    const opened = opening?.catch(() => undefined);
-    undo.push(async () => (await opened)?.close());
-    // Another process checks the registry meanwhile.
+    // Another process checks the registry while the rest of this one loads. Opening it reports any failure.
+    const probe = workDir === undefined ? undefined : probeDatabase(registryDirectory(workDir));
+    probe?.catch(() => {});
     const { serve } = await import("./serve.js");
     const { address, port, rulesChanged } = await serve({
       ...location,
@@ -62,7 +62,7 @@ export async function startMaster(config: MasterConfig, log: Logger): Promise<Ru
       config: Object.assign(config, { webuiDir: usableWebui(config, log) }),
       log,
       workDir,
-      opening,
+      probe,
       whitelist,
       undo,
       stop,

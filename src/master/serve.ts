@@ -4,8 +4,9 @@ import { FROM_AGENT, InconsistentRegistryError, Recovery } from "../cluster/inde
 import { type Address, listenError } from "../flags/address.js";
 import type { Logger } from "../log/logger.js";
 import { Verbosity } from "../log/verbosity.js";
-import { corruptRegistry, registryDirectory } from "../registry/lmdb-registry.js";
-import { type LocalRegistry, NO_REGISTRY } from "../registry/registry.js";
+import type { Probe } from "../registry/checks.js";
+import { corruptRegistry, openRegistry, registryDirectory } from "../registry/lmdb-registry.js";
+import { NO_REGISTRY } from "../registry/registry.js";
 import { requireSingle } from "../registry/replication/follower.js";
 import { nowMs } from "../system/clock.js";
 import { openFileLimit, RESERVED_FILES } from "../system/open-files.js";
@@ -28,7 +29,7 @@ export interface ServeOptions extends Address {
   readonly log: Logger;
   /** It is locked. Unset if nothing is to be stored. */
   readonly workDir: string | undefined;
-  readonly opening: Promise<LocalRegistry> | undefined;
+  readonly probe: Probe | undefined;
   readonly whitelist: Whitelist | undefined;
   /** Takes each step that will undo what was set up. */
   readonly undo: (() => Promise<void>)[];
@@ -39,7 +40,7 @@ export interface ServeOptions extends Address {
 export async function serve(
   options: ServeOptions,
 ): Promise<{ address: string; port: number; rulesChanged(): void }> {
-  const { config, log, workDir, opening, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
+  const { config, log, workDir, whitelist, undo, stop, bindIp, advertisedIp, hostname } = options;
   const startedMs = nowMs();
   const recovering = new Recovering();
 
@@ -125,10 +126,17 @@ export async function serve(
       ? corruptRegistry(registryDirectory(workDir), failure.message)
       : failure;
   const onFailure = (error: unknown) => stop(explain(error));
-  // A scan must let go of its cursor before the registry is closed.
-  undo.push(async () => void (await recovering.done));
+  const open = async () => {
+    const registry = workDir === undefined ? undefined : await openRegistry(workDir, stop, options.probe);
+    undo.push(async () => {
+      // A scan must let go of its cursor first.
+      await recovering.done;
+      await registry?.close();
+    });
+    return registry;
+  };
   const leadAlone = async () => {
-    const [info, electedMs, local] = [createInfo(), nowMs(), await opening];
+    const [info, electedMs, local] = [createInfo(), nowMs(), await open()];
     const recovery = new Recovery(config, info);
     if (local) {
       await requireSingle(local);
@@ -147,7 +155,7 @@ export async function serve(
     const sessions = workDir === undefined ? undefined : new SessionFile(workDir, log);
     if (sessions) undo.push(sessions.endPrevious(election));
     const onSession = (session: Session) => sessions?.note(session);
-    const local = await recovering.holding(async () => opening);
+    const local = await recovering.holding(open);
     candidacy = new Candidacy({
       ...election,
       config,

@@ -2,6 +2,7 @@
 
 import { type ExecFileException, execFile } from "node:child_process";
 import { closeSync, ftruncateSync, openSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { constants } from "node:os";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import { noDebuggerFlag } from "../system/debugger.js";
@@ -38,8 +39,10 @@ export function checkRoom(directory: string, sizeBytes = 0): void {
   }
 }
 
+export type Probe = Promise<"absent" | "whole" | "damaged">;
+
 /** Has another process read the database through. */
-export async function probeDatabase(directory: string): Promise<"absent" | "whole" | "damaged"> {
+export async function probeDatabase(directory: string): Probe {
   const path = join(directory, DATA_FILE);
   if (sizeOf(path) === 0) return "absent";
   // So that a file which may not be opened is not called corrupt.
@@ -53,6 +56,8 @@ export async function probeDatabase(directory: string): Promise<"absent" | "whol
     (error: ExecFileException) => {
       if (error.code === UNREADABLE_STATUS || FAULT_SIGNALS.has(error.signal)) return "damaged";
       if (typeof error.code === "string") throw error;
+      if (error.code === constants.errno.ENOMEM)
+        throw new Error("there is no room in memory to map it (raise ulimit -v)");
       throw new Error(`the process that checks it ended with ${error.signal ?? `status ${error.code}`}`);
     },
   );

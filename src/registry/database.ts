@@ -10,10 +10,10 @@ export type Database = Lmdb.RootDatabase<Buffer, Buffer>;
 export const UNREADABLE_STATUS = 65;
 
 /**
- * Address space only, and no limit. Each time that the file outgrows its map, lmdb makes a larger one and keeps the old,
- * so a page would count as resident once in each.
+ * Address space for some 350,000 tasks, and no limit. Each time that the file outgrows its map, lmdb makes a larger one
+ * and keeps the old, so a page counts as resident once in each.
  */
-const MAP_BYTES = 8 * 2 ** 30;
+const MAP_BYTES = 2 ** 30;
 
 const COPYING = { keyEncoding: "binary", encoding: "binary" } as const;
 
@@ -53,7 +53,7 @@ function openWith(
     noSubdir: false,
     // The default resolves a commit before it is on disk.
     overlappingSync: false,
-    mapSize: MAP_BYTES,
+    ...(!readOnly && { mapSize: MAP_BYTES }),
     ...encodings,
   });
 }

@@ -133,3 +133,14 @@ test("reads back a record that is denser than a peer's input may be", () => {
   );
   expect(decodeValue(StoredRecord, key, value).framework.info.capabilities.length).toBe(1_400_000);
 });
+
+test("a file that is too large to map is not called corrupt", async () => {
+  await session([put("framework/a", "a")]);
+  // In each of LMDB's two first pages, the number of the last page stands 104 bytes after the size of the map.
+  const data = await readFile(dataFile());
+  const mapSize = Buffer.from(new BigUint64Array([2n ** 30n]).buffer);
+  for (let at = data.indexOf(mapSize); at >= 0; at = data.indexOf(mapSize, at + 1))
+    data.writeBigUInt64LE(2n ** 40n, at + 104);
+  await writeFile(dataFile(), data);
+  await expectRefusal(/^Cannot open the registry in .*: there is no room in memory to map it/);
+});

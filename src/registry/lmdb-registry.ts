@@ -6,7 +6,7 @@ import { syncToDisk } from "../system/disk.js";
 import { describeError, FatalError, fatal } from "../system/errors.js";
 import { StoredRecord } from "../wire/generated/registry.js";
 import { type Entry, packBatch, type StoredEntry } from "./batch.js";
-import { checkRoom, DATA_FILE, probeDatabase } from "./checks.js";
+import { checkRoom, DATA_FILE, type Probe, probeDatabase } from "./checks.js";
 import { Custody, requireUndisputed } from "./custody.js";
 import { type Database, entryCountOf, openDatabase, openForScanning } from "./database.js";
 import {
@@ -29,10 +29,12 @@ export function registryDirectory(workDir: string): string {
 /**
  * Opens the registry in a work directory that the caller has locked, or begins an empty one there.
  * @param onLoss Called if its file is removed or replaced while it is open. Every commit fails from then on.
+ * @param probe Of its directory, if one was begun after the lock was taken.
  */
 export async function openRegistry(
   workDir: string,
   onLoss = (_error: unknown) => {},
+  probe?: Probe,
 ): Promise<LocalRegistry> {
   const directory = registryDirectory(workDir);
   requireUndisputed(directory);
@@ -41,7 +43,7 @@ export async function openRegistry(
     // Queued launches are stored whole, with any secrets in their environments.
     mkdirSync(directory, { recursive: true, mode: 0o700 });
     checkRoom(directory);
-    await checkReadable(directory);
+    await checkReadable(directory, probe);
     database = openDatabase(directory);
   } catch (error) {
     throw error instanceof FatalError ? error : fatal(`Cannot open the registry in ${directory}`, error);
@@ -215,8 +217,8 @@ function* checkedEntries(
 }
 
 /** Returns whether there is a database at all. */
-async function checkReadable(directory: string): Promise<boolean> {
-  const found = await probeDatabase(directory);
+async function checkReadable(directory: string, probe = probeDatabase(directory)): Promise<boolean> {
+  const found = await probe;
   if (found === "damaged") throw corruptRegistry(directory, `${DATA_FILE} cannot be read through`);
   return found === "whole";
 }

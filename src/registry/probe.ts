@@ -2,6 +2,7 @@
  * Reads every page of a database, as a process of its own. LMDB trusts its file, so a truncated or overwritten
  * one kills the reader with a signal, which the master could not report if it were the reader.
  */
+import { constants } from "node:os";
 import { keepDebuggerShut } from "../system/debugger.js";
 import { entryCountOf, openForScanning, UNREADABLE_STATUS } from "./database.js";
 
@@ -22,6 +23,8 @@ keepDebuggerShut();
 process.exitCode = UNREADABLE_STATUS;
 try {
   if (isWhole(process.argv[2] ?? "")) process.exitCode = 0;
-} catch {
-  // LMDB noticed the damage itself.
+} catch (error) {
+  // Anything else is damage that LMDB noticed itself.
+  const { ENOMEM } = constants.errno;
+  if ((error as { code?: unknown }).code === ENOMEM) process.exitCode = ENOMEM;
 }
