@@ -146,7 +146,11 @@ export class World implements MasterHost {
       case "log":
         this.stage.note?.("master", `"${effect.message}" ${describe(effect.fields)}`);
         break;
+      // The master's peers carry it out.
+      case "unlink":
+        break;
       case "link":
+      case "operatorEvent":
       case "halt":
         throw new Violation("unexpected effect", JSON.stringify(effect));
     }
