@@ -35,7 +35,7 @@ export async function runSeed(
     return undefined;
   } catch (error) {
     if (error instanceof Violation) return error;
-    // Invariant 6: the real master would have stopped.
+    // Guarantee 6: the real master would have stopped.
     return new Violation(
       "exception",
       error instanceof Error ? (error.stack ?? error.message) : String(error),

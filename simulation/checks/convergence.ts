@@ -12,7 +12,7 @@ import { Violation } from "../stage.js";
 import type { World } from "../world.js";
 import { recordOf } from "./invariants.js";
 
-/** Invariant 5: the first thing that has not yet settled, if any. */
+/** Guarantee 5: the first thing that has not yet settled, if any. */
 export function unsettled(world: World): string | undefined {
   const state = world.master.cluster?.state;
   if (!state || !world.master.isAtRest) return "the master is not at rest";
@@ -104,7 +104,7 @@ function piledUp(state: State, agentCount: number): string | undefined {
     filters: state.allocator.filterCount,
     "operation indexes": state.operationsByFramework.size,
     tenancies: sum(({ tenancies }) => tenancies.size),
-    "held messages": sum(({ contact }) => contact.held.length),
+    "deferred messages": sum(({ contact }) => contact.deferred.length),
     acknowledgements: sum((agent) => agent.recentAcknowledgements.size + agent.acknowledgedEnds.size),
   };
   const found = Object.entries(excess).find(([, count]) => count > 0);

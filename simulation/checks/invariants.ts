@@ -45,7 +45,7 @@ export class Invariants {
     }
   }
 
-  /** Invariant 1. The sums are done again only when something in them has changed. */
+  /** Guarantee 1. The sums are done again only when something in them has changed. */
   private checkBooks(state: State, agent: Agent): void {
     let records = agent.offers.size + agent.operations.size;
     for (const { claimCount, tasks } of agent.tenancies.values()) {
@@ -91,7 +91,7 @@ export function allocationsOn({ tenancies, operations }: Agent): Allocation[] {
   return claimsOf([...workIn(tenancies.values()), ...operations.values()]);
 }
 
-/** Invariant 2. Work may lack a claim only while the master knows that, and so offers nothing of the agent. */
+/** Guarantee 2. Work may lack a claim only while the master knows that, and so offers nothing of the agent. */
 function checkWork(state: State, agent: Agent, machine: ModelAgent): void {
   for (const work of machine.work) {
     if (hasClaim(agent, work)) continue;

@@ -183,7 +183,7 @@ export class Witness {
   }
 }
 
-/** Invariant 4, for live states. An end that is ignored leaves a claim behind, which healing finds. */
+/** Guarantee 4, for live states. An end that is ignored leaves a claim behind, which healing finds. */
 function checkShownStates(agent: Agent, { name, body }: FromAgent): void {
   const check = (frameworkId: string, taskId: string, reported: TaskState) => {
     const task = agent.tenancies.get(frameworkId as FrameworkId)?.tasks.get(taskId as never);

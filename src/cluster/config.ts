@@ -4,7 +4,7 @@ import type { DomainInfo } from "../wire/generated/mesos.js";
 
 type Sorter = "drf" | "random";
 
-/** The settings that the core acts on. Each is the master's flag of the same name. */
+/** The settings that the core acts on. Each is the master's setting of the same name. */
 export interface ClusterConfig {
   /** Set when the master speaks TLS. Unless that may be downgraded, so does every agent. */
   readonly tls?: { readonly allowsDowngrade: boolean };

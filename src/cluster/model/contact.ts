@@ -55,7 +55,8 @@ export class Contact {
   missedPings = 0;
   /** Set from a ping that makes the agent re-register until it has. Meanwhile it ignores most messages. */
   awaitingInventory = false;
-  held: ToAgent[] = [];
+  /** What it would ignore until then. */
+  deferred: ToAgent[] = [];
   /** Those that a drain has told to exit since the agent last registered. */
   dismissedExecutors: WeakSet<object> | undefined;
 
@@ -83,7 +84,7 @@ export class Contact {
   abandonLink(): void {
     this.link.broken = true;
     this.link = { broken: false };
-    this.held = [];
+    this.deferred = [];
   }
 }
 

@@ -1,4 +1,4 @@
-/** The life of an executor: queued → starting → running ⇄ missing, until it ends or a queued launch needs it again. */
+/** The life of an executor: queued → starting ⇄ running ⇄ missing, until it ends or a queued launch needs it again. */
 
 import { some } from "../../collections/sets.js";
 import { ExecutorInfo } from "../../wire/generated/mesos.js";
@@ -22,7 +22,7 @@ export function executorAdded(state: State, tenancy: Tenancy, role: string, info
     info,
     isPartial: false,
     stage: "queued",
-    doubtfulExit: undefined,
+    ambiguousExit: undefined,
     isCondemned: false,
   };
   writable(tenancy).executors.set(executor.id, executor);
@@ -51,7 +51,7 @@ export function executorRestored(state: State, executor: Executor): void {
 
 export function executorSent(state: State, executor: Executor): void {
   store(state, executor).stage = "starting";
-  writable(executor).doubtfulExit = undefined;
+  writable(executor).ambiguousExit = undefined;
 }
 
 /**
@@ -79,7 +79,7 @@ export function executorListed(
     role === executor.allocation.role &&
     equals(ExecutorInfo, info, executor.info);
   writable(executor).stage = "running";
-  writable(executor).doubtfulExit = undefined;
+  writable(executor).ambiguousExit = undefined;
   if (isAsStored) return;
   correctClaim(state, executor, allocationIn(executor.tenancy, role, info.resources));
   const record = store(state, executor);
@@ -88,9 +88,9 @@ export function executorListed(
   record.isCondemned ||= wasWrittenOff;
 }
 
-export function executorMissed(executor: Executor, status = executor.doubtfulExit): void {
+export function executorMissed(executor: Executor, status = executor.ambiguousExit): void {
   writable(executor).stage = "missing";
-  writable(executor).doubtfulExit = status;
+  writable(executor).ambiguousExit = status;
 }
 
 export function executorCondemned(state: State, executor: Executor): void {
@@ -119,7 +119,7 @@ export function isSent(
   return executor !== undefined && executor.stage !== "queued";
 }
 
-export function isUnconfirmed({ stage }: Executor): boolean {
+export function mayNotBeRunning({ stage }: Executor): boolean {
   return stage === "starting" || stage === "missing";
 }
 

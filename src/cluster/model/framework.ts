@@ -240,7 +240,7 @@ function setState(state: State, framework: Framework, next: FrameworkState): voi
   const after = linkOf(framework);
   if (!isSameLink(before, after)) {
     framework.contact.answers.clear();
-    framework.contact.answers.isHeld = false;
+    framework.contact.answers.isPaused = false;
   }
   if (after?.kind === "http") byStream.set(after.streamId, framework);
 }

@@ -12,14 +12,14 @@ export interface Job extends Ticket {
   readonly bytes: number;
 }
 
-/** The protocol's own, like an agent's `contact`. */
+/** Jobs that are done in order. It is not a record, so the protocol writes it directly. */
 export class Lane {
   current: Job | undefined;
   /** Oldest first. Jobs that would do the same have the same key. */
   readonly waiting = new Map<Job | string, Job>();
   bytes = 0;
   /** Nothing is done while its scheduler is behind with reading. */
-  isHeld = false;
+  isPaused = false;
   /** What is left of its share of this turn, in units of `Turn.load`. */
   turn = -1;
   allowance = 0;

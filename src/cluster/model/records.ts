@@ -285,7 +285,7 @@ export interface Executor extends Claim {
   readonly isPartial: boolean;
   readonly stage: ExecutorStage;
   /** The status of an exit that may have been that of an earlier executor with its id. */
-  readonly doubtfulExit: number | undefined;
+  readonly ambiguousExit: number | undefined;
   /** It is being stopped without its framework hearing of it. */
   readonly isCondemned: boolean;
 }

@@ -291,7 +291,7 @@ export function taskEnded(state: State, task: Task, status: TaskStatus, evidence
 /** Moves an ended task into its framework's history. */
 export function taskRetired(state: State, task: Task): void {
   unlist(task);
-  // One without resources was known only from the end of a task that was not known, and there is nothing to show of it.
+  // A task that the master first heard of by its end has no resources, and nothing to show in the history.
   if (!task.allocation.resources.isEmpty) runEnded(state, task, reportedTask(task));
   erase(state, task);
   state.turn.tenanciesToCheck.add(task.tenancy);

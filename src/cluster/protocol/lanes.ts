@@ -44,7 +44,7 @@ export function enterLane(
   if (isAlone && mayProceed(state, lane)) proceed(state, lane, job);
   else lane.waiting.set(key ?? job, job);
   if (job.outcome) return job.outcome;
-  if (!lane.isHeld) state.busyLanes.add(lane);
+  if (!lane.isPaused) state.busyLanes.add(lane);
   return { status: "accepted", ticket: job };
 }
 
@@ -54,14 +54,14 @@ function makeRoom(state: State, lane: Lane, bytes: number): boolean {
   if (lane.bytes > 0 && bytes > MAX_BYTES.lane) return false;
   const lanes = [...state.frameworks.values()]
     .map(({ contact }) => contact.answers)
-    .filter(({ isHeld }) => isHeld);
+    .filter(({ isPaused }) => isPaused);
   const others = [...new Set([...lanes, ...state.busyLanes])].filter(
     (other) => other !== lane && other.bytes > MAX_BYTES.floor,
   );
   let taken = others.reduce((sum, other) => sum + other.bytes, 0);
   const isOver = () => taken > 0 && taken + bytes > MAX_BYTES.all;
   for (const other of others) {
-    if (!isOver() || !other.isHeld) continue;
+    if (!isOver() || !other.isPaused) continue;
     taken -= other.bytes;
     other.clear();
   }
@@ -82,12 +82,12 @@ export function workOffLanes(state: State): void {
       lane.waiting.delete(key);
       proceed(state, lane, job);
     }
-    if (lane.bytes === 0 || lane.isHeld) state.busyLanes.delete(lane);
+    if (lane.bytes === 0 || lane.isPaused) state.busyLanes.delete(lane);
   }
 }
 
 export function setReaderPace(state: State, { contact: { answers } }: Framework, isBehind: boolean): void {
-  answers.isHeld = isBehind;
+  answers.isPaused = isBehind;
   if (!isBehind && answers.bytes > 0) state.busyLanes.add(answers);
 }
 
@@ -96,7 +96,7 @@ function mayProceed(state: State, lane: Lane): boolean {
     lane.turn = state.turn.number;
     lane.allowance = (state.config.laneShare ?? DEFAULT_LANE_SHARE) / Math.max(1, state.busyLanes.size);
   }
-  return lane.allowance >= 0 && !lane.isHeld;
+  return lane.allowance >= 0 && !lane.isPaused;
 }
 
 function proceed({ turn }: State, lane: Lane, job: Job): void {

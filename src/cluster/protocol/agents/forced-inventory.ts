@@ -6,7 +6,7 @@
 
 import { some } from "../../../collections/sets.js";
 import { isConnected, isRegistered } from "../../model/agent.js";
-import { hasSentTask, isUnconfirmed } from "../../model/executor.js";
+import { hasSentTask, mayNotBeRunning } from "../../model/executor.js";
 import { isRemoving } from "../../model/framework.js";
 import { isPendingConversion } from "../../model/operation.js";
 import type { Agent, Tenancy } from "../../model/records.js";
@@ -69,6 +69,6 @@ export function hasUnansweredQuestion({ framework, tasks }: Tenancy): boolean {
 function isUnconfirmedThere({ contact, executors }: Tenancy): boolean {
   return (
     contact.shutdown?.step.name === "inventory" ||
-    some(executors.values(), (executor) => isUnconfirmed(executor) && !hasSentTask(executor))
+    some(executors.values(), (executor) => mayNotBeRunning(executor) && !hasSentTask(executor))
   );
 }

@@ -10,7 +10,7 @@ import type { State } from "../../model/state.js";
  * An agent is back within about a second, so this is only reached by one that hangs. Nothing depends on
  * what is dropped past it: agents repeat unacknowledged updates, and messages to executors are best effort.
  */
-const MAX_HELD_MESSAGES = 100_000;
+const MAX_DEFERRED_MESSAGES = 100_000;
 
 /** Sends to a connected agent. Its re-registration makes up for what an absent one misses. */
 export function send(state: State, agent: Agent, message: ToAgent): void {
@@ -22,14 +22,15 @@ export function send(state: State, agent: Agent, message: ToAgent): void {
 export function sendWhenListening(state: State, agent: Agent, message: ToAgent): void {
   const { contact } = agent;
   if (!contact.awaitingInventory) send(state, agent, message);
-  else if (isConnected(agent) && contact.held.length < MAX_HELD_MESSAGES) contact.held.push(message);
+  else if (isConnected(agent) && contact.deferred.length < MAX_DEFERRED_MESSAGES)
+    contact.deferred.push(message);
 }
 
-export function releaseHeld(state: State, agent: Agent): void {
-  const { held } = agent.contact;
+export function sendDeferred(state: State, agent: Agent): void {
+  const { deferred } = agent.contact;
   agent.contact.awaitingInventory = false;
-  agent.contact.held = [];
-  for (const message of held) send(state, agent, message);
+  agent.contact.deferred = [];
+  for (const message of deferred) send(state, agent, message);
 }
 
 /**

@@ -32,7 +32,7 @@ import { checkReservationsInInventory } from "../operations/reports.js";
 import { refreshAvailability } from "./availability.js";
 import { catchUpOnConnections, disconnectAgent } from "./disconnection.js";
 import { requestInventory } from "./forced-inventory.js";
-import { orderShutdown, releaseHeld, send } from "./link.js";
+import { orderShutdown, send, sendDeferred } from "./link.js";
 import { startPinging } from "./pings.js";
 import { ownResources, sendCheckpointedResources, setOwnResources } from "./resources.js";
 import { GONE_MESSAGE, markLeft } from "./write-off.js";
@@ -86,7 +86,7 @@ function isReturn(before: Before): boolean {
 
 function confirmRegistration(state: State, agent: Agent): void {
   send(state, agent, { name: "registered", body: { slave_id: agent.wireId, connection: terms(state) } });
-  releaseHeld(state, agent);
+  sendDeferred(state, agent);
   startPinging(state, agent);
 }
 
@@ -126,7 +126,7 @@ export function reregister(state: State, pid: string, message: ReregisterSlaveMe
   checkReservationsInInventory(state, agent);
   const body = { slave_id: agent.wireId, connection: terms(state), reconciliations };
   send(state, agent, { name: "reregistered", body });
-  releaseHeld(state, agent);
+  sendDeferred(state, agent);
   if (!own.equals(reported)) sendCheckpointedResources(state, agent);
   startPinging(state, agent);
   repeatOrders(state, agent, inventory);

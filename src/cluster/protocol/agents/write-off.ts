@@ -72,7 +72,7 @@ function writeOffTenancy(state: State, tenancy: Tenancy, fate: Fate, message: st
   cancelLaunches(state, tenancy, verdict);
   workWrittenOff(agent, framework.id, tasks.keys(), executors.keys(), hasLaunchInFlight(tenancy));
 
-  // The others were told TASK_LOST when the agent became unreachable, and orphaning adds nothing to that.
+  // A framework that is not partition-aware heard TASK_LOST when the agent became unreachable, and needs no more.
   const isNews = fate !== "ORPHANED" || hasCapability(framework.info, "PARTITION_AWARE");
   for (const task of tasks.values()) {
     if (isClaimed(task)) {
@@ -103,7 +103,7 @@ export function stopContact(state: State, agent: Agent): void {
   contact.absenceTimer?.cancel();
   contact.pingTimer = contact.absenceTimer = undefined;
   contact.inventory.end();
-  contact.held = [];
+  contact.deferred = [];
   state.unreachableQueue.waiting.delete(agent);
   for (const tenancy of agent.tenancies.values()) tenancy.contact.shutdown?.pause();
   refreshAvailability(state, agent);

@@ -136,8 +136,8 @@ function endUnlistedExecutors(state: State, tenancy: Tenancy, listed: ListedFram
     if (!isSent(executor) || listed?.executors.has(executor.id)) continue;
     if (hasSentTask(executor)) executorMissed(executor);
     else {
-      if (executor.doubtfulExit === undefined) tenancy.agent.contact.exitMissedMs = state.nowMs;
-      endExecutor(state, executor, "absent from the inventory", executor.doubtfulExit);
+      if (executor.ambiguousExit === undefined) tenancy.agent.contact.exitMissedMs = state.nowMs;
+      endExecutor(state, executor, "absent from the inventory", executor.ambiguousExit);
     }
   }
 }

@@ -110,7 +110,7 @@ function dropForLackOfRoom(state: State, tenancy: Tenancy, launch: Launch): void
 /** An agent drops a launch that is wrong about whether its executor runs. */
 function awaitsInventory({ executors }: Tenancy, { executorId }: Launch): boolean {
   const executor = executors.get(executorId);
-  return executor?.stage === "missing" && executor.doubtfulExit !== undefined;
+  return executor?.stage === "missing" && executor.ambiguousExit !== undefined;
 }
 
 function awaitsPong(state: State, task: Task): boolean {

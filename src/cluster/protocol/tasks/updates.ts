@@ -7,7 +7,7 @@ import { type FrameworkId, frameworkIdOf, taskIdOf } from "../../ids.js";
 import { workUnaccounted } from "../../model/agent.js";
 import { isClaimed } from "../../model/claim.js";
 import { cloneStatus } from "../../model/clones.js";
-import { executorInferred, executorOf, isUnconfirmed } from "../../model/executor.js";
+import { executorInferred, executorOf, mayNotBeRunning } from "../../model/executor.js";
 import { isRemovalHeld, isRemoving, linkOf } from "../../model/framework.js";
 import type { Agent, Task } from "../../model/records.js";
 import type { State } from "../../model/state.js";
@@ -132,6 +132,6 @@ function applyUpdate(
   const executor = wasClaimed ? executorOf(task) : undefined;
   if (executor) executorInferred(executor, task, status.source === "SOURCE_EXECUTOR");
   if (isClaimed(task)) return;
-  if (executor && isUnconfirmed(executor)) requestInventory(state, agent, USUAL_PATIENCE_MS);
+  if (executor && mayNotBeRunning(executor)) requestInventory(state, agent, USUAL_PATIENCE_MS);
   if (isRemoving(framework)) taskRetired(state, task);
 }
