@@ -60,7 +60,12 @@ export async function runFailover({
     const witness = fork(new URL("witness.ts", import.meta.url), [url]);
     cluster.defer(() => witness.kill());
     witness.on("message", (sighting: Sighting) => sightings.push(sighting));
-    const { framework } = await waitFor("a subscription", () =>
+    const seen = <T>(what: string, find: () => T | undefined) =>
+      waitFor(what, () => {
+        assert(witness.connected, "The scheduler has ended");
+        return find();
+      });
+    const { framework } = await seen("a subscription", () =>
       sightings.find((each) => each.what === "subscription"),
     );
     const agents: StockAgent[] = [];
@@ -96,7 +101,7 @@ export async function runFailover({
       const backMs = Date.now();
       const next = await currentLeader();
       const timeOf = async (what: "election" | "offer") =>
-        (await waitFor(what, () => sightings.find((each) => each.what === what && each.leaderId === next.id)))
+        (await seen(what, () => sightings.find((each) => each.what === what && each.leaderId === next.id)))
           .atMs;
       const [electedMs, offeredMs] = [await timeOf("election"), await timeOf("offer")];
       const metrics = await next.master.get<Record<string, number>>("/metrics/snapshot");

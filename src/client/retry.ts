@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { MasterError } from "./errors.js";
+import { isRefusal, MasterError } from "./errors.js";
 import type { LeaderWatch } from "./leader.js";
 
 const FIRST_RETRY_MS = 100;
@@ -29,7 +29,9 @@ export async function retryAtLeader<T>(
       await pauseBeforeRetry(failures, signal);
       return await attempt(url, signal, deposed);
     } catch (error) {
-      if (ended.aborted || !(deposed.aborted || mayPass(error))) throw error;
+      // A stock master listens before it has set up its routes.
+      const isStarting = isRefusal(error, 404);
+      if (ended.aborted || !(deposed.aborted || isStarting || mayPass(error))) throw error;
       if (deposed.aborted) failures = -1;
     }
   }

@@ -77,6 +77,14 @@ test.each<[string, (master: FakeMaster) => unknown, string]>([
   expect(causes).toEqual([expect.stringContaining(cause)]);
 });
 
+test("a stock master's 404 while it starts does not end a scheduler that subscribes again", async () => {
+  const { master, next } = await start();
+  master.refusals.push(404);
+  master.stream?.end();
+  expect(await next()).toMatchObject({ type: "SUBSCRIBED" });
+  expect(master.callTypes).toEqual(["SUBSCRIBE", "SUBSCRIBE", "SUBSCRIBE"]);
+});
+
 test("missed heartbeats count as a lost stream, which throws if reconnection is off", async () => {
   const master = await FakeMaster.start();
   master.heartbeatSeconds = 0.01;
