@@ -10,6 +10,10 @@ export class FreezableMap<Key, Value extends object> {
   private slots: (Value | undefined)[] = [];
   private isFrozen = false;
 
+  get size(): number {
+    return this.indexes.size;
+  }
+
   get(key: Key): Value | undefined {
     const index = this.indexes.get(key);
     return index === undefined ? undefined : this.slots[index];

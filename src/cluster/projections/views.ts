@@ -51,16 +51,24 @@ class FrameworkWork {
   }
 }
 
+const NO_WORK = new FrameworkWork();
+
 /** Follows what each turn stores and erases. */
 export class Views {
   /** In the order in which they first came. */
   readonly agents = new FreezableMap<Agent, AgentView>();
   activeAgentCount = 0;
-  private readonly byAgent = new WeakMap<Agent, FreezableMap<Work, Work>>();
-  private readonly byFramework = new WeakMap<Framework, FrameworkWork>();
+  // Only those with work. In a WeakMap, V8 may leave all that work to be marked in a collection's last pause.
+  private readonly byAgent = new Map<Agent, FreezableMap<Work, Work>>();
+  private readonly byFramework = new Map<Framework, FrameworkWork>();
+
+  /** How many agents and frameworks have work. */
+  get ownerCount(): number {
+    return this.byAgent.size + this.byFramework.size;
+  }
 
   of(framework: Framework): FrameworkWork {
-    return getOrAdd(this.byFramework, framework, () => new FrameworkWork());
+    return this.byFramework.get(framework) ?? NO_WORK;
   }
 
   catchUp({ turn, agents }: State): void {
@@ -90,7 +98,7 @@ export class Views {
   copyWork(work: Work): void {
     const { agent, framework, tasks, executors } = work.tenancy;
     const onAgent = getOrAdd(this.byAgent, agent, () => new FreezableMap());
-    const own = this.of(framework);
+    const own = getOrAdd(this.byFramework, framework, () => new FrameworkWork());
     const before = onAgent.get(work);
     let after: Work | undefined;
     if (work.kind === "executor") {
@@ -103,6 +111,9 @@ export class Views {
       own.unreachableTasks.set(work, isApart ? after : undefined);
     }
     onAgent.set(work, after);
+    if (onAgent.size === 0) this.byAgent.delete(agent);
+    if (own.tasks.size + own.unreachableTasks.size + own.executors.size === 0)
+      this.byFramework.delete(framework);
 
     if (before?.kind === "task") own.count(before, -1);
     if (after?.kind === "task") own.count(after, 1);

@@ -15,6 +15,10 @@ export function checkViews({ state: { agents, frameworks }, views }: Cluster): v
   strictEqual(shownAgents.length, live.length, "An agent is shown twice, or not at all");
   strictEqual(views.activeAgentCount, live.filter(isActive).length);
   for (const [index, agent] of live.entries()) checkAgent(shownAgents[index] as AgentView, agent);
+  const owners = [...live, ...frameworks.values()].filter(
+    ({ tenancies }) => workIn(tenancies.values()).length,
+  );
+  strictEqual(views.ownerCount, owners.length, "The views keep an agent or a framework without work");
 
   for (const framework of [...frameworks.values(), ...frameworks.completed]) {
     const shown = views.of(framework);
