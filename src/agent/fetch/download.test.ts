@@ -69,7 +69,9 @@ describe("fetching", () => {
       const { home, fetch, read, modeOf } = createSandbox();
       const fill =
         "mkdir -p app/bin; seq 50000 > app/bin/run; chmod 4755 app/bin/run; touch app/empty; ln -s bin/run app/soft; ln app/bin/run app/hard";
-      execSync(`${fill}; ${pack} ${name} app; head -c 9000 ${name} > cut-${name}`, { cwd: home });
+      execSync(`${fill}; ${pack} ${name} app`, { cwd: home });
+      const whole = readFileSync(join(home, name));
+      writeFileSync(join(home, `cut-${name}`), whole.subarray(0, whole.length / 2));
       await fetch({ value: name }, { value: name });
       const content = readFileSync(join(home, "app/bin/run"), "utf8");
       expect([read("app/soft"), read("app/hard"), read("app/empty")]).toEqual([content, content, ""]);
