@@ -64,8 +64,12 @@ export class Loop {
   }
 
   /** Applies an input, and resolves once what it caused is durable and has been released. */
-  async submit(input: Input): Promise<Outcome> {
-    const first = this.apply(input);
+  submit(input: Input): Promise<Outcome> {
+    // An async function would keep its input alive for as long as it waits.
+    return this.whenDurable(this.apply(input));
+  }
+
+  private async whenDurable(first: Outcome | undefined): Promise<Outcome> {
     const ticket = first && "ticket" in first ? first.ticket : undefined;
     let outcome: Outcome | undefined;
     do {
