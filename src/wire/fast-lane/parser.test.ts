@@ -35,6 +35,8 @@ async function parseWithNode(bytes) {
     const headers = new Map(
       Object.entries(incoming.headersDistinct).map(([name, all]) => [name, all.at(-1)]),
     );
+    // The length shows in the body.
+    headers.delete("content-length");
     const request = { path: incoming.url, headers, body: "" };
     requests.push(response.shouldKeepAlive ? request : "closes its connection");
     incoming.on("data", (part) => (request.body += part.toString("latin1")));
@@ -60,6 +62,21 @@ it("takes a body by its length, in one chunk, or absent", () => {
   expect(end).toBe((SIZED + CHUNKED + CHUNKED + EMPTY).length);
 });
 
+it("asks for no new route when only the length changes", () => {
+  let asked = 0;
+  const parser = new PlainParser(100, () => ++asked);
+  const routed = (body, type = "a/b") => {
+    const bytes = Buffer.from(post([`Content-Length: ${body.length}`, `Content-Type: ${type}`], body));
+    const parsed = parser.parse(bytes, 0);
+    return [parsed.route, parsed.body.toString()];
+  };
+  expect([routed("hi"), routed("0123456789"), routed("hi", "c/d")]).toEqual([
+    [1, "hi"],
+    [1, "0123456789"],
+    [2, "hi"],
+  ]);
+});
+
 it("waits at every cut, and never for more bytes than the request has", () => {
   for (const request of [SIZED, CHUNKED, EMPTY]) {
     for (let length = 1; length < request.length; length++) {
@@ -79,6 +96,7 @@ it.each([
   ["a folded header", post(["A: b", " c"])],
   ["a space before a colon", post(["Content-Length : 2"], "hi")],
   ["two lengths", post(["Content-Length: 2", "content-length: 2"], "hi")],
+  ["a folded length", post(["A: b", "Content-Length: 2", " 2"], "hi")],
   ["a signed length", post(["Content-Length: +2"], "hi")],
   ["a length and chunks", post(["Content-Length: 2", "Transfer-Encoding: chunked"], "hi")],
   ["another coding", post(["Transfer-Encoding: gzip, chunked"])],

@@ -5,13 +5,13 @@
 
 export interface PlainHead {
   readonly path: string;
-  /** By lower-case name. Of two with one name, the last counts. */
+  /** By lower-case name, less `Content-Length`. Of two with one name, the last counts. */
   readonly headers: ReadonlyMap<string, string>;
 }
 
 interface Framed<Route> {
   readonly route: Route;
-  readonly bodyBytes: number | "chunked";
+  readonly isChunked: boolean;
 }
 
 export type Parsed<Route> =
@@ -30,12 +30,14 @@ const REQUEST_LINE = /^POST (\/[\w.~%()/-]*) HTTP\/1\.1/;
 const HEADER_LINES = /^(?:\r\n[\w-]+:[ -~]*)*$/;
 /** A head that has not ended. A bare line feed or a control character ends the wait for the rest. */
 const HEAD_SO_FAR = /^(?:P|PO|POS|POST ?|POST \/(?:[ -~]|\r\n)*\r?)$/;
-const DECIMAL = /^\d{1,9}$/;
+const LENGTH_LINE = /\r\ncontent-length: *(\d{1,9})(?=\r|$)/i;
 const CHUNK_LINE = /^([\da-fA-F]{1,8})\r\n/;
 const CHUNK_LINE_SO_FAR = /^[\da-fA-F]{0,8}\r?$/;
 
 /** Each of these changes how the request is read or answered, or shows that a browser sent it. */
 const UNUSUAL_HEADERS = new Set([
+  // A second one, or one that is no plain number.
+  "content-length",
   "content-encoding",
   "expect",
   "upgrade",
@@ -44,13 +46,13 @@ const UNUSUAL_HEADERS = new Set([
   "sec-fetch-site",
 ]);
 /** Where a second one would leave the request's end, or the connection's, in doubt. */
-const SINGLE_HEADERS = new Set(["content-length", "transfer-encoding", "connection"]);
+const SINGLE_HEADERS = new Set(["transfer-encoding", "connection"]);
 
 const HEAD_END = Buffer.from("\r\n\r\n");
 const LAST_CHUNK = Buffer.from("\r\n0\r\n\r\n");
 const UNUSUAL = { kind: "unusual" } as const;
 
-/** One for each connection, whose next head is often the same as its last. */
+/** One for each connection, whose next head is often the same as its last, but for its length. */
 export class PlainParser<Route> {
   private lastText = "";
   private lastLines: string | undefined;
@@ -71,7 +73,9 @@ export class PlainParser<Route> {
       if (!HEAD_SO_FAR.test(bytes.toString("latin1", start))) return UNUSUAL;
       return { kind: "partial", neededBytes: bytes.length - start + 1, hasHead: false };
     }
-    const text = bytes.toString("latin1", start, headEnd);
+    const whole = bytes.toString("latin1", start, headEnd);
+    const length = LENGTH_LINE.exec(whole);
+    const text = length ? whole.slice(0, length.index) + whole.slice(length.index + length[0].length) : whole;
     if (text !== this.lastText) {
       this.lastText = text;
       this.lastHead = this.frame(this.parseHead(text));
@@ -79,9 +83,9 @@ export class PlainParser<Route> {
     const head = this.lastHead;
     if (!head) return UNUSUAL;
     const bodyStart = headEnd + HEAD_END.length;
-    if (head.bodyBytes === "chunked") return this.parseOneChunk(bytes, start, head.route, bodyStart);
-    const end = bodyStart + head.bodyBytes;
-    if (head.bodyBytes > this.maxBodyBytes) return UNUSUAL;
+    if (head.isChunked) return length ? UNUSUAL : this.parseOneChunk(bytes, start, head.route, bodyStart);
+    const end = bodyStart + Number(length?.[1] ?? 0);
+    if (end - bodyStart > this.maxBodyBytes) return UNUSUAL;
     if (end > bytes.length) return { kind: "partial", neededBytes: end - start, hasHead: true };
     return { kind: "request", route: head.route, body: bytes.subarray(bodyStart, end), end };
   }
@@ -99,10 +103,10 @@ export class PlainParser<Route> {
   }
 
   private frame(head: PlainHead | undefined): Framed<Route> | undefined {
-    const bodyBytes = head && framingOf(head);
-    if (!head || bodyBytes === undefined) return undefined;
+    const coding = head?.headers.get("transfer-encoding");
+    if (!head || (coding !== undefined && coding !== "chunked")) return undefined;
     const route = this.routeFor(head);
-    return route === undefined ? undefined : { route, bodyBytes };
+    return route === undefined ? undefined : { route, isChunked: coding !== undefined };
   }
 
   /** libprocess sends every body as a single chunk. */
@@ -142,11 +146,4 @@ function parseHeaders(text: string): PlainHead["headers"] | undefined {
   }
   if ((headers.get("connection")?.toLowerCase() ?? "keep-alive") !== "keep-alive") return undefined;
   return headers;
-}
-
-function framingOf({ headers }: PlainHead): number | "chunked" | undefined {
-  const [length, coding] = [headers.get("content-length"), headers.get("transfer-encoding")];
-  if (coding !== undefined) return coding === "chunked" && length === undefined ? "chunked" : undefined;
-  if (length === undefined) return 0;
-  return DECIMAL.test(length) ? Number(length) : undefined;
 }
