@@ -86,6 +86,21 @@ it("stops reading while too many answers are owed, and goes on when they are giv
   await expect.poll(() => client.statuses().length).toBe(total);
 });
 
+it("stops reading while its peer reads no answers, and goes on when it does", async () => {
+  const { client, calls } = await start();
+  client.socket.pause().write(post("/quick", "first"));
+  await expect.poll(() => calls.length).toBe(1);
+  // More than the kernel takes.
+  calls[0].answer({ status: 400, text: "a".repeat(32 * 1024 * 1024) });
+  await new Promise(setImmediate);
+  await new Promise((resolve) => client.socket.write(post("/quick", "second"), resolve));
+  for (let turns = 0; turns < 20; turns++) await new Promise(setImmediate);
+  expect(calls.length).toBe(1);
+
+  client.socket.resume();
+  await expect.poll(() => calls.map(({ body }) => body)).toEqual(["first", "second"]);
+});
+
 it("delivers nothing more of a read once a handler has closed its connection", async () => {
   const bodies = [];
   const { port } = await startServer({

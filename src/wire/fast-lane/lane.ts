@@ -54,6 +54,7 @@ export class FastLane {
     this.parser = new PlainParser(Math.min(MAX_BODY_BYTES, limits.maxMessageBytes), handlers.routeFor);
     socket.allowHalfOpen = true;
     socket.on("error", () => {}).on("close", () => this.stopTimer());
+    socket.on("drain", () => this.flush());
     socket.on("data", this.onData).on("end", this.onEnd).resume();
   }
 
@@ -150,7 +151,7 @@ export class FastLane {
     let count = 0;
     for (let text = owed[0]?.text; text !== undefined; text = owed[++count]?.text) ready += text;
     owed.splice(0, count);
-    if (count > 0 && socket.writable) socket.write(ready, () => this.flush());
+    if (count > 0 && socket.writable) socket.write(ready);
     if (exit) {
       if (owed.length === 0 && !socket.destroyed) exit();
     } else if (owed.length >= MAX_OWED_ANSWERS || socket.writableLength >= MAX_QUEUED_BYTES) socket.pause();
