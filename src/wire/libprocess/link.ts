@@ -5,6 +5,9 @@ import type { Tls } from "../tls/tls.js";
 /** From here on, what can wait for the peer should. */
 const BEHIND_BYTES = 1024 * 1024;
 
+/** All links read their responses into one buffer, which nobody looks at. */
+const DISCARD = { buffer: Buffer.allocUnsafeSlow(64 * 1024), callback: () => true };
+
 export interface LinkLimits {
   readonly connectTimeoutMs: number;
   readonly maxQueuedBytes: number;
@@ -44,7 +47,7 @@ export class Link {
       return;
     }
     this.abortAfter(limits.connectTimeoutMs, `no connection within ${limits.connectTimeoutMs} ms`);
-    dial(peer, tls, this.attempt).then(
+    dial({ ...peer, onread: DISCARD }, tls, this.attempt).then(
       (sockets) => this.onOpen(sockets),
       (error: Error) => {
         this.failedHandshake = error instanceof HandshakeError && this.reason === undefined;

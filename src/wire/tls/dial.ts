@@ -1,5 +1,5 @@
 /** Outgoing connections, with or without TLS. */
-import { createConnection, isIP, type Socket } from "node:net";
+import { createConnection, isIP, type OnReadOpts, type Socket } from "node:net";
 import { connect } from "node:tls";
 import type { buildConnector } from "undici";
 import { type Tls, tlsProblem, verifyServer } from "./tls.js";
@@ -22,6 +22,8 @@ export interface Target {
   readonly port: number;
   /** The name that `host` was resolved from, which its certificate may bear. */
   readonly name?: string;
+  /** Without TLS, takes what the peer sends in place of the stream. */
+  readonly onread?: OnReadOpts;
 }
 
 export interface Dialled {
@@ -60,12 +62,13 @@ export class Attempt {
 
 /** Resolves once the peer has been verified. */
 export async function dial(target: Target, tls: Tls | undefined, attempt: Attempt): Promise<Dialled> {
-  const tcp = createConnection({ ...TCP_OPTIONS, host: target.host, port: target.port });
+  const { host, port, onread } = target;
+  const tcp = createConnection({ ...TCP_OPTIONS, host, port, onread: tls ? undefined : onread });
   await attempt.reach(tcp, "connect");
   requireOpen(tcp);
   if (!tls) return { stream: tcp, tcp };
   try {
-    return { stream: await secure(tcp, target.name ?? target.host, tls, attempt), tcp };
+    return { stream: await secure(tcp, target.name ?? host, tls, attempt), tcp };
   } catch (cause) {
     if (tls.allowsDowngrade && !attempt.isGivenUp) return dial(target, undefined, attempt);
     throw new HandshakeError(`TLS failed: ${tlsProblem(cause)}`, { cause });
