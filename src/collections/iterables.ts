@@ -1,30 +1,34 @@
 /** Can be walked any number of times. A snapshot makes thousands, and a generator of its own for each is slow. */
-class Rewalkable<T> implements Iterable<T> {
-  constructor(private readonly walk: () => Iterator<T>) {}
+class Rewalkable<Item, Step, T> implements Iterable<T> {
+  constructor(
+    private readonly walk: (items: Iterable<Item>, step: Step) => Iterable<T>,
+    private readonly items: Iterable<Item>,
+    private readonly step: Step,
+  ) {}
 
   [Symbol.iterator](): Iterator<T> {
-    return this.walk();
+    return this.walk(this.items, this.step)[Symbol.iterator]();
   }
 }
 
 /** Makes each item afresh on every pass, so that none is kept. */
 export function mapped<T, U>(items: Iterable<T>, make: (item: T) => U): Iterable<U> {
-  return new Rewalkable(() => mapOnce(items, make));
+  return new Rewalkable(mapOnce<T, U>, items, make);
 }
 
 export function filtered<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterable<T> {
-  return new Rewalkable(() => filterOnce(items, keep));
+  return new Rewalkable(filterOnce<T>, items, keep);
 }
 
 export function joined<T>(...lists: Iterable<T>[]): Iterable<T> {
-  return new Rewalkable(() => flatMapped(lists, (list) => list)[Symbol.iterator]());
+  return new Rewalkable(flatMapped<Iterable<T>, T>, lists, (list) => list);
 }
 
-function* mapOnce<T, U>(items: Iterable<T>, make: (item: T) => U): Iterator<U> {
+function* mapOnce<T, U>(items: Iterable<T>, make: (item: T) => U): Iterable<U> {
   for (const item of items) yield make(item);
 }
 
-function* filterOnce<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterator<T> {
+function* filterOnce<T>(items: Iterable<T>, keep: (item: T) => boolean): Iterable<T> {
   for (const item of items) if (keep(item)) yield item;
 }
 

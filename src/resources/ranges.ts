@@ -26,7 +26,7 @@ export function addRanges(a: Ranges, b: Ranges): Ranges {
     append(sum, added);
   }
   for (let own = a[next]; own && touches(sum.at(-1), own); own = a[++next]) append(sum, own);
-  return next < a.length ? sum.concat(a.slice(next)) : sum;
+  return sum.concat(a.slice(next));
 }
 
 export function subtractRanges(from: Ranges, taken: Ranges): Ranges {
@@ -43,7 +43,7 @@ export function subtractRanges(from: Ranges, taken: Ranges): Ranges {
     }
     if (begin <= range.end) left.push(begin === range.begin ? range : { begin, end: range.end });
   }
-  return at < from.length ? left.concat(from.slice(at)) : left;
+  return left.concat(from.slice(at));
 }
 
 export function rangesContain(outer: Ranges, inner: Ranges): boolean {

@@ -104,8 +104,12 @@ export function downgrade<T extends Holder>(holder: T): T {
 /** Puts resources into the post-refinement format, allocates them, and notes the first invalid one. */
 class Upgrader {
   problem: Problem;
+  /** One for all the resources, which their tasks keep. */
+  private readonly allocated: Pick<Resource, "allocation_info">;
 
-  constructor(private readonly role: string | undefined) {}
+  constructor(private readonly role: string | undefined) {
+    this.allocated = { allocation_info: { role } };
+  }
 
   one(field: string, resource: Resource, allocate = true): Resource {
     if (!this.problem) {
@@ -114,7 +118,7 @@ class Upgrader {
     }
     const upgraded = convertResource(resource, "post-refinement");
     if (!allocate || this.role === undefined || upgraded.allocation_info) return upgraded;
-    return amended(upgraded, { allocation_info: { role: this.role } });
+    return amended(upgraded, this.allocated);
   }
 
   all(field: string, list: readonly Resource[] | undefined): readonly Resource[] | undefined {
