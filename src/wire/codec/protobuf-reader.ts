@@ -8,6 +8,8 @@ import {
   type MessageType,
   UNKNOWN_FIELDS,
 } from "../schema.js";
+import { ProtobufInput } from "./compiled/protobuf-input.js";
+import { tryReadInput } from "./compiled/protobuf-reader.js";
 import { FieldError, missingField, toWireError, within } from "./field-error.js";
 import { depthWithin, MAX_DEPTH, maxObjectsIn, TOO_DEEP, TOO_MANY_OBJECTS } from "./limits.js";
 import { bytesToText } from "./text.js";
@@ -64,6 +66,7 @@ export function readProtobuf(type: MessageType, bytes: Uint8Array, maxObjects: n
 /** The same as `decode`, but it yields after about a millisecond of work. */
 export function* readProtobufInSteps<T>(type: MessageType<T>, bytes: Uint8Array): Generator<void, T> {
   const decoder = new Decoder(asBuffer(bytes), maxObjectsIn(bytes.length));
+  decoder.handsOverParts = true;
   try {
     const message = yield* decoder.readInSteps(type, {});
     if (decoder.mayLackRequiredField) checkRequiredFields(type, message);
@@ -78,6 +81,8 @@ const STEP_BYTES = 32 * 1024;
 class Decoder {
   /** Only a suspicion until the end: a later occurrence of a message merges into it, and may bring the field. */
   mayLackRequiredField = false;
+  /** Whether the compiled readers are given each inner message. That ends when one gives up. */
+  handsOverParts = false;
   private readonly reader: Reader;
 
   constructor(
@@ -251,7 +256,8 @@ class Decoder {
       this.countObject();
       const outerLimit = reader.len;
       reader.len = this.readEnd();
-      const message = this.readMessage(type, (earlier ?? {}) as AnyMessage, depth + 1);
+      const compiled = this.handsOverParts && depth === 0 && !earlier ? this.handOver(type) : undefined;
+      const message = compiled ?? this.readMessage(type, (earlier ?? {}) as AnyMessage, depth + 1);
       reader.len = outerLimit;
       return message;
     }
@@ -272,6 +278,15 @@ class Decoder {
       case "uint64":
         return fromLong(reader.uint64());
     }
+  }
+
+  private handOver(type: MessageType): AnyMessage | undefined {
+    const { pos, len } = this.reader;
+    const part = new ProtobufInput(this.input.subarray(pos, len), this.objectsLeft);
+    const message = tryReadInput(type, part, len - pos);
+    if (message) [this.reader.pos, this.objectsLeft] = [len, part.objectsLeft];
+    else this.handsOverParts = false;
+    return message;
   }
 
   private readDelimited(type: "string" | "bytes"): string | Uint8Array {

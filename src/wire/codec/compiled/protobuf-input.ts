@@ -19,12 +19,11 @@ const texts = new Recent<string>(9, 64);
  */
 export class ProtobufInput {
   private at = 0;
-  private objects = 0;
   private readonly words: DataView;
 
   constructor(
     private readonly buffer: Buffer,
-    private readonly maxObjects: number,
+    public objectsLeft: number,
   ) {
     this.words = new DataView(buffer.buffer, buffer.byteOffset, buffer.byteLength);
   }
@@ -36,7 +35,7 @@ export class ProtobufInput {
 
   /** Reads the length of an inner message, and returns where that ends. */
   enter(end: number): number {
-    if (++this.objects > this.maxObjects) giveUp();
+    if (--this.objectsLeft < 0) giveUp();
     return this.endOfValue(end);
   }
 

@@ -22,9 +22,13 @@ export function tryReadProtobuf(
   bytes: Uint8Array,
   maxObjects: number,
 ): AnyMessage | undefined {
+  return tryReadInput(type, new ProtobufInput(asBuffer(bytes), maxObjects), bytes.length);
+}
+
+export function tryReadInput(type: MessageType, input: ProtobufInput, end: number): AnyMessage | undefined {
   if (!CAN_COMPILE) return undefined;
   try {
-    return readerOf(type)(new ProtobufInput(asBuffer(bytes), maxObjects), bytes.length, 1);
+    return readerOf(type)(input, end, 1);
   } catch (error) {
     return unlessGivenUp(error);
   }
