@@ -118,9 +118,8 @@ export class Peers {
       return;
     }
     const admit = (body: unknown) => this.admit(message, reader.read(body, message));
-    const body = decodeInOrder(connection, MediaType.protobuf, reader.type, message.body);
-    if (body instanceof Promise) body.then(admit, (error) => this.refuse(message, error));
-    else admit(body);
+    const waiting = decodeInOrder(connection, MediaType.protobuf, reader.type, message.body, admit);
+    if (waiting instanceof Promise) waiting.catch((error) => this.refuse(message, error));
   }
 
   private refuse({ from, name, connection }: Message, error: unknown): void {

@@ -56,12 +56,32 @@ it("protobuf that is damaged gives in steps what it gives at once", () => {
   );
 });
 
+it("the objects of all the parts count toward one limit", () => {
+  const operation = { reserve: {}, unreserve: {}, create: {}, destroy: {} };
+  const bytesOf = (count) => encode(Call, { accept: { operations: Array(count).fill(operation) } });
+  expect(inSteps(bytesOf(250_000)).value.accept.operations).toHaveLength(250_000);
+  expect(() => inSteps(bytesOf(300_000))).toThrow("millions of nearly empty objects");
+});
+
+it("what is made of a waiting input is made in its order, and a fault in that spares the next", async () => {
+  const [connection, seen] = [{}, []];
+  const read = (count, use) =>
+    decodeInOrder(connection, MediaType.protobuf, Call, encode(Call, accept(count)), use);
+  const note = (call) => seen.push(call.accept.operations[1].launch.task_infos.length);
+  const fail = () => {
+    throw new Error("no use");
+  };
+  const outcomes = await Promise.allSettled([read(3000, note), read(3000, fail), read(1, note)]);
+  expect(outcomes.map(({ value, reason }) => value ?? reason.message)).toEqual([1, "no use", 2]);
+  expect(seen).toEqual([3000, 1]);
+});
+
 it.each(Object.values(MediaType))(
   "nothing overtakes a large input in %s but another connection's",
   async (type) => {
     const [own, other, seen] = [{}, {}, []];
     const read = async (name, connection, call) => {
-      const decoded = decodeInOrder(connection, type, Call, encodeAs(type, Call, call));
+      const decoded = decodeInOrder(connection, type, Call, encodeAs(type, Call, call), (read) => read);
       expect(decoded instanceof Promise ? await decoded : decoded).toEqual(call);
       seen.push(name);
     };

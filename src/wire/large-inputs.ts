@@ -48,22 +48,27 @@ export function afterWaiting(connection: object, act: () => void): void {
   else act();
 }
 
-export function decodeInOrder<T>(
+/**
+ * Gives what `use` makes of the input. A promise that has waited long is in V8's old generation, and would keep a
+ * decoded input alive until the next full collection. So where thousands may wait, `use` should consume it.
+ */
+export function decodeInOrder<T, Result>(
   connection: object,
   mediaType: MediaType,
   type: MessageType<T>,
   body: Uint8Array,
-): T | Promise<T> {
+  use: (decoded: T) => Result,
+): Result | Promise<Result> {
   if (body.length <= LARGE_BYTES) {
-    if (!isWaiting(connection)) return decodeAs(mediaType, type, body);
-    return enqueue(connection, body.length, () => decodeAs(mediaType, type, body));
+    if (!isWaiting(connection)) return use(decodeAs(mediaType, type, body));
+    return enqueue(connection, body.length, () => use(decodeAs(mediaType, type, body)));
   }
   return enqueue(connection, body.length, () =>
     inSlices(
       mediaType === MediaType.json
         ? fromJsonInSteps(type, bytesToText(asBuffer(body)))
         : readProtobufInSteps(type, body),
-    ),
+    ).then(use),
   );
 }
 

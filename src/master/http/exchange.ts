@@ -112,7 +112,7 @@ export async function readCall<T>(exchange: Exchange, type: MessageType<T>): Pro
   if (!mediaType) throw new HttpError(415, `The 'Content-Type' must be ${BOTH_MEDIA_TYPES}.`);
   const body = await readBody(incoming, MAX_BODY_BYTES);
   exchange.set("bodyBytes", body.length);
-  return decodeInOrder(incoming.socket, mediaType, type, body);
+  return decodeInOrder(incoming.socket, mediaType, type, body, (call) => call);
 }
 
 export function acceptedMediaType({ env }: Exchange): MediaType {

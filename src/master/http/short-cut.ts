@@ -56,7 +56,7 @@ function readCall(
   body: Buffer,
 ): Call | Promise<Call> | undefined {
   try {
-    return decodeInOrder(connection, mediaType, Call, body);
+    return decodeInOrder(connection, mediaType, Call, body, (call) => call);
   } catch (error) {
     if (error instanceof WireError) return undefined;
     throw error;
