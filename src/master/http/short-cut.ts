@@ -26,15 +26,15 @@ export function schedulerShortCut(
   const mediaType = parseContentType(headers.get("content-type"));
   if (!PATHS.has(path) || streamId === undefined || !mediaType) return undefined;
   if (isDisabled(config.firewallRules, "/api/v1/scheduler")) return undefined;
-  const caller = identify(config, "frameworks", connection, headers.get("authorization"));
+  const judge = () => identify(config, "frameworks", connection, headers.get("authorization"));
+  let [credentials, caller] = [config.credentials, judge()];
   if (!caller) return undefined;
-  const from = { kind: "http", streamId, principal: caller.principal } as const;
-  const submit = (call: Call, bytes: number) =>
-    loop.submit({ type: "schedulerCall", from, call, bytes }).then(answerTo, () => STOPPING);
-  const { credentials } = config;
   return (body) => {
-    // After a reload, the route judges the caller afresh.
-    if (config.credentials !== credentials) return undefined;
+    if (config.credentials !== credentials) [credentials, caller] = [config.credentials, judge()];
+    if (!caller) return undefined;
+    const from = { kind: "http", streamId, principal: caller.principal } as const;
+    const submit = (call: Call, bytes: number) =>
+      loop.submit({ type: "schedulerCall", from, call, bytes }).then(answerTo, () => STOPPING);
     const call = readCall(connection, mediaType, body);
     if (!(call instanceof Promise))
       return call && call.type !== "SUBSCRIBE" ? submit(call, body.length) : undefined;
