@@ -9,9 +9,6 @@ const MAX_BODY_BYTES = 4 * 1024 * 1024;
 /** With this many answers owed, the connection is read no further. One read can add some thousands more. */
 const MAX_OWED_ANSWERS = 1024;
 
-/** Nor is it while this much waits for the peer to read it. */
-const MAX_QUEUED_BYTES = 64 * 1024;
-
 export interface LaneLimits {
   readonly maxMessageBytes: number;
   readonly headersTimeoutMs: number;
@@ -154,7 +151,7 @@ export class FastLane {
     if (count > 0 && socket.writable) socket.write(ready);
     if (exit) {
       if (owed.length === 0 && !socket.destroyed) exit();
-    } else if (owed.length >= MAX_OWED_ANSWERS || socket.writableLength >= MAX_QUEUED_BYTES) socket.pause();
+    } else if (owed.length >= MAX_OWED_ANSWERS || socket.writableNeedDrain) socket.pause();
     else if (socket.isPaused()) socket.resume();
   }
 
