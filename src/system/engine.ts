@@ -6,6 +6,8 @@ const FLAGS = [
   "--no-allocation-site-pretenuring",
   // Left alone, V8 lets a heap grow to four times what is live.
   "--heap-growing-percent=100",
+  // Otherwise each 64 MB of buffers starts a full collection, however large the heap. Node 24 is the first to have it.
+  ...(Number.parseInt(process.versions.v8, 10) >= 13 ? ["--external-memory-accounted-in-global-limit"] : []),
 ];
 
 /** Sets the V8 flags that keep a master's heap small, less any that Node was started with. */
