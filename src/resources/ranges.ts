@@ -26,6 +26,7 @@ export function addRanges(a: Ranges, b: Ranges): Ranges {
     append(sum, added);
   }
   for (let own = a[next]; own && touches(sum.at(-1), own); own = a[++next]) append(sum, own);
+  // A list that was pushed to has room to spare, and a copy has none.
   return sum.concat(a.slice(next));
 }
 
@@ -43,6 +44,7 @@ export function subtractRanges(from: Ranges, taken: Ranges): Ranges {
     }
     if (begin <= range.end) left.push(begin === range.begin ? range : { begin, end: range.end });
   }
+  // As in `addRanges`, it is copied even if nothing follows.
   return left.concat(from.slice(at));
 }
 
