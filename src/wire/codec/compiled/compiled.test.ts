@@ -66,9 +66,8 @@ function agrees(compiled: unknown, interpret: () => unknown): boolean {
 
 const CHECKS = {
   readProtobuf: (type: MessageType, bytes: Uint8Array, maxObjects = NO_LIMIT) =>
-    // The last reading finds the lists that the one before it kept.
-    [false, true, true]
-      .map((mayShare) => tryReadProtobuf(type, bytes, maxObjects, mayShare))
+    // Later readings find the strings that the first one kept.
+    Array.from({ length: 3 }, () => tryReadProtobuf(type, bytes, maxObjects))
       .map((compiled) => agrees(compiled, () => readProtobuf(type, bytes, maxObjects)))
       .every(Boolean),
   writeProtobuf: (type: MessageType, message: unknown) =>
